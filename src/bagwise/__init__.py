@@ -1,0 +1,50 @@
+"""Learn about individuals from labels known only for groups ("bags").
+
+>>> from bagwise import LMMCM, BagSearchCV
+>>> model = BagSearchCV(LMMCM()).fit(X, shares, bags=group)  # doctest: +SKIP
+>>> model.decision_function(X_new)  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bagwise.folds import BagKFold
+    from bagwise.methods.alter_svm import AlterSVM
+    from bagwise.methods.invcal import InvCal
+    from bagwise.methods.lmmcm import LMMCM
+    from bagwise.metrics import corrected_risk, share_error
+    from bagwise.selection import BagScorer, BagSearchCV
+
+__all__ = [
+    "LMMCM",
+    "AlterSVM",
+    "BagKFold",
+    "BagScorer",
+    "BagSearchCV",
+    "InvCal",
+    "corrected_risk",
+    "share_error",
+]
+
+# Names load on first use, so that a job or a command imports only what it runs.
+_MODULES = {
+    "LMMCM": "methods.lmmcm",
+    "AlterSVM": "methods.alter_svm",
+    "BagKFold": "folds",
+    "BagScorer": "selection",
+    "BagSearchCV": "selection",
+    "InvCal": "methods.invcal",
+    "corrected_risk": "metrics",
+    "share_error": "metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'bagwise' has no attribute {name!r}")
+    return getattr(import_module(f"bagwise.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

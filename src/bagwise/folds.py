@@ -1,0 +1,59 @@
+"""Folds of whole bags."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state
+
+from bagwise.bags import number_bags, require_ids
+from bagwise.settings import SEED, check_settings, whole_from
+
+
+class BagKFold(BaseCrossValidator):
+    """Shuffle the bags and deal them to the folds two at a time, so that each fold can be paired.
+
+    Sixteen bags make five folds of 4, 4, 4, 2 and 2. With an odd number, one fold has a bag over.
+    Under scikit-learn's metadata routing, the splitter is handed `bags`.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    random_state : int, RandomState or None, default=0
+        Seeds the shuffle.
+    """
+
+    __metadata_request__split: ClassVar = {"bags": True, "groups": False}
+
+    def __init__(self, n_splits: int = 5, *, random_state: Any = 0) -> None:
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def get_n_splits(
+        self, X: Any = None, y: Any = None, groups: Any = None, *, bags: Any = None
+    ) -> int:
+        return self.n_splits
+
+    def split(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        bags: ArrayLike | None = None,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each fold's training and validation rows. `groups` is another name for `bags`."""
+        check_settings(self, {"n_splits": whole_from(2), "random_state": SEED})
+        ids = require_ids(groups if bags is None else bags)
+        index, names = number_bags(ids, X.shape[0] if hasattr(X, "shape") else len(X))
+        if len(names) < 2 * self.n_splits:
+            raise ValueError(
+                f"{self.n_splits} folds need at least {2 * self.n_splits} bags, two for each, but "
+                f"there are {len(names)}. Use fewer folds."
+            )
+        places = check_random_state(self.random_state).permutation(len(names))
+        folds = (places // 2 % self.n_splits)[index]
+        for fold in range(self.n_splits):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

@@ -1,0 +1,33 @@
+"""How much memory this process may still take."""
+
+from pathlib import Path
+
+import psutil
+
+SURELY_FREE = 2**24
+
+
+def require_memory(n_bytes: int, what: str) -> None:
+    """Refuse an allocation that would not fit, before it is made."""
+    if n_bytes > SURELY_FREE and n_bytes > (available := available_bytes()):
+        raise MemoryError(
+            f"{what} needs {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is free. "
+            "Fit on a random sample of each bag's rows."
+        )
+
+
+def available_bytes(
+    membership: Path = Path("/proc/self/cgroup"), groups: Path = Path("/sys/fs/cgroup")
+) -> int:
+    """The machine's free memory, or less inside a container or a cluster job with a limit."""
+    limits = []
+    lines = membership.read_text().splitlines() if membership.exists() else []
+    for line in lines:
+        _, controllers, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            for file in ("memory.max", "memory.limit_in_bytes"):  # cgroups 2 and 1
+                path = groups / controllers / folder / file
+                if path.is_file() and (limit := path.read_text().strip()).isdigit():
+                    limits.append(int(limit) - psutil.Process().memory_info().rss)
+    return max(0, min([psutil.virtual_memory().available, *limits]))

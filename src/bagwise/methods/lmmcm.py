@@ -1,0 +1,112 @@
+"""Learning from multiple mutual contamination models (Scott and Zhang, 2020)."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bagwise.bags import Bags
+from bagwise.kernels import GAUSSIAN
+from bagwise.methods.kernel_machine import KernelMachine
+from bagwise.metrics import corrected_risk_of
+from bagwise.pairing import sort_and_fold
+from bagwise.risk import CorrectedRisk
+from bagwise.settings import POSITIVE, whole_from
+from bagwise.solvers import lbfgs
+
+
+class LMMCM(KernelMachine):
+    """Minimise  corrected risk(f) + λ‖f‖²  over the space of the kernel exp(−γ‖x − x′‖²).
+
+    Bags are paired by share, and each pair gives an unbiased estimate of the balanced logistic
+    risk, if each class looks the same in every bag. The risk is not convex: the fit follows its
+    minimum from λ = 1 down to `penalty`, by factors of ten. Scores rank rows as if the two classes
+    were equally common, so there is no `predict_proba`.
+
+    Parameters
+    ----------
+    penalty : float, default=1e-3
+        λ. Smaller values fit the bags more closely.
+    gamma : float or "scale", default="scale"
+        γ. "scale" is 1 / (columns × variance of the scaled X).
+    scaling : "standard" or None, default="standard"
+        Whether to standardise each column on the training rows.
+    tol : float, default=1e-7
+        Stop when a step lowers the objective by less than this, relatively.
+    max_iter : int, default=1000
+        The most steps for each λ on the way.
+    random_state : int, RandomState or None, default=None
+        Unused, as the fit is deterministic.
+
+    Attributes
+    ----------
+    centres_, dual_coef_, intercept_, gamma_
+        f(x) = Σ dual_coef_[i] k(centres_[i], x), for scaled x. The intercept is 0.
+    n_iter_ : int
+        The steps taken at the last λ.
+    """
+
+    default_grid: ClassVar = {"penalty": (1.0, 0.1, 0.01, 1e-3, 1e-4, 1e-5)}
+    _kernel = GAUSSIAN
+    _shared = frozenset({"gamma", "penalty"})
+    _allowed: ClassVar = {
+        **KernelMachine._allowed,
+        "penalty": POSITIVE,
+        "tol": POSITIVE,
+        "max_iter": whole_from(1),
+    }
+
+    n_iter_: int
+
+    def __init__(
+        self,
+        *,
+        penalty: float = 1e-3,
+        gamma: float | str = "scale",
+        scaling: str | None = "standard",
+        tol: float = 1e-7,
+        max_iter: int = 1000,
+        random_state: Any = None,
+    ) -> None:
+        self.penalty = penalty
+        self.gamma = gamma
+        self.scaling = scaling
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+        risk = CorrectedRisk.of(bags, sort_and_fold(bags))
+        groups = self._place(models, rows)
+        kernels = self._kernel.matrices(rows, list(groups))
+        for kernel, group in zip(kernels, groups.values(), strict=True):
+            reached: dict[float, tuple[np.ndarray, int]] = {}
+            for model in group:
+                function = np.zeros((2, len(rows)))
+                for penalty in _path_to(model.penalty):
+                    if penalty not in reached:
+                        reached[penalty] = lbfgs.minimise(
+                            kernel, risk, penalty, function, self.tol, self.max_iter
+                        )
+                    function, model.n_iter_ = reached[penalty]
+                model.dual_coef_, model.intercept_ = function[lbfgs.COEF], 0.0
+                if model.n_iter_ >= self.max_iter:
+                    warnings.warn(
+                        f"LMMCM used all {self.max_iter} steps at penalty={model.penalty:g}. "
+                        "Raise max_iter or the penalty.",
+                        ConvergenceWarning,
+                        stacklevel=4,
+                    )
+
+    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+        return corrected_risk_of(bags, scores)
+
+
+def _path_to(penalty: float) -> list[float]:
+    """1, 0.1, ... while above the penalty, and then the penalty."""
+    path: list[float] = []
+    while (decade := 1 / 10 ** len(path)) > penalty:
+        path.append(decade)
+    return [*path, float(penalty)]

@@ -1,0 +1,214 @@
+"""Choosing settings by cross-validation over bags."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bagwise.bags import Bags
+from bagwise.folds import BagKFold
+from bagwise.grouping import grouped
+from bagwise.methods.base import BagClassifier, read_targets
+from bagwise.metrics import CRITERIA, as_score
+from bagwise.settings import check_settings, one_of
+
+TIE = 1e-12
+
+Grid = Mapping[str, Sequence[Any]]
+
+
+class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Choose an estimator's settings on held-out bags, then refit it on all bags.
+
+    It scores the same models as `GridSearchCV` would, but the settings of a fold share their
+    kernels and warm starts. The folds count equally. Of equal settings, the first one wins.
+
+    Parameters
+    ----------
+    estimator : a bagwise estimator
+    grid : dict of lists, optional
+        The values to try, with the first key outermost. The default is `estimator.default_grid`.
+    cv : int or splitter, default=5
+        A number of folds for `BagKFold`, or a splitter that takes the bags as its groups. A fold
+        is skipped if its training bags all have one share, or if the criterion is undefined on it.
+    criterion : "corrected_risk", "share_error" or None, default=None
+        What to minimise. None is the estimator's own criterion.
+
+    Attributes
+    ----------
+    best_estimator_, best_params_, best_index_
+        The refitted winner, its settings and its place in `cv_results_`.
+    best_score_ : float
+        Minus its mean criterion, so higher is better, as everywhere in scikit-learn.
+    cv_results_ : dict
+        `params`, `mean_test_score`, and `split0_test_score` and so on, NaN for a skipped fold.
+    """
+
+    __metadata_request__fit: ClassVar = {"bags": True}
+    __metadata_request__score: ClassVar = {"bags": True}
+
+    def __init__(
+        self,
+        estimator: BagClassifier,
+        grid: Grid | None = None,
+        *,
+        cv: Any = 5,
+        criterion: str | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.grid = grid
+        self.cv = cv
+        self.criterion = criterion
+
+    def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None) -> Self:
+        """Search and refit. The arguments are those of the estimator's `fit`."""
+        candidates = self._candidates()
+        validate_data(self, X, y, skip_check_array=True)
+        (rows,) = indexable(X)
+        _, checked = read_targets(y, bags, len(rows))
+        shares = checked.shares[checked.index]
+        splitter = BagKFold(self.cv) if isinstance(self.cv, Integral) else self.cv
+        losses = np.array(
+            [
+                self._validate(candidates, rows, shares, checked.index, train, held_out)
+                for train, held_out in splitter.split(rows, shares, checked.index)
+            ]
+        )
+        usable = ~np.isnan(losses).all(axis=1)
+        if not usable.any():
+            raise ValueError(
+                "No fold can compare the settings: in each, the training bags or the held-out bags "
+                "all have the same share. Use fewer folds, or fit without a search."
+            )
+        means = losses[usable].mean(axis=0)
+        self.best_index_ = int(np.argmax(means <= np.nanmin(means) + TIE))
+        self.best_params_ = candidates[self.best_index_]
+        self.best_score_ = -float(means[self.best_index_])
+        self.cv_results_ = {
+            "params": candidates,
+            "mean_test_score": -means,
+            **{f"split{fold}_test_score": -loss for fold, loss in enumerate(losses)},
+        }
+        self.best_estimator_ = self._with(self.best_params_).fit(X, y, bags)
+        self.classes_ = self.best_estimator_.classes_
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        return self._best().decision_function(X)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self._best().predict(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return self._best().predict_proba(X)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        bags: ArrayLike | None = None,
+    ) -> float:
+        """The best estimator's `score`."""
+        return self._best().score(X, y, sample_weight, bags=bags)
+
+    def _best(self) -> BagClassifier:
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_
+
+    def _with(self, settings: Mapping[str, Any]) -> BagClassifier:
+        return clone(self.estimator).set_params(**settings)
+
+    def _candidates(self) -> list[dict[str, Any]]:
+        """Every point of the grid, in order and checked."""
+        if not isinstance(self.estimator, BagClassifier):
+            raise ValueError(
+                f"BagSearchCV needs a bagwise estimator, not {self.estimator!r}. Make the search "
+                "the last step of a Pipeline, or use GridSearchCV with BagKFold."
+            )
+        check_settings(self, {"criterion": one_of(*CRITERIA, None)})
+        grid = self.estimator.default_grid if self.grid is None else self.grid
+        if not isinstance(grid, Mapping):
+            raise ValueError(f"grid must be a dict of lists, not {grid!r}.")
+        for name, values in grid.items():
+            if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+                raise ValueError(f"grid[{name!r}] must be a list of values, not {values!r}.")
+        candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        for settings in candidates:
+            self._with(settings)._check_settings()
+        return candidates
+
+    def _validate(
+        self,
+        candidates: Sequence[Mapping[str, Any]],
+        X: Any,
+        shares: np.ndarray,
+        index: np.ndarray,
+        train: np.ndarray,
+        held_out: np.ndarray,
+    ) -> np.ndarray:
+        """Each candidate's criterion on one fold."""
+        if np.isin(index[held_out], index[train]).any():
+            raise ValueError(
+                f"cv={self.cv!r} puts rows of one bag on both sides of a split. Use BagKFold."
+            )
+        losses = np.full(len(candidates), np.nan)
+        if not Bags.from_rows(shares[train], index[train]).informative:
+            return losses
+        criterion = CRITERIA[self.criterion] if self.criterion else self.estimator._criterion
+        held_out_bags = Bags.from_rows(shares[held_out], index[held_out])
+
+        def unshared(place: int) -> str:
+            settings = candidates[place].items()
+            return repr([value for name, value in settings if name not in self.estimator._shared])
+
+        for places in grouped(range(len(candidates)), unshared).values():
+            models = [self._with(candidates[place]) for place in places]
+            first = models[0]
+            first._fit_together(models, _safe_indexing(X, train), shares[train], index[train])
+            scores = first._decide(models, first._prepare(_safe_indexing(X, held_out)))
+            losses[places] = [criterion(held_out_bags, row) for row in scores]
+        return losses
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = get_tags(self.estimator).classifier_tags
+        return tags
+
+
+class BagScorer:
+    """A scorer for `GridSearchCV` and `cross_val_score`: minus a criterion on held-out bags.
+
+    A fold on which the criterion is undefined scores 0 for every model, so it sways no search.
+
+    Parameters
+    ----------
+    criterion : "corrected_risk" or "share_error"
+    """
+
+    def __init__(self, criterion: str) -> None:
+        self.criterion = criterion
+        check_settings(self, {"criterion": one_of(*CRITERIA)})
+
+    def __call__(
+        self, estimator: Any, X: ArrayLike, y: ArrayLike, *, bags: ArrayLike | None = None
+    ) -> float:
+        return as_score(CRITERIA[self.criterion], y, estimator.decision_function(X), bags)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="bags", alias=True)
+        return request
+
+    def __repr__(self) -> str:
+        return f"BagScorer({self.criterion!r})"

@@ -1,0 +1,1 @@
+"""Numerical inner loops. They know nothing of bags or files."""

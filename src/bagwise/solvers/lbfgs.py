@@ -1,0 +1,102 @@
+"""L-BFGS in a kernel's own inner product, to minimise risk(f) + λ‖f‖².
+
+A function f = Σ cᵢ k(xᵢ, ·) is held as the two rows (c, Kc): its coefficients and its values.
+Then ⟨f, g⟩ = c_f · Kc_g and the line search need no product with K, so a step needs only one, for
+the gradient. The kernel's ill conditioning, which slows L-BFGS on the coefficients, drops out.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.blas import ssymv
+
+from bagwise.solvers.compiled import compiled
+
+Risk = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+MEMORY = 10
+COEF, VALUES = 0, 1
+
+
+def minimise(
+    kernel: np.ndarray, risk: Risk, penalty: float, start: np.ndarray, tol: float, max_iter: int
+) -> tuple[np.ndarray, int]:
+    """Descend from `start`, and return the function reached and the number of steps.
+
+    `kernel` is a symmetric, C-ordered float32 matrix. `risk` maps f's values to the risk and its
+    gradient. The descent ends when a step gains less than `tol` × max(|objective|, 1).
+    """
+
+    def evaluate(function: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = risk(function[VALUES])
+        return value + penalty * _inner(function, function), slope + 2 * penalty * function[COEF]
+
+    def with_values(coef: np.ndarray) -> np.ndarray:
+        # The transpose is the same matrix in the order that BLAS reads without a copy.
+        return np.array([coef, ssymv(1.0, kernel.T, coef.astype(np.float32))])
+
+    moves, changes = np.empty((2, MEMORY, *start.shape))
+    n_pairs = 0
+    function = start
+    objective, gradient_coef = evaluate(function)
+    gradient = with_values(gradient_coef)
+    for step in range(1, max_iter + 1):
+        if n_pairs:
+            direction = _direction(gradient, moves, changes, n_pairs)
+        else:
+            direction = gradient / (-2 * penalty)
+        descent = _inner(gradient, direction)
+        if not descent < 0:  # stationary, to within rounding
+            break
+        length = 1.0
+        while True:
+            moved = function + length * direction
+            new_objective, gradient_coef = evaluate(moved)
+            if new_objective <= objective + 1e-4 * length * descent:
+                break
+            # The minimum of the parabola through what is known.
+            bend = new_objective - objective - length * descent
+            length *= max(0.1, -0.5 * length * descent / bend)
+            if length < 1e-12:
+                return function, step
+        if objective - new_objective <= tol * max(abs(new_objective), 1.0):
+            return moved, step
+        new_gradient = with_values(gradient_coef)
+        move, change = moved - function, new_gradient - gradient
+        if _inner(move, change) > 0 and _inner(change, change) > 0:  # fails where it is concave
+            moves[n_pairs % MEMORY], changes[n_pairs % MEMORY] = move, change
+            n_pairs += 1
+        function, objective, gradient = moved, new_objective, new_gradient
+    return function, step
+
+
+@compiled
+def _inner(left: np.ndarray, right: np.ndarray) -> float:
+    return left[COEF] @ right[VALUES]
+
+
+@compiled
+def _subtract(target: np.ndarray, factor: float, function: np.ndarray) -> None:
+    for part in (COEF, VALUES):
+        for row in range(target.shape[1]):
+            target[part, row] -= factor * function[part, row]
+
+
+@compiled
+def _direction(
+    gradient: np.ndarray, moves: np.ndarray, changes: np.ndarray, n_pairs: int
+) -> np.ndarray:
+    """The two-loop recursion, over the latest pairs in the two ring buffers."""
+    slots = np.arange(max(0, n_pairs - MEMORY), n_pairs) % MEMORY
+    curvatures, factors = np.empty(MEMORY), np.empty(MEMORY)
+    direction = -gradient
+    for slot in slots[::-1]:
+        curvatures[slot] = _inner(moves[slot], changes[slot])
+        factors[slot] = _inner(moves[slot], direction) / curvatures[slot]
+        _subtract(direction, factors[slot], changes[slot])
+    newest = slots[-1]
+    direction *= curvatures[newest] / _inner(changes[newest], changes[newest])
+    for slot in slots:
+        factor = _inner(changes[slot], direction) / curvatures[slot] - factors[slot]
+        _subtract(direction, factor, moves[slot])
+    return direction
