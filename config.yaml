@@ -1,0 +1,42 @@
+# Settings of the workflow, checked against workflow/schemas/config.schema.yaml before any job starts.
+# A file given with --configfile needs only the keys that differ.
+
+# Where to look for the data, in this order. All give the same table. On a machine that reaches only
+# a package mirror, use [folder, package]. BAGWISE_SOURCES=folder,package overrides this.
+sources: [folder, openml, uci, package]
+# The folder of the source `folder`: adult.data, adult.test, magic04.data. BAGWISE_DATA_DIR overrides it.
+data_dir: data
+
+# Each method is an estimator, its fixed `settings`, and the `grid` that cross-validation searches.
+# The grid's first key is outermost and the first minimum wins. Ties are common for the two
+# baselines, so the order of their values is part of the paper's protocol.
+methods:
+  invcal:
+    label: InvCal
+    estimator: bagwise.InvCal
+    grid:
+      gamma: [1, 0.1, 0.01]
+      share_cost: [0.1, 1, 10]
+      epsilon: [0, 0.01, 0.1]
+  alter_svm:
+    label: alter-∝SVM
+    estimator: bagwise.AlterSVM
+    settings: {n_init: 1}  # the table uses one random start; time grows in proportion
+    grid:
+      gamma: [1, 0.1, 0.01]
+      cost: [0.1, 1, 10]
+      share_cost: [1, 10, 100]
+  lmmcm:
+    label: LMMCM
+    estimator: bagwise.LMMCM
+    grid:
+      penalty: [1, 0.1, 0.01, 0.001, 0.0001, 0.00001]
+
+table_s1:
+  datasets: [adult, magic]  # `synthetic` needs no download, to try the workflow
+  ranges: [low, high]  # a bag's expected share is uniform on [0, ½] or on [½, 1]
+  bag_sizes: [8, 32, 128, 512]  # time and memory grow with the square of bags × size
+  seeds: [0, 1, 2, 3, 4]
+  methods: [invcal, alter_svm, lmmcm]
+  bags: {adult: 16, magic: 12, synthetic: 12}  # as published; at least two for each fold
+  folds: 5

@@ -1,0 +1,1 @@
+"""The studies that the workflow runs: data sets, trials, tables and figures."""

@@ -1,0 +1,29 @@
+"""The records that trial jobs leave, gathered into one table."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+CELL = ["dataset", "range", "bag_size"]
+
+
+def read_trials(paths: Iterable[Path]) -> pd.DataFrame:
+    """One row a trial, in the order of the files, which is that of config.yaml."""
+    return pd.DataFrame(
+        [trial for path in paths for trial in json.loads(path.read_text())["trials"]]
+    )
+
+
+def write_csv(
+    frame: pd.DataFrame,
+    path: Path,
+) -> None:
+    frame.round(6).to_csv(path, index=False, lineterminator="\n")
+
+
+def summarise(trials: pd.DataFrame, by: Sequence[str], measure: str = "auc") -> pd.DataFrame:
+    """The mean, the sample standard deviation and the number of seeds, for each method."""
+    groups = trials.groupby([*by, "method"], sort=False)[measure]
+    return groups.agg(mean="mean", std="std", seeds="size").reset_index()

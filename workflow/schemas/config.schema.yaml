@@ -1,0 +1,45 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: What config.yaml may hold. bagwise.studies.config checks what a schema cannot.
+type: object
+additionalProperties: false
+required: [methods, table_s1]
+properties:
+  sources:
+    $ref: "#/$defs/list"
+    items: {enum: [folder, openml, uci, package]}
+  data_dir: {type: string, minLength: 1}
+  methods:
+    type: object
+    propertyNames: {pattern: "^[A-Za-z0-9_]+$"}
+    additionalProperties: {$ref: "#/$defs/method"}
+  table_s1:
+    type: object
+    additionalProperties: false
+    required: [datasets, ranges, bag_sizes, seeds, methods, bags, folds]
+    properties:
+      datasets: {$ref: "#/$defs/names"}
+      ranges: {$ref: "#/$defs/ranges"}
+      bag_sizes: {$ref: "#/$defs/sizes"}
+      seeds: {$ref: "#/$defs/seeds"}
+      methods: {$ref: "#/$defs/names"}
+      bags: {$ref: "#/$defs/by_dataset"}
+      folds: {$ref: "#/$defs/folds"}
+
+$defs:
+  list: {type: array, minItems: 1, uniqueItems: true}
+  names: {$ref: "#/$defs/list", items: {type: string}}
+  ranges: {$ref: "#/$defs/list", items: {enum: [low, high]}}
+  sizes: {$ref: "#/$defs/list", items: {type: integer, minimum: 1}}
+  seeds: {$ref: "#/$defs/list", items: {type: integer, minimum: 0}}
+  folds: {type: integer, minimum: 2}
+  by_dataset: {type: object, additionalProperties: {type: integer, minimum: 1}}
+  method:
+    type: object
+    additionalProperties: false
+    required: [estimator]
+    properties:
+      label: {type: string}
+      estimator: {type: string}
+      settings: {type: object}
+      grid: {type: object, additionalProperties: {$ref: "#/$defs/list"}}
+      criterion: {enum: [corrected_risk, share_error]}
