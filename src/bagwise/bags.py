@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
 
 SHARE_TOLERANCE = 1e-9
 
@@ -66,6 +67,13 @@ class Bags:
                 f"All shares are equal ({self.shares[0]:g}), so, as with only one class, nothing "
                 "can be learnt. At least two bags must have different shares."
             )
+
+    def sums(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Each bag's sum of the rows of a matrix, in the matrix's own precision."""
+        n_rows = len(self.index)
+        weights = np.ones(n_rows) if weights is None else weights
+        entries = (weights.astype(rows.dtype), self.index, np.arange(n_rows + 1))
+        return csc_array(entries, shape=(len(self), n_rows)) @ rows
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Each bag's mean of one value a row."""

@@ -57,3 +57,8 @@ class BagKFold(BaseCrossValidator):
         folds = (places // 2 % self.n_splits)[index]
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def check_split(index: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> None:
+    if np.isin(index[held_out], index[train]).any():
+        raise ValueError("cv puts rows of one bag on both sides of a split. Use BagKFold.")

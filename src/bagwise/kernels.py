@@ -24,7 +24,11 @@ class RadialKernel:
     def matrices(self, rows: np.ndarray, gammas: Sequence[float]) -> Iterator[np.ndarray]:
         """Yield the rows' kernel matrix for each γ. Each overwrites the one before."""
         n_rows = len(rows)
-        require_memory(4 * n_rows**2 * min(len(gammas), 2), f"A dense kernel on {n_rows:,} rows")
+        require_memory(
+            4 * n_rows**2 * min(len(gammas), 2),
+            f"A dense kernel on {n_rows:,} rows",
+            "Use a low-rank form: rank=500 for LMMCM and InvCal, or CountLikelihood.",
+        )
         distances = np.empty((n_rows, n_rows), dtype=np.float32)
         for down, across, tile in self._distances(rows):
             distances[down, across], distances[across, down] = tile, tile.T
@@ -43,17 +47,26 @@ class RadialKernel:
     ) -> list[np.ndarray]:
         """K(rows, centres) @ coef for each γ and its coef, without ever holding K."""
         results = [np.zeros((len(rows), *coef.shape[1:])) for coef in coefs]
-        for down, across, tile in self._distances(rows, centres):
+        dtype = self._precision(centres, max(gammas))
+        for down, across, tile in self._distances(rows, centres, dtype):
             for gamma, coef, result in zip(gammas, coefs, results, strict=True):
-                result[down] += _decay(tile, gamma).astype(np.float64) @ coef[across]
+                values: np.ndarray = _decay(tile, gamma).astype(dtype, copy=False)
+                result[down] += values @ coef[across].astype(dtype, copy=False)
         return results
+
+    def between(self, rows: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
+        """K(rows, centres)."""
+        kernel = np.empty((len(rows), len(centres)), dtype=np.float32)
+        for down, across, tile in self._distances(rows, centres):
+            kernel[down, across] = _decay(tile, gamma, out=tile)
+        return kernel
 
     def group_means(
         self, rows: np.ndarray, groups: np.ndarray, gammas: Sequence[float]
     ) -> np.ndarray:
         """For each γ, the mean of K over each pair of groups, which are numbered from 0."""
         sizes = np.bincount(groups)
-        require_memory(16 * len(sizes) ** 2 * len(gammas), f"A kernel on {len(sizes):,} bags")
+        require_bag_kernels(len(sizes), 2 * len(gammas))
         order = np.argsort(groups, kind="stable")
         groups = groups[order]
         sums = np.zeros((len(gammas), len(sizes), len(sizes)))
@@ -67,8 +80,15 @@ class RadialKernel:
         sums /= np.outer(sizes, sizes)
         return sums
 
+    def _precision(self, centres: np.ndarray, gamma: float) -> type:
+        """Float32 halves the time to score with a large model, where it keeps K within 1e-5."""
+        if self.squared and len(centres) > 2 * TILE:
+            reach = gamma * _norms(centres - centres.mean(axis=0)).max()
+            return np.float32 if reach < 100 else np.float64
+        return np.float64
+
     def _distances(
-        self, rows: np.ndarray, centres: np.ndarray | None = None
+        self, rows: np.ndarray, centres: np.ndarray | None = None, dtype: type = np.float64
     ) -> Iterator[tuple[slice, slice, np.ndarray]]:
         """Yield tiles of distances. Without centres: among the rows, and the upper half only."""
         symmetric = centres is None
@@ -78,13 +98,15 @@ class RadialKernel:
         origin = centres.mean(axis=0)
         centres = centres - origin
         right = np.column_stack([-2 * centres, np.ones(len(centres)), _norms(centres)])
+        right = right.astype(dtype, copy=False)
         for down in _slices(len(rows), TILE):
             part = rows[down] - origin
-            left = np.column_stack([part, _norms(part), np.ones(len(part))])
+            left = np.column_stack([part, _norms(part), np.ones(len(part))]).astype(right.dtype)
             for across in _slices(len(centres), TILE, first=down.start if symmetric else 0):
-                tile = (left @ right[across].T).astype(np.float32)
+                tile = (left @ right[across].T).astype(np.float32, copy=False)
                 if symmetric and down == across:
-                    tile = np.triu(tile, 1) + np.triu(tile, 1).T
+                    tile = np.minimum(tile, tile.T)
+                    np.fill_diagonal(tile, 0)
                 np.abs(tile, out=tile)
                 yield down, across, tile if self.squared else np.sqrt(tile, out=tile)
 
@@ -97,6 +119,11 @@ def scale_gamma(rows: np.ndarray) -> float:
     """The γ that scikit-learn calls "scale": 1 / (columns × variance of all entries)."""
     variance = float(rows.var())
     return 1.0 / (rows.shape[1] * variance) if variance > 0 else 1.0
+
+
+def require_bag_kernels(n_bags: int, count: int) -> None:
+    cure = "Use a method that needs none: LMMCM with rank=500, or CountLikelihood."
+    require_memory(8 * n_bags**2 * count, f"A kernel on {n_bags:,} bags", cure)
 
 
 def _slices(length: int, size: int, first: int = 0) -> Iterator[slice]:

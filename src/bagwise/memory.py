@@ -7,12 +7,11 @@ import psutil
 SURELY_FREE = 2**24
 
 
-def require_memory(n_bytes: int, what: str) -> None:
+def require_memory(n_bytes: int, what: str, cure: str) -> None:
     """Refuse an allocation that would not fit, before it is made."""
     if n_bytes > SURELY_FREE and n_bytes > (available := available_bytes()):
         raise MemoryError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is free. "
-            "Fit on a random sample of each bag's rows."
+            f"{what} needs {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is free. {cure}"
         )
 
 

@@ -14,10 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bagwise.bags import Bags
-from bagwise.folds import BagKFold
+from bagwise.folds import BagKFold, check_split
 from bagwise.grouping import grouped
 from bagwise.methods.base import BagClassifier, read_targets
 from bagwise.metrics import CRITERIA, as_score
+from bagwise.progress import tracked
 from bagwise.settings import check_settings, one_of
 
 TIE = 1e-12
@@ -50,6 +51,8 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         Minus its mean criterion, so higher is better, as everywhere in scikit-learn.
     cv_results_ : dict
         `params`, `mean_test_score`, and `split0_test_score` and so on, NaN for a skipped fold.
+    held_out_scores_, folds_ : arrays of shape (n_rows,)
+        Each row's score from the winning settings when its bag was held out, and that fold.
     """
 
     __metadata_request__fit: ClassVar = {"bags": True}
@@ -75,13 +78,17 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         (rows,) = indexable(X)
         _, checked = read_targets(y, bags, len(rows))
         shares = checked.shares[checked.index]
-        splitter = BagKFold(self.cv) if isinstance(self.cv, Integral) else self.cv
-        losses = np.array(
-            [
-                self._validate(candidates, rows, shares, checked.index, train, held_out)
-                for train, held_out in splitter.split(rows, shares, checked.index)
-            ]
-        )
+        splitter = BagKFold(int(self.cv)) if isinstance(self.cv, Integral) else self.cv
+        splits = list(splitter.split(rows, shares, checked.index))
+        losses = np.empty((len(splits), len(candidates)))
+        scores = np.full((len(candidates), len(shares)), np.nan, dtype=np.float32)
+        self.folds_ = np.full(len(shares), -1)
+        for fold, (train, held_out) in enumerate(tracked("Cross-validating", splits)):
+            check_split(checked.index, train, held_out)
+            self.folds_[held_out] = fold
+            losses[fold], scores[:, held_out] = self._validate(
+                candidates, rows, shares, checked.index, train, held_out
+            )
         usable = ~np.isnan(losses).all(axis=1)
         if not usable.any():
             raise ValueError(
@@ -97,6 +104,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             "mean_test_score": -means,
             **{f"split{fold}_test_score": -loss for fold, loss in enumerate(losses)},
         }
+        self.held_out_scores_ = scores[self.best_index_].copy()
         self.best_estimator_ = self._with(self.best_params_).fit(X, y, bags)
         self.classes_ = self.best_estimator_.classes_
         return self
@@ -156,15 +164,12 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         index: np.ndarray,
         train: np.ndarray,
         held_out: np.ndarray,
-    ) -> np.ndarray:
-        """Each candidate's criterion on one fold."""
-        if np.isin(index[held_out], index[train]).any():
-            raise ValueError(
-                f"cv={self.cv!r} puts rows of one bag on both sides of a split. Use BagKFold."
-            )
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's criterion on one fold, and its scores of the held-out rows."""
         losses = np.full(len(candidates), np.nan)
+        scores = np.full((len(candidates), len(held_out)), np.nan)
         if not Bags.from_rows(shares[train], index[train]).informative:
-            return losses
+            return losses, scores
         criterion = CRITERIA[self.criterion] if self.criterion else self.estimator._criterion
         held_out_bags = Bags.from_rows(shares[held_out], index[held_out])
 
@@ -175,10 +180,12 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         for places in grouped(range(len(candidates)), unshared).values():
             models = [self._with(candidates[place]) for place in places]
             first = models[0]
-            first._fit_together(models, _safe_indexing(X, train), shares[train], index[train])
-            scores = first._decide(models, first._prepare(_safe_indexing(X, held_out)))
-            losses[places] = [criterion(held_out_bags, row) for row in scores]
-        return losses
+            first._fit_together(
+                models, _safe_indexing(X, train), shares[train], index[train], warn=False
+            )
+            scores[places] = first._decide(models, first._prepare(_safe_indexing(X, held_out)))
+            losses[places] = [criterion(held_out_bags, row) for row in scores[places]]
+        return losses, scores
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,9 +23,9 @@ MAX_ROUNDS = 100
 
 
 class AlterSVM(KernelMachine):
-    """Minimise  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ)) + C_p Σ_bags size × |share of y − share|  over f and y.
+    """Minimise  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ)) + C_p Σ_bags size × |share of y − share|.
 
-    Here f = ⟨w, φ(x)⟩ + b for the kernel exp(−γ‖x − x′‖), and y holds the rows' unknown labels.
+    Here f = ⟨w, φ(x)⟩ + b for the kernel exp(−γ‖x − x′‖), and the rows' labels y are unknowns too.
     From a random half of them positive, the fit alternates an SVM with the best labels for it,
     while the cost grows in stages from C / 10,000 to C. It finds a local minimum, which depends
     much on the start.
@@ -38,8 +38,8 @@ class AlterSVM(KernelMachine):
         C_p, the cost of each row by which the labels miss a bag's count.
     gamma : float or "scale", default=0.1
         γ. "scale" is 1 / (columns × variance of the scaled X).
-    scaling : "standard" or None, default="standard"
-        Whether to standardise each column on the training rows.
+    scaling : "standard", "rank" or None, default="standard"
+        Standardise each column on the training rows, or map it to normal scores by rank.
     n_init : int, default=1
         The number of random starts. The one with the least objective is kept.
     random_state : int, RandomState or None, default=None

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bagwise.bags import Bags
+from bagwise.columns import Encoder
 from bagwise.metrics import as_score
+from bagwise.scaling import Scaler
 from bagwise.settings import SEED, Allowed, check_settings, one_of
 
 
@@ -29,13 +31,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     default_grid: ClassVar[Mapping[str, Sequence[Any]]]
     _shared: ClassVar[frozenset[str]] = frozenset()
+    _dtype: ClassVar[type] = np.float64  # of the rows that a data frame is encoded to for a fit
     _allowed: ClassVar[Mapping[str, Allowed]] = {
-        "scaling": one_of("standard", None),
+        "scaling": one_of("standard", "rank", None),
         "random_state": SEED,
     }
 
     scaling: str | None
-    scaler_: Any
+    random_state: Any
+    encoder_: Encoder | None
+    scaler_: Scaler
     classes_: np.ndarray
 
     @abstractmethod
@@ -55,14 +60,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array of shape (n_rows, n_features)
+        X : array of shape (n_rows, n_features), or DataFrame
+            A DataFrame may hold categories, text, dates and missing values. Its columns are
+            matched by name later, and one that only identifies rows is left out with a warning.
         y : array of shape (n_rows,)
             The share of positives in the row's bag, from 0 to 1. Without `bags`, it may instead
             hold two class labels.
         bags : array of shape (n_rows,), optional
             Ids of any kind, in any order. Without them, each row is its own bag.
         """
-        self._fit_together([self], X, y, bags)
+        self._fit_together([self], X, y, bags, warn=True)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -96,22 +103,37 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_settings(self, self._allowed)
 
     def _fit_together(
-        self, models: Sequence[Self], X: ArrayLike, y: ArrayLike, bags: ArrayLike | None
+        self, models: Sequence[Self], X: ArrayLike, y: ArrayLike, bags: ArrayLike | None, warn: bool
     ) -> None:
         for model in models:
             model._check_settings()
-            vars(model).pop("classes_", None)  # a fit that fails leaves no half-fitted model
-        rows = validate_data(self, X, dtype=np.float64, order="C")
+            if hasattr(model, "classes_"):
+                del model.classes_  # a fit that fails leaves no half-fitted model
+        encoder = Encoder.fit(X, warn=warn) if isinstance(X, pd.DataFrame) else None
+        validate_data(self, X, skip_check_array=True)
+        rows = encoder.transform(X, self._dtype) if encoder else self._copy_of(X)
         classes, grouped = read_targets(y, bags, len(rows))
-        scaler = StandardScaler().fit(rows) if self.scaling else None
-        self._solve(models, scaler.transform(rows) if scaler else rows.copy(), grouped)
+        scaler = Scaler.fit(rows, self.scaling)
+        self._solve(models, scaler.apply(rows), grouped)
         for model in models:
-            model.scaler_, model.classes_ = scaler, classes
+            model.encoder_, model.scaler_, model.classes_ = encoder, scaler, classes
 
     def _prepare(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "classes_")
-        rows = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return self.scaler_.transform(rows) if self.scaler_ else rows
+        if self.encoder_ and isinstance(X, pd.DataFrame):
+            return self.scaler_.apply(self.encoder_.transform(X))
+        if self.encoder_:
+            table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
+            names = getattr(self, "feature_names_in_", None)
+            return self._prepare(pd.DataFrame(table, columns=names))
+        rows = self._copy_of(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self.scaler_.apply(rows)
+
+    def _copy_of(self, X: ArrayLike) -> np.ndarray:
+        return check_array(
+            X, dtype=np.float64, order="C", copy=True, estimator=self, input_name="X"
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

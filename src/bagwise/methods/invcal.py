@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import logit
 
 from bagwise.bags import Bags
-from bagwise.kernels import EXPONENTIAL
-from bagwise.methods.kernel_machine import KernelMachine
+from bagwise.kernels import EXPONENTIAL, require_bag_kernels
+from bagwise.methods.kernel_machine import RANK, KernelMachine
 from bagwise.metrics import share_error_of
+from bagwise.nystroem import Nystroem
 from bagwise.settings import NOT_NEGATIVE, POSITIVE
 from bagwise.solvers.svr import solve_svr
 
@@ -29,10 +30,13 @@ class InvCal(KernelMachine):
         ε, the miss in a share that costs nothing.
     gamma : float or "scale", default=0.1
         γ. "scale" is 1 / (columns × variance of the scaled X).
-    scaling : "standard" or None, default="standard"
-        Whether to standardise each column on the training rows.
+    rank : int, optional
+        Use a Nyström approximation on this many random rows. Time and memory then grow in
+        proportion to the rows, not to their square.
+    scaling : "standard", "rank" or None, default="standard"
+        Standardise each column on the training rows, or map it to normal scores by rank.
     random_state : int, RandomState or None, default=None
-        Unused, as the fit is deterministic.
+        Seeds the choice of rows for `rank`.
 
     Attributes
     ----------
@@ -47,7 +51,12 @@ class InvCal(KernelMachine):
     }
     _kernel = EXPONENTIAL
     _shared = frozenset(default_grid)
-    _allowed: ClassVar = {**KernelMachine._allowed, "share_cost": POSITIVE, "epsilon": NOT_NEGATIVE}
+    _allowed: ClassVar = {
+        **KernelMachine._allowed,
+        "rank": RANK,
+        "share_cost": POSITIVE,
+        "epsilon": NOT_NEGATIVE,
+    }
 
     def __init__(
         self,
@@ -55,26 +64,41 @@ class InvCal(KernelMachine):
         share_cost: float = 1.0,
         epsilon: float = 0.01,
         gamma: float | str = 0.1,
+        rank: int | None = None,
         scaling: str | None = "standard",
         random_state: Any = None,
     ) -> None:
         self.share_cost = share_cost
         self.epsilon = epsilon
         self.gamma = gamma
+        self.rank = rank
         self.scaling = scaling
         self.random_state = random_state
 
     def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        shares = bags.shares.clip(1 / len(rows), 1 - 1 / len(rows))
-        targets = logit(shares)
-        groups = self._place(models, rows)
-        kernels = self._kernel.group_means(rows, bags.index, list(groups))
-        for kernel, group in zip(kernels, groups.values(), strict=True):
+        groups = self._place(models, rows, self.rank)
+        if self.rank is None:
+            kernels = self._kernel.group_means(rows, bags.index, list(groups))
+            for kernel, group in zip(kernels, groups.values(), strict=True):
+                for model in group:
+                    model.dual_coef_ = (model._regress(kernel, bags) / bags.sizes)[bags.index]
+            return
+        require_bag_kernels(len(bags), 1)
+        for gamma, group in groups.items():
+            nystroem = Nystroem.on(self.centres_, self._kernel, gamma)
+            means = bags.sums(nystroem.features(rows)) / bags.sizes[:, None]
+            kernel = means @ means.T
             for model in group:
-                tubes = model.epsilon / (shares * (1 - shares))
-                coef = solve_svr(kernel, targets, tubes, model.share_cost)
-                model.dual_coef_ = (coef / bags.sizes)[bags.index]
-                model.intercept_ = float(np.mean(targets - kernel @ coef))
+                model.dual_coef_ = nystroem.basis @ (model._regress(kernel, bags) @ means)
+
+    def _regress(self, kernel: np.ndarray, bags: Bags) -> np.ndarray:
+        """Set the intercept, and return each bag's coefficient."""
+        least = 1 / len(bags.index)
+        shares = bags.shares.clip(least, 1 - least)
+        targets, tubes = logit(shares), self.epsilon / (shares * (1 - shares))
+        coef = solve_svr(kernel, targets, tubes, self.share_cost)
+        self.intercept_ = float(np.mean(targets - kernel @ coef))
+        return coef
 
     def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
         return share_error_of(bags, scores)

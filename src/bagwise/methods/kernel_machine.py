@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from bagwise.grouping import grouped
 from bagwise.kernels import RadialKernel, scale_gamma
 from bagwise.methods.base import BagClassifier
-from bagwise.settings import POSITIVE, one_of
+from bagwise.nystroem import choose_landmarks
+from bagwise.settings import POSITIVE, one_of, whole_from
+
+RANK = whole_from(1) | one_of(None)
 
 
 class KernelMachine(BagClassifier):
@@ -23,10 +27,15 @@ class KernelMachine(BagClassifier):
     dual_coef_: np.ndarray
     intercept_: float
 
-    def _place(self, models: Sequence[Self], rows: np.ndarray) -> dict[float, list[Self]]:
+    def _place(
+        self, models: Sequence[Self], rows: np.ndarray, rank: int | None = None
+    ) -> dict[float, list[Self]]:
         """Give each model its centres and its γ, and group the models by γ."""
+        centres = (
+            choose_landmarks(rows, rank, check_random_state(self.random_state)) if rank else rows
+        )
         for model in models:
-            model.centres_ = rows
+            model.centres_ = centres
             model.gamma_ = scale_gamma(rows) if model.gamma == "scale" else float(model.gamma)
         return grouped(models, lambda model: model.gamma_)
 

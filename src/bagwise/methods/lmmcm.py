@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Bags
 from bagwise.kernels import GAUSSIAN
-from bagwise.methods.kernel_machine import KernelMachine
+from bagwise.methods.kernel_machine import RANK, KernelMachine
 from bagwise.metrics import corrected_risk_of
+from bagwise.nystroem import Nystroem
 from bagwise.pairing import sort_and_fold
 from bagwise.risk import CorrectedRisk
 from bagwise.settings import POSITIVE, whole_from
@@ -31,14 +32,17 @@ class LMMCM(KernelMachine):
         λ. Smaller values fit the bags more closely.
     gamma : float or "scale", default="scale"
         γ. "scale" is 1 / (columns × variance of the scaled X).
-    scaling : "standard" or None, default="standard"
-        Whether to standardise each column on the training rows.
-    tol : float, default=1e-7
+    rank : int, optional
+        Use a Nyström approximation on this many random rows. Time and memory then grow in
+        proportion to the rows, not to their square.
+    scaling : "standard", "rank" or None, default="standard"
+        Standardise each column on the training rows, or map it to normal scores by rank.
+    tol : float, default=1e-6
         Stop when a step lowers the objective by less than this, relatively.
     max_iter : int, default=1000
         The most steps for each λ on the way.
     random_state : int, RandomState or None, default=None
-        Unused, as the fit is deterministic.
+        Seeds the choice of rows for `rank`.
 
     Attributes
     ----------
@@ -53,6 +57,7 @@ class LMMCM(KernelMachine):
     _shared = frozenset({"gamma", "penalty"})
     _allowed: ClassVar = {
         **KernelMachine._allowed,
+        "rank": RANK,
         "penalty": POSITIVE,
         "tol": POSITIVE,
         "max_iter": whole_from(1),
@@ -65,13 +70,15 @@ class LMMCM(KernelMachine):
         *,
         penalty: float = 1e-3,
         gamma: float | str = "scale",
+        rank: int | None = None,
         scaling: str | None = "standard",
-        tol: float = 1e-7,
+        tol: float = 1e-6,
         max_iter: int = 1000,
         random_state: Any = None,
     ) -> None:
         self.penalty = penalty
         self.gamma = gamma
+        self.rank = rank
         self.scaling = scaling
         self.tol = tol
         self.max_iter = max_iter
@@ -79,26 +86,40 @@ class LMMCM(KernelMachine):
 
     def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
         risk = CorrectedRisk.of(bags, sort_and_fold(bags))
-        groups = self._place(models, rows)
-        kernels = self._kernel.matrices(rows, list(groups))
-        for kernel, group in zip(kernels, groups.values(), strict=True):
-            reached: dict[float, tuple[np.ndarray, int]] = {}
-            for model in group:
-                function = np.zeros((2, len(rows)))
-                for penalty in _path_to(model.penalty):
-                    if penalty not in reached:
-                        reached[penalty] = lbfgs.minimise(
-                            kernel, risk, penalty, function, self.tol, self.max_iter
-                        )
-                    function, model.n_iter_ = reached[penalty]
-                model.dual_coef_, model.intercept_ = function[lbfgs.COEF], 0.0
-                if model.n_iter_ >= self.max_iter:
-                    warnings.warn(
-                        f"LMMCM used all {self.max_iter} steps at penalty={model.penalty:g}. "
-                        "Raise max_iter or the penalty.",
-                        ConvergenceWarning,
-                        stacklevel=4,
+        groups = self._place(models, rows, self.rank)
+        if self.rank is None:
+            matrices = self._kernel.matrices(rows, list(groups))
+            for matrix, group in zip(matrices, groups.values(), strict=True):
+                self._descend(group, lbfgs.dense(matrix), risk, len(rows))
+            return
+        for gamma, group in groups.items():
+            nystroem = Nystroem.on(self.centres_, self._kernel, gamma)
+            features = nystroem.features(rows)
+            self._descend(group, lbfgs.low_rank(features), risk, len(rows))
+            for model in group:  # from coefficients on the rows to ones on the landmarks
+                model.dual_coef_ = nystroem.basis @ (model.dual_coef_.astype(np.float32) @ features)
+
+    def _descend(
+        self, models: Sequence[Self], kernel: lbfgs.Product, risk: lbfgs.Risk, n_rows: int
+    ) -> None:
+        """Follow the path to each model's penalty. The models share its stretches."""
+        reached: dict[float, tuple[np.ndarray, int]] = {}
+        for model in models:
+            function = np.zeros((2, n_rows))
+            for penalty in _path_to(model.penalty):
+                if penalty not in reached:
+                    reached[penalty] = lbfgs.minimise(
+                        kernel, risk, penalty, function, self.tol, self.max_iter
                     )
+                function, model.n_iter_ = reached[penalty]
+            model.dual_coef_, model.intercept_ = function[lbfgs.COEF], 0.0
+            if model.n_iter_ >= self.max_iter:
+                warnings.warn(
+                    f"LMMCM used all {self.max_iter} steps at penalty={model.penalty:g}. "
+                    "Raise max_iter or the penalty.",
+                    ConvergenceWarning,
+                    stacklevel=5,
+                )
 
     def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
         return corrected_risk_of(bags, scores)

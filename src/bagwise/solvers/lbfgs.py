@@ -12,19 +12,30 @@ from scipy.linalg.blas import ssymv
 
 from bagwise.solvers.compiled import compiled
 
+Product = Callable[[np.ndarray], np.ndarray]
 Risk = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 MEMORY = 10
 COEF, VALUES = 0, 1
 
 
+def dense(matrix: np.ndarray) -> Product:
+    """The product with a symmetric, C-ordered float32 matrix, which reads half of it."""
+    return lambda coef: ssymv(1.0, matrix.T, coef)  # BLAS takes the transpose without a copy
+
+
+def low_rank(features: np.ndarray) -> Product:
+    """The product with K = ΦΦᵀ."""
+    return lambda coef: features @ (coef @ features)
+
+
 def minimise(
-    kernel: np.ndarray, risk: Risk, penalty: float, start: np.ndarray, tol: float, max_iter: int
+    kernel: Product, risk: Risk, penalty: float, start: np.ndarray, tol: float, max_iter: int
 ) -> tuple[np.ndarray, int]:
     """Descend from `start`, and return the function reached and the number of steps.
 
-    `kernel` is a symmetric, C-ordered float32 matrix. `risk` maps f's values to the risk and its
-    gradient. The descent ends when a step gains less than `tol` × max(|objective|, 1).
+    `kernel` multiplies by K. `risk` maps f's values to the risk and its gradient. The descent ends
+    when a step gains less than `tol` × max(|objective|, 1).
     """
 
     def evaluate(function: np.ndarray) -> tuple[float, np.ndarray]:
@@ -32,8 +43,7 @@ def minimise(
         return value + penalty * _inner(function, function), slope + 2 * penalty * function[COEF]
 
     def with_values(coef: np.ndarray) -> np.ndarray:
-        # The transpose is the same matrix in the order that BLAS reads without a copy.
-        return np.array([coef, ssymv(1.0, kernel.T, coef.astype(np.float32))])
+        return np.array([coef, kernel(coef.astype(np.float32))])
 
     moves, changes = np.empty((2, MEMORY, *start.shape))
     n_pairs = 0

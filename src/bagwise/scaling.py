@@ -1,0 +1,72 @@
+"""Putting features on a common scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.preprocessing import StandardScaler
+
+MAX_KNOTS = 500
+MAX_SAMPLE = 100_000
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A rising map of one feature, linear between knots and flat beyond them."""
+
+    feature: int
+    values: np.ndarray
+    scores: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """(curve(x) − mean) / scale, feature by feature."""
+
+    curves: tuple[Curve, ...]
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: np.ndarray, scaling: str | None) -> "Scaler":
+        """Fit one of three scalings.
+
+        - "standard": mean 0 and variance 1.
+        - "rank": normal scores by rank, so skew and outliers do no harm. A feature of two values
+          becomes 0 and 1 and is only centred, so a rare category does not grow large.
+        - None: as they are.
+        """
+        mean, scale, curves = np.zeros(rows.shape[1]), np.ones(rows.shape[1]), []
+        if scaling == "standard":
+            standard = StandardScaler().fit(rows)
+            mean, scale = standard.mean_, standard.scale_
+        elif scaling == "rank":
+            if len(rows) > MAX_SAMPLE:  # at random, since every k-th row could follow a pattern
+                rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), MAX_SAMPLE, False))]
+            for feature, column in enumerate(rows.T):
+                values, counts = np.unique(column.astype(np.float64), return_counts=True)
+                if len(values) <= 2:
+                    mean[feature] = np.average(values, weights=counts)
+                    scale[feature] = np.ptp(values) or 1.0
+                    continue
+                scores = ndtri((np.cumsum(counts) - counts / 2) / len(rows))
+                scores -= np.average(scores, weights=counts)
+                knots = _knots(scores)
+                curves.append(Curve(feature, values[knots], scores[knots]))
+        return cls(tuple(curves), mean, scale)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """Scale the rows in place."""
+        for curve in self.curves:
+            rows[:, curve.feature] = np.interp(rows[:, curve.feature], curve.values, curve.scores)
+        rows -= self.mean
+        rows /= self.scale
+        return rows
+
+
+def _knots(scores: np.ndarray) -> np.ndarray:
+    """All places, or those next to evenly spaced scores, which keeps both sides of every jump."""
+    if len(scores) <= MAX_KNOTS:
+        return np.arange(len(scores))
+    above = np.searchsorted(scores, np.linspace(scores[0], scores[-1], MAX_KNOTS // 2))
+    return np.unique(np.clip([above - 1, above], 0, len(scores) - 1))
