@@ -1,0 +1,29 @@
+"""Run every benchmark, or those named: `python -m benchmarks lmmcm`. A missed target fails."""
+
+import sys
+
+from threadpoolctl import threadpool_limits
+
+from bagwise.studies.machine import processor
+from benchmarks import table_s1
+
+BENCHMARKS = {"lmmcm": table_s1.lmmcm, "alter_svm": table_s1.alter_svm}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"No benchmark {unknown.pop()!r}. Choose from {', '.join(BENCHMARKS)}.")
+    print(f"On {processor()}")
+    missed = []
+    for name in names or BENCHMARKS:
+        print(f"\n{name}")
+        with threadpool_limits(1):
+            for target, met in BENCHMARKS[name]():
+                print(f"  {'met' if met else 'MISSED'}: {target}", flush=True)
+                missed += [] if met else [name]
+    if missed:
+        sys.exit(f"Missed: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bagwise.studies import comparison, tables
+from bagwise.studies.records import CELL, summarise
+
+LABELS = {"a": "A_1", "b": "B-∝"}
+
+
+@pytest.fixture
+def summary():
+    aucs = {
+        (8, "a"): [0.6, 0.8],
+        (8, "b"): [0.5, 0.5],
+        (32, "a"): [0.7, 0.7],
+        (32, "b"): [0.9, 0.8],
+    }
+    rows = [("adult", "low", *key, auc) for key, values in aucs.items() for auc in values]
+    return summarise(pd.DataFrame(rows, columns=[*CELL, "method", "auc"]), CELL)
+
+
+def test_markdown_has_the_best_mean_in_bold(summary):
+    lines = tables.as_markdown(summary, LABELS).splitlines()
+    header, _, first, second = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    assert header[2:] == ["8", "32"]
+    assert first == ["Adult, [0, ½]", "A_1", "**0.7000 ± 0.1414**", "0.7000 ± 0.0000"]
+    assert second == ["", "B-∝", "0.5000 ± 0.0000", "**0.8500 ± 0.0707**"]
+
+
+def test_latex_is_escaped(summary):
+    text = tables.as_latex(summary, LABELS)
+    assert text.isascii()
+    assert r"A\_1 & \textbf{0.7000 $\pm$ 0.1414} & 0.7000 $\pm$ 0.0000 \\" in text
+
+
+def test_z_uses_both_deviations_or_ours_twice():
+    keys = {"dataset": "adult", "range": "low", "bag_size": [8, 32, 64], "method": "a"}
+    ours = pd.DataFrame({**keys, "mean": 0.8, "std": 0.03, "seeds": 5})
+    published = pd.DataFrame({**keys, "mean": 0.7, "std": [0.04, np.nan, 0]})[:2]
+    cells = comparison.compare(ours, published)
+    expected = [0.1 / (0.05 / 5**0.5), 0.1 / (0.0018 / 5) ** 0.5, np.nan]
+    np.testing.assert_allclose(cells["z"], expected)
+    assert "0 of 2 cells are within 3" in comparison.as_markdown(cells, LABELS)
