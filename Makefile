@@ -7,13 +7,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: all test lint benchmark reference constraints
+.PHONY: all test test-slurm test-conda test-install lint report benchmark reference constraints
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest
+
+test-slurm test-conda test-install: test-%: $(READY)
+	$(BIN)/pytest -m $*
+
+report: $(READY)
+	$(BIN)/snakemake finished --report results/report.html $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

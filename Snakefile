@@ -8,6 +8,9 @@ min_version("9.0")
 configfile: "config.yaml"
 
 
+report: "workflow/report/workflow.rst"
+
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/trials.smk"
@@ -18,5 +21,22 @@ rule table_s1:
     """Table S1, with ROC plots and the comparison with the published table."""
     default_target: True
     input:
-        "results/table_s1/provenance.json",
-        study_files("table_s1"),
+        target("table_s1"),
+
+
+rule fixed_total:
+    """The main paper's design: a fixed number of rows, in more or fewer bags."""
+    input:
+        target("fixed_total"),
+
+
+rule everything:
+    """Every study in config.yaml."""
+    input:
+        [target(study) for study in STUDIES],
+
+
+rule finished:
+    """The studies that have been run, for `snakemake finished --report FILE.html`."""
+    input:
+        finished_studies,

@@ -40,3 +40,13 @@ table_s1:
   methods: [invcal, alter_svm, lmmcm]
   bags: {adult: 16, magic: 12, synthetic: 12}  # as published; at least two for each fold
   folds: 5
+
+# The main paper's design: the number of training rows is fixed, so smaller bags are more bags.
+fixed_total:
+  datasets: [adult, magic]
+  ranges: [low, high]
+  bag_sizes: [8, 32, 128, 512]
+  seeds: [0, 1, 2, 3, 4]
+  methods: [invcal, alter_svm, lmmcm]
+  rows: {adult: 8192, magic: 6144, synthetic: 1024}  # the authors' programs also give 5120 for MAGIC
+  folds: 5

@@ -1,1 +1,21 @@
-channels: [conda-forge, nodefaults]
+# The jobs' environment under `snakemake --sdm conda`. Snakemake and bagwise itself come from the
+# environment that starts the run.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - lightgbm=4.7
+  - markdown-it-py=4
+  - matplotlib-base=3.11
+  - numba=0.68
+  - numpy=2.4
+  - openml=0.15
+  - pandas=3
+  - pip
+  - psutil=7
+  - requests=2
+  - scikit-learn=1.9
+  - scipy=1.17
+  - tabulate
+  - threadpoolctl=3

@@ -4,11 +4,14 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from bagwise.studies import launch
 from bagwise.studies.config import checked_config
 from bagwise.studies.dependencies import source_files
 from bagwise.studies.errors import StudyError
-from bagwise.studies.plan import GRID_STUDIES, TRIALS, GridStudy, TrialJob
+from bagwise.studies.plan import TRIALS, GridStudy, TrialJob
+from bagwise.studies.registry import STUDY_TYPES, studies_in
 
 WORKFLOW = Path(workflow.basedir) / "workflow"
 
@@ -18,25 +21,19 @@ except StudyError as error:
     raise WorkflowError(str(error)) from None
 
 launch.export_environment(config)
-STUDIES = {name: GridStudy(name, config) for name in GRID_STUDIES if name in config}
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    launch.share_package()
 
-# A killed run resumes with the same command: no --unlock, and no --rerun-incomplete.
-if workflow.execution_settings:
-    workflow.execution_settings.lock = False
-    workflow.output_settings.show_failed_logs = True
-if workflow.dag_settings:
-    workflow.dag_settings.force_incomplete = True
+STUDIES = studies_in(config)
+GRID_STUDIES = "|".join(name for name, kind in STUDY_TYPES.items() if issubclass(kind, GridStudy))
 
-
-onstart:
-    try:
-        launch.lock_folder()
-    except StudyError as error:
-        raise WorkflowError(str(error)) from None
+# A killed run resumes with the same command, with no --unlock.
+if workflow.is_main_process:
+    launch.clear_stale_lock()
 
 
 wildcard_constraints:
-    study="|".join(GRID_STUDIES),
+    study="|".join(STUDY_TYPES),
     dataset="[a-z0-9]+",
     range="low|high",
     method=r"\w+",
@@ -62,6 +59,31 @@ def study_files(study):
     return [f"results/{study}/{name}" for name in STUDIES[study].files()]
 
 
+def target(study):
+    """All that a study makes: its tables and figures, their provenance, and the report's pages."""
+
+    def inputs(_):
+        if study not in STUDIES:
+            raise WorkflowError(f"config.yaml has no block `{study}`. Copy it from a new config.yaml.")
+        names = [*STUDIES[study].files(), "provenance.json"]
+        pages = [f"results/pages/{study}/{n}.html" for n in names if n.endswith((".md", ".json"))]
+        return [f"results/{study}/{name}" for name in names] + pages
+
+    return inputs
+
+
+def finished_studies(wildcards):
+    finished = [name for name in STUDIES if Path(f"results/{name}/provenance.json").exists()]
+    if not finished:
+        raise WorkflowError("No study has finished. Run `make` first.")
+    return [path for name in finished for path in target(name)(wildcards)]
+
+
+def shown(path, caption, name, study="{study}"):
+    """Put a figure or a page in the report. `caption` names a file in workflow/report/."""
+    return report(path, caption=f"../report/{caption}.rst", category=study, labels={"Result": name})
+
+
 def labels_of(study):
     return json.dumps({"labels": STUDIES[study].labels})
 
@@ -70,7 +92,7 @@ def provenance_of(wildcards):
     study = STUDIES[wildcards.study]
     return json.dumps(
         {
-            "config": {study.name: study.block, "methods": study.methods},
+            "config": study.settings(),
             "versions": {name: version(name) for name in ("bagwise", "snakemake")},
             "files": study.files(),
         }

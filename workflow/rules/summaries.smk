@@ -11,6 +11,8 @@ rule tables:
         "results/{study}/table.tex",
     log:
         "logs/{study}/tables.log",
+    wildcard_constraints:
+        study=GRID_STUDIES,
     params:
         settings=lambda wildcards: labels_of(wildcards.study),
     conda:
@@ -30,7 +32,7 @@ rule roc_plot:
         data=lambda w: STUDIES[w.study].trials(dataset=w.dataset, range=w.range),
         code=code_of("roc"),
     output:
-        "results/{study}/roc_{dataset}_{range}.png",
+        shown("results/{study}/roc_{dataset}_{range}.png", "roc", "ROC: {dataset}, {range}"),
     log:
         "logs/{study}/roc_{dataset}_{range}.log",
     params:
@@ -54,7 +56,7 @@ rule comparison:
     output:
         "results/table_s1/comparison.csv",
         "results/table_s1/comparison.md",
-        "results/table_s1/comparison.png",
+        shown("results/table_s1/comparison.png", "comparison", "comparison.png", "table_s1"),
     log:
         "logs/table_s1/comparison.log",
     params:
@@ -90,3 +92,25 @@ rule provenance:
         runtime=5,
     shell:
         step("provenance.write_provenance")
+
+
+rule page:
+    """A table, or the provenance, in a form that the report can show."""
+    localrule: True
+    input:
+        data="results/{study}/{name}",
+        code=code_of("pages"),
+    output:
+        shown("results/pages/{study}/{name}.html", "page", "{name}"),
+    log:
+        "logs/{study}/{name}.page.log",
+    params:
+        settings=lambda _: "{}",
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=200,
+        runtime=5,
+    shell:
+        step("pages.write_page")

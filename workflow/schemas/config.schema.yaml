@@ -24,6 +24,18 @@ properties:
       methods: {$ref: "#/$defs/names"}
       bags: {$ref: "#/$defs/by_dataset"}
       folds: {$ref: "#/$defs/folds"}
+  fixed_total:
+    type: object
+    additionalProperties: false
+    required: [datasets, ranges, bag_sizes, seeds, methods, rows, folds]
+    properties:
+      datasets: {$ref: "#/$defs/names"}
+      ranges: {$ref: "#/$defs/ranges"}
+      bag_sizes: {$ref: "#/$defs/sizes"}
+      seeds: {$ref: "#/$defs/seeds"}
+      methods: {$ref: "#/$defs/names"}
+      rows: {$ref: "#/$defs/by_dataset"}
+      folds: {$ref: "#/$defs/folds"}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}
@@ -43,3 +55,4 @@ $defs:
       settings: {type: object}
       grid: {type: object, additionalProperties: {$ref: "#/$defs/list"}}
       criterion: {enum: [corrected_risk, share_error]}
+      target: {enum: [bag_shares, row_shares, row_labels]}

@@ -43,7 +43,7 @@ def read_table(dataset: Dataset, path: Path) -> pd.DataFrame:
     text = path.read_bytes()
     if not matches(dataset, text):
         raise StudyError(f"{path} is not the {dataset.title} data set. Delete it and run again.")
-    return pd.read_csv(io.BytesIO(text), na_filter=False, float_precision="round_trip")
+    return pd.read_csv(io.BytesIO(text), na_filter=False)
 
 
 def one_hot(dataset: Dataset, table: pd.DataFrame) -> np.ndarray:

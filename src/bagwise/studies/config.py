@@ -3,21 +3,29 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 
-from bagwise.studies.catalogue import DATASETS
+from bagwise.selection import BagSearchCV
 from bagwise.studies.errors import StudyError
-from bagwise.studies.plan import GRID_STUDIES, GridStudy
-from bagwise.studies.trial import build_search
+from bagwise.studies.recipes import build
+from bagwise.studies.registry import studies_in
+from bagwise.studies.study import unknown
 
 SOURCES = ("folder", "openml", "uci", "package")
 # YAML 1.1 reads 1e-5 as text, because it has no dot.
 EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+
+# JSON Schema takes 8.0 for an integer, but it would name another file than 8 does.
+Validator = validators.extend(
+    Draft202012Validator,
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine(
+        "integer", lambda _, value: type(value) is int
+    ),
+)
 
 
 def checked_config(config: Mapping[str, Any], schema: Path) -> dict[str, Any]:
@@ -25,19 +33,20 @@ def checked_config(config: Mapping[str, Any], schema: Path) -> dict[str, Any]:
     config = {"sources": list(SOURCES), "data_dir": "data", **config}
     if "methods" in config:
         config["methods"] = _with_numbers(config["methods"])
-    validator = Draft202012Validator(yaml.safe_load(schema.read_text(encoding="utf-8")))
+    validator = Validator(yaml.safe_load(schema.read_text(encoding="utf-8")))
     problems = [line for error in validator.iter_errors(config) for line in _explain(error)]
     if not problems:
         problems += _method_problems(config["methods"])
-        for name in GRID_STUDIES:
-            if name in config:
-                problems += _study_problems(name, config)
+        for study in studies_in(config).values():
+            problems += study.problems()
     if chosen := os.environ.get("BAGWISE_SOURCES", "").strip():
         config["sources"] = [source.strip() for source in chosen.split(",")]
-        problems += _unknown("BAGWISE_SOURCES", "source", config["sources"], SOURCES)
+        problems += unknown("BAGWISE_SOURCES", "source", config["sources"], SOURCES)
     config["data_dir"] = os.environ.get("BAGWISE_DATA_DIR") or config["data_dir"]
     if problems:
-        raise StudyError("\n  ".join(["The configuration cannot be used:", *problems]))
+        raise StudyError(
+            "\n  ".join(["The configuration cannot be used:", *dict.fromkeys(problems)])
+        )
     return config
 
 
@@ -52,48 +61,18 @@ def _with_numbers(value: Any) -> Any:
 def _explain(error: ValidationError) -> Iterable[str]:
     place = ".".join(map(str, error.absolute_path)) or "top level"
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
-        return _unknown(place, "key", error.instance, error.schema["properties"])
+        return unknown(place, "key", error.instance, error.schema["properties"])
     return [f"{place}: {error.message}"]
-
-
-def _unknown(place: str, kind: str, names: Any, known: Iterable[str]) -> Iterator[str]:
-    for name in names:
-        if name not in known:
-            close = get_close_matches(str(name), known, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
-            yield f"{place}: unknown {kind} {name!r}. {hint}"
 
 
 def _method_problems(methods: Mapping[str, Any]) -> Iterator[str]:
     for name, recipe in methods.items():
         try:
-            build_search(recipe, cv=2, random_state=0)._candidates()
+            model = build(recipe, cv=2, seed=0)
+            if not isinstance(model, BagSearchCV):
+                model._check_settings()
+                continue
+            for key in recipe.get("settings", {}).keys() & model._candidates()[0].keys():
+                yield f"methods.{name}.settings: {key!r} is in the grid too. Set it there."
         except (AttributeError, ImportError, TypeError, ValueError) as error:
             yield f"methods.{name}: {error}"
-
-
-def _study_problems(name: str, config: Mapping[str, Any]) -> Iterator[str]:
-    block = config[name]
-    key = "bags" if "bags" in block else "rows"
-    unknown = [
-        *_unknown(f"{name}.methods", "method", block["methods"], config["methods"]),
-        *_unknown(f"{name}.datasets", "data set", block["datasets"], DATASETS),
-        *_unknown(f"{name}.{key}", "data set", block[key], DATASETS),
-    ] or [f"{name}.{key}: no entry for {d!r}." for d in block["datasets"] if d not in block[key]]
-    if unknown:
-        yield from unknown
-        return
-    problems = {}  # in order, and each once
-    for cell in GridStudy(name, config).cells:
-        dataset, folds = DATASETS[cell.dataset], block["folds"]
-        if cell.n_bags < 2 * folds:
-            problem = f"{cell.n_bags} bags are too few for {folds} folds, which need two bags each."
-        elif cell.n_bags * cell.bag_size > dataset.train_rows:
-            problem = (
-                f"{cell.n_bags} bags of {cell.bag_size} need more than the "
-                f"{dataset.train_rows:,} training rows."
-            )
-        else:
-            continue
-        problems[f"{name}.{key}.{cell.dataset}: {problem}"] = None
-    yield from problems

@@ -1,4 +1,4 @@
-"""The source files that a job runs. As its inputs, they rerun just the jobs that an edit touches."""
+"""The source files that a job runs. They are its inputs, so an edit reruns what it touches."""
 
 import ast
 from functools import cache

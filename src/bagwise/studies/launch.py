@@ -1,14 +1,13 @@
-"""What a run needs of its process: the jobs' environment, and a lock on the folder."""
+"""What a run needs of its process: the jobs' environment, and a folder free of stale locks."""
 
-import errno
 import fcntl
+import hashlib
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from bagwise.studies.errors import StudyError
 
 STATE = Path(".snakemake")
 
@@ -22,13 +21,28 @@ def export_environment(config: Mapping[str, Any]) -> None:
     os.environ["BAGWISE_DATA_DIR"] = str(Path(config["data_dir"]).expanduser())
 
 
-def lock_folder() -> None:
-    """Refuse a second run here. Unlike Snakemake's own lock, this one ends with a killed process."""
-    STATE.mkdir(exist_ok=True)
-    descriptor = os.open(STATE / "bagwise.lock", os.O_WRONLY | os.O_CREAT)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        # Some cluster file systems have no locks. Two runs there waste time but spoil nothing.
-        if error.errno in (errno.EAGAIN, errno.EACCES):
-            raise StudyError("Another run is at work in this folder. Wait, or stop it.") from None
+def share_package() -> None:
+    """Let jobs in a conda environment import this copy of bagwise, and nothing else from here."""
+    folder, package = STATE.resolve() / "python", Path(__file__).resolve().parents[1]
+    folder /= hashlib.sha256(bytes(package)).hexdigest()[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / "bagwise").symlink_to(package)
+    os.environ["PYTHONPATH"] = str(folder)
+
+
+def clear_stale_lock() -> None:
+    """Remove the lock that a killed Snakemake leaves, so that the same command resumes.
+
+    Each run holds a shared lock of the operating system, which ends with its process. Whoever can
+    take it alone knows that no run is alive. Some cluster file systems have no such locks; there
+    Snakemake's lock stays, and `snakemake --unlock` removes it.
+    """
+    with suppress(OSError):
+        STATE.mkdir(exist_ok=True)
+        descriptor = os.open(STATE / "alive", os.O_RDWR | os.O_CREAT)
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for lock in STATE.glob("locks/*.lock"):
+                lock.unlink()
+        fcntl.flock(descriptor, fcntl.LOCK_SH)

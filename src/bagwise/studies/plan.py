@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+from bagwise.studies.catalogue import DATASETS
 from bagwise.studies.dependencies import source_files
-
-GRID_STUDIES = ("table_s1",)
+from bagwise.studies.study import MethodStudy, unknown
 
 # A job takes two seconds to start, so the seeds of a smaller trial share one.
 ROWS_FOR_A_JOB_A_SEED = 4096
@@ -26,19 +26,38 @@ class Cell:
     bag_size: int
 
 
-class GridStudy:
+class GridStudy(MethodStudy):
     """Methods × seeds in each cell of data sets × ranges × bag sizes."""
 
-    def __init__(self, name: str, config: Mapping[str, Any]) -> None:
-        self.name, self.block = name, config[name]
-        self.methods = {method: config["methods"][method] for method in self.block["methods"]}
-        self.labels = {key: recipe.get("label", key) for key, recipe in self.methods.items()}
-        self.cells = [
-            Cell(dataset, range_name, self.block["bags"][dataset], size)
+    counted_by = "bags"  # the key that says, for each data set, how many bags there are
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [
+            Cell(dataset, range_name, self._n_bags(dataset, size), size)
             for dataset in self.block["datasets"]
             for range_name in self.block["ranges"]
             for size in self.block["bag_sizes"]
         ]
+
+    def problems(self) -> Iterator[str]:
+        place, counts = f"{self.name}.{self.counted_by}", self.block[self.counted_by]
+        datasets = self.block["datasets"]
+        misnamed = [
+            *super().problems(),
+            *unknown(f"{self.name}.datasets", "data set", datasets, DATASETS),
+            *unknown(place, "data set", counts, DATASETS),
+        ] or [f"{place}: no entry for {name!r}." for name in datasets if name not in counts]
+        if misnamed:
+            yield from misnamed
+            return
+        for cell in self.cells:
+            folds, rows = self.block["folds"], DATASETS[cell.dataset].train_rows
+            start = f"{place}.{cell.dataset}: {cell.n_bags} bags"
+            if cell.n_bags < 2 * folds:
+                yield f"{start} are too few for {folds} folds, which need two bags each."
+            elif cell.n_bags * cell.bag_size > rows:
+                yield f"{start} of {cell.bag_size} need more than the {rows:,} training rows."
 
     def trials(self, **only: str) -> list[str]:
         """The files of the trial jobs, of all cells or of those with the given fields."""
@@ -52,19 +71,31 @@ class GridStudy:
         ]
 
     def records(self) -> list[str]:
-        """The files that say where the data came from and what the jobs used."""
         return [f"results/data/{name}.json" for name in self.block["datasets"]] + self.trials()
 
     def files(self) -> list[str]:
-        """The names of the study's tables and figures."""
         plots = dict.fromkeys(f"roc_{cell.dataset}_{cell.range}.png" for cell in self.cells)
-        comparison = ["comparison.csv", "comparison.md", "comparison.png"]
-        return ["trials.csv", "table.csv", "table.md", "table.tex", *comparison, *plots]
+        return ["trials.csv", "table.csv", "table.md", "table.tex", *plots]
+
+    def _n_bags(self, dataset: str, bag_size: int) -> int:
+        return self.block["bags"][dataset]
 
     def _batches(self, cell: Cell) -> list[str]:
         seeds = [str(seed) for seed in self.block["seeds"]]
         size = 1 if cell.n_bags * cell.bag_size >= ROWS_FOR_A_JOB_A_SEED else 10
         return ["-".join(seeds[start : start + size]) for start in range(0, len(seeds), size)]
+
+
+class TableS1(GridStudy):
+    def files(self) -> list[str]:
+        return [*super().files(), "comparison.csv", "comparison.md", "comparison.png"]
+
+
+class FixedTotal(GridStudy):
+    counted_by = "rows"
+
+    def _n_bags(self, dataset: str, bag_size: int) -> int:
+        return self.block["rows"][dataset] // bag_size
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ def _from_openml(dataset: Dataset) -> pd.DataFrame:
     # A cache of our own: a failure deletes the data set from the cache, and a wrong file stays.
     with TemporaryDirectory() as cache:
         openml.config.set_root_cache_directory(cache)
-        frame = openml.datasets.get_dataset(dataset.openml_id).get_data()[0]
+        frame: Any = openml.datasets.get_dataset(dataset.openml_id).get_data()[0]
     frame = frame.rename(columns=lambda name: name.rstrip(":"))
     if len(dataset.files) == 1:
         return frame.assign(split="all")

@@ -2,21 +2,18 @@
 
 import json
 import logging
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import auc, roc_curve
-from threadpoolctl import threadpool_limits
 
 from bagwise.folds import BagKFold
-from bagwise.selection import BagSearchCV
 from bagwise.studies.canonical import one_hot, read_table
 from bagwise.studies.catalogue import DATASETS
 from bagwise.studies.machine import describe_job
+from bagwise.studies.recipes import fit_and_score, warm_up
 from bagwise.studies.sampling import Trial
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
@@ -39,7 +36,7 @@ def write_trials(
     table = read_table(dataset, inputs[0])
     X, labels = one_hot(dataset, table), table["label"].to_numpy()
     splits = table["split"].to_numpy()
-    _warm_up(recipe)
+    warm_up(recipe)
     records = []
     for seed in seeds:
         result = run_trial(Trial(**cell, seed=seed), X, splits, labels, recipe, folds)
@@ -58,35 +55,11 @@ def run_trial(
 ) -> dict[str, Any]:
     """Tune and fit on the bags' shares alone, then judge on the test rows."""
     sample = trial.sample(splits, labels)
-    search = build_search(
-        recipe,
-        BagKFold(folds, random_state=trial.seed_for("folds")),
-        random_state=trial.seed_for("method"),
-    )
-    # Sums round differently on more threads, and results must not depend on the core count.
-    with threadpool_limits(1):
-        start = time.process_time()
-        search.fit(X[sample.rows], sample.shares, sample.bags)
-        scores = search.decision_function(X[sample.test_rows])
-        seconds = time.process_time() - start
+    cv = BagKFold(folds, random_state=trial.seed_for("folds"))
+    scores, outcome = fit_and_score(recipe, X, labels, sample, cv, trial.seed_for("method"))
     false_positives, true_positives, _ = roc_curve(labels[sample.test_rows], scores)
     return {
         "auc": auc(false_positives, true_positives),
-        "settings": search.best_params_,
-        "cpu_seconds": seconds,
+        **outcome,
         "roc": np.interp(FALSE_POSITIVE_RATES, false_positives, true_positives).round(5).tolist(),
     }
-
-
-def build_search(recipe: Mapping[str, Any], cv: Any, random_state: int) -> BagSearchCV:
-    """The search that an entry under `methods:` in config.yaml describes."""
-    settings = {"random_state": random_state, **recipe.get("settings", {})}
-    estimator = resolve_name(recipe["estimator"])(**settings)
-    return BagSearchCV(estimator, recipe.get("grid"), cv=cv, criterion=recipe.get("criterion"))
-
-
-def _warm_up(recipe: Mapping[str, Any]) -> None:
-    """Compile the method's loops on a toy problem, so that no trial's time includes that."""
-    bags = np.repeat(np.arange(10), 4)
-    X = np.random.default_rng(0).normal(size=(len(bags), 2)) + bags[:, None]
-    resolve_name(recipe["estimator"])(random_state=0).fit(X, bags % 5 / 4, bags)

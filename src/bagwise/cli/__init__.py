@@ -1,0 +1,1 @@
+"""The `bagwise` command. A command imports what it needs when it runs, so that --help is quick."""

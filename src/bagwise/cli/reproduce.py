@@ -1,0 +1,47 @@
+"""`bagwise reproduce`: the packaged workflow in a user's folder."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from bagwise.cli.messages import fail, warn
+from bagwise.studies.layout import lay_out
+
+# Options that say how many jobs to run, or where.
+PARALLELISM = ("-c", "--cores", "-j", "--jobs", "--profile", "--workflow-profile", "--executor")
+CONFIG_FILES = ("--configfile", "--configfiles")
+
+
+def run(folder: Path, arguments: Sequence[str]) -> None:
+    if not find_spec("snakemake"):
+        fail(
+            "`reproduce` needs Snakemake. Install bagwise again with its extra: bagwise[workflow]."
+        )
+    try:
+        kept = lay_out(folder)
+    except OSError as error:
+        fail(f"Cannot lay the workflow out in {folder}: {error.strerror}.")
+    for path in kept:
+        warn(f"{path.with_suffix('')} differed from this release's. It is kept as {path.name}.")
+    arguments = _with_absolute_config_files(arguments)
+    chosen = any(argument.startswith(PARALLELISM) for argument in arguments)
+    if not chosen and "SNAKEMAKE_PROFILE" not in os.environ:
+        arguments += ["--cores", "all"]
+    os.chdir(folder)
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
+
+
+def _with_absolute_config_files(arguments: Sequence[str]) -> list[str]:
+    """A --configfile is looked for where the user stands, and only then in the folder."""
+    result, option = [], ""
+    for argument in arguments:
+        if argument.startswith("-"):
+            option, equals, value = argument.partition("=")
+            prefix = option + equals
+        else:
+            prefix, value = "", argument
+        is_here = option in CONFIG_FILES and Path(value).is_file()
+        result.append(prefix + str(Path(value).resolve()) if is_here else argument)
+    return result

@@ -1,0 +1,57 @@
+"""What the workflow needs to know of any study."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+
+class Study(ABC):
+    """A block of config.yaml, and a Snakemake target of the same name."""
+
+    def __init__(self, name: str, config: Mapping[str, Any]) -> None:
+        self.name, self.block, self.config = name, config[name], config
+
+    @abstractmethod
+    def problems(self) -> Iterator[str]:
+        """What is wrong with the block, beyond what the schema finds."""
+
+    @abstractmethod
+    def records(self) -> list[str]:
+        """The JSON files that say where the data came from, and what the costly jobs used."""
+
+    @abstractmethod
+    def files(self) -> list[str]:
+        """The names of the tables and figures in results/NAME/."""
+
+    def settings(self) -> dict[str, Any]:
+        """The part of the configuration that the results depend on."""
+        return {self.name: self.block}
+
+
+class MethodStudy(Study):
+    """A study that compares entries under `methods:`."""
+
+    @property
+    def methods(self) -> dict[str, Any]:
+        return {method: self.config["methods"][method] for method in self.block["methods"]}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {method: recipe.get("label", method) for method, recipe in self.methods.items()}
+
+    def problems(self) -> Iterator[str]:
+        known = self.config["methods"]
+        return unknown(f"{self.name}.methods", "method", self.block["methods"], known)
+
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings(), "methods": self.methods}
+
+
+def unknown(place: str, kind: str, names: Iterable[Any], known: Collection[str]) -> Iterator[str]:
+    """A line for each name that is not known, with the likely cure."""
+    for name in names:
+        if name not in known:
+            close = get_close_matches(str(name), known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
+            yield f"{place}: unknown {kind} {name!r}. {hint}"

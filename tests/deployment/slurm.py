@@ -1,0 +1,88 @@
+"""A one-node Slurm on loopback, from Debian's slurm-wlm and munge."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+# Job steps drop SLURM_CONF, so the configuration must be at the default path.
+CONFIGURATION = Path("/etc/slurm/slurm.conf")
+TEMPLATE = """\
+ClusterName=bagwise
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MinJobAge=600
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 State=UNKNOWN
+PartitionName=test Nodes=ALL Default=YES State=UP
+"""
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+@contextmanager
+def one_node_slurm():
+    if CONFIGURATION.exists() or "SLURM_CONF" in os.environ or "SLURM_CONF_SERVER" in os.environ:
+        pytest.fail("Slurm is configured here already. This test runs only where it is not.")
+    if os.geteuid() != 0 or not all(map(shutil.which, ["slurmctld", "slurmd", "munged"])):
+        pytest.fail("This test needs root, and Debian's packages slurm-wlm and munge.")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        (folder / "spool").mkdir()
+
+        def start(*command):
+            daemon = subprocess.Popen(command)
+            stack.callback(daemon.wait, 60)
+            stack.callback(daemon.terminate)
+
+        subprocess.run(["mungekey", "--create", f"--keyfile={folder}/munge.key"], check=True)
+        files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
+        start("munged", "--foreground", *(f"--{k}={folder}/munge.{v}" for k, v in files.items()))
+        wait_for((folder / "munge.socket").exists, "munge")
+
+        host = socket.gethostname().partition(".")[0]
+        with CONFIGURATION.open("x") as file:
+            stack.callback(CONFIGURATION.unlink)
+            file.write(TEMPLATE.format(host=host, folder=folder, ports=free_ports()))
+        start("slurmctld", "-D")
+        start("slurmd", "-D")
+        wait_for(lambda: output("sinfo", "--noheader", "--format=%t") == "idle", "the node")
+        stack.callback(wait_for, lambda: not output("squeue", "--noheader"), "the jobs to end")
+        stack.callback(output, "scancel", "--partition=test")
+        yield
+
+
+def free_ports():
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        return a.getsockname()[1], b.getsockname()[1]
