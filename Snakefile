@@ -15,6 +15,8 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/trials.smk"
 include: "workflow/rules/summaries.smk"
+include: "workflow/rules/beyond.smk"
+include: "workflow/rules/natural.smk"
 
 
 rule table_s1:
@@ -28,6 +30,18 @@ rule fixed_total:
     """The main paper's design: a fixed number of rows, in more or fewer bags."""
     input:
         target("fixed_total"),
+
+
+rule beyond:
+    """Our estimator and fairer baselines, in the trials of Table S1."""
+    input:
+        target("beyond"),
+
+
+rule natural:
+    """Groups as they really occur, and the label-free quality estimate."""
+    input:
+        target("natural"),
 
 
 rule everything:

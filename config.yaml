@@ -31,6 +31,27 @@ methods:
     estimator: bagwise.LMMCM
     grid:
       penalty: [1, 0.1, 0.01, 0.001, 0.0001, 0.00001]
+  # An estimator that tunes itself needs no grid. It is given the trial's folds.
+  count:
+    label: Count likelihood
+    estimator: bagwise.CountLikelihood
+  lmmcm_scaled:  # on the count likelihood's preprocessing
+    label: LMMCM, rank-scaled
+    estimator: bagwise.LMMCM
+    settings: {scaling: rank}
+  invcal_tuned:  # chosen by a criterion that does not tie
+    label: InvCal, tuned
+    estimator: bagwise.InvCal
+    criterion: corrected_risk
+  # With a `target`, each row is its own bag, and the count likelihood is plain logistic loss.
+  soft_label:
+    label: Soft labels
+    estimator: bagwise.CountLikelihood
+    target: row_shares
+  supervised:  # the ceiling: the only method that sees labels
+    label: Supervised
+    estimator: bagwise.CountLikelihood
+    target: row_labels
 
 table_s1:
   datasets: [adult, magic]  # `synthetic` needs no download, to try the workflow
@@ -47,6 +68,42 @@ fixed_total:
   ranges: [low, high]
   bag_sizes: [8, 32, 128, 512]
   seeds: [0, 1, 2, 3, 4]
-  methods: [invcal, alter_svm, lmmcm]
+  methods: [invcal, alter_svm, lmmcm, count]
   rows: {adult: 8192, magic: 6144, synthetic: 1024}  # the authors' programs also give 5120 for MAGIC
   folds: 5
+
+# Table S1's trials again, with the same bags and folds. The studies share the trials' files.
+beyond:
+  datasets: [adult, magic]
+  ranges: [low, high]
+  bag_sizes: [8, 32, 128, 512]
+  seeds: [0, 1, 2, 3, 4]
+  methods: [invcal, alter_svm, lmmcm, count, lmmcm_scaled, invcal_tuned, soft_label, supervised]
+  bags: {adult: 16, magic: 12, synthetic: 12}
+  folds: 5
+  differences:  # the first less the second; a pair with a method that is not run is left out
+    - [count, lmmcm]
+    - [count, lmmcm_scaled]
+    - [count, invcal_tuned]
+    - [count, soft_label]
+    - [count, supervised]
+    - [lmmcm_scaled, lmmcm]
+    - [invcal_tuned, invcal]
+    - [lmmcm, invcal_tuned]
+
+# All training rows, in bags of people who are alike. Every column stays a feature.
+natural:
+  dataset: adult
+  groupings: [occupation_education, country, age, workclass_marital, random_32, random_256]
+  group_by:  # columns, or the size of random bags
+    occupation_education: [occupation, education]
+    country: [native-country]
+    age: [age]
+    workclass_marital: [workclass, marital-status]
+    random_32: 32
+    random_256: 256
+  seeds: [0, 1, 2]  # they move the folds, the kernel's rows and the random bags
+  methods: [count, soft_label, lmmcm, invcal_tuned, supervised]
+  folds: 5
+  rank: 500  # of each kernel method, as a dense kernel on these rows takes 4 GB
+  simulations: 600  # data sets on which the quality estimate is checked

@@ -13,12 +13,17 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagwise
-from bagwise import LMMCM, AlterSVM, BagSearchCV, InvCal
+from bagwise import LMMCM, AlterSVM, BagSearchCV, CountLikelihood, InvCal
 
 ESTIMATORS = [
     LMMCM(),
     InvCal(),
     AlterSVM(n_init=5, random_state=0),
+    CountLikelihood(rank=30, cv=2),
+    CountLikelihood(learner="linear", penalty=0.1),
+    CountLikelihood(learner="boost", n_trees=20),
+    LMMCM(rank=30, random_state=0),
+    InvCal(rank=30, random_state=0),
     BagSearchCV(LMMCM(), {"penalty": [0.1, 0.01]}, cv=2),
 ]
 CANNOT_APPLY = {"check_classifiers_regression_target": "a continuous y is the bags' shares"}

@@ -30,6 +30,19 @@ def test_lmmcm_reaches_the_minimum_that_scipy_finds(bagged, penalty):
     np.testing.assert_allclose(model.decision_function(bagged.X), features @ best.x, atol=1e-3)
 
 
+@pytest.mark.parametrize("method", [LMMCM, InvCal])
+def test_the_low_rank_form_tends_to_the_dense_one(method, bagged):
+    dense = method().fit(*bagged.data).decision_function(bagged.X)
+    errors = [
+        np.abs(
+            method(rank=rank, random_state=0).fit(*bagged.data).decision_function(bagged.X) - dense
+        )
+        for rank in (10, 60, 1000)
+    ]
+    assert errors[0].mean() > errors[1].mean() > errors[2].mean()
+    assert errors[2].max() < 0.01 * dense.std()
+
+
 def test_lmmcm_stays_finite_at_a_tiny_penalty(bagged):
     scores = LMMCM(penalty=1e-9, tol=1e-4).fit(*bagged.data).decision_function(bagged.X)
     assert np.isfinite(scores).all()

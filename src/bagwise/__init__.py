@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bagwise.folds import BagKFold
     from bagwise.methods.alter_svm import AlterSVM
+    from bagwise.methods.count_likelihood import CountLikelihood
     from bagwise.methods.invcal import InvCal
     from bagwise.methods.lmmcm import LMMCM
     from bagwise.metrics import corrected_risk, share_error
+    from bagwise.quality import Quality, estimate_quality
     from bagwise.selection import BagScorer, BagSearchCV
 
 __all__ = [
@@ -22,8 +24,11 @@ __all__ = [
     "BagKFold",
     "BagScorer",
     "BagSearchCV",
+    "CountLikelihood",
     "InvCal",
+    "Quality",
     "corrected_risk",
+    "estimate_quality",
     "share_error",
 ]
 
@@ -37,6 +42,9 @@ _MODULES = {
     "InvCal": "methods.invcal",
     "corrected_risk": "metrics",
     "share_error": "metrics",
+    "Quality": "quality",
+    "estimate_quality": "quality",
+    "CountLikelihood": "methods.count_likelihood",
 }
 
 

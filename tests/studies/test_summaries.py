@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_rel
 
 from bagwise.studies import comparison, tables
+from bagwise.studies.beyond.differences import differences
 from bagwise.studies.records import CELL, summarise
 
 LABELS = {"a": "A_1", "b": "B-∝"}
@@ -17,7 +19,7 @@ def summary():
         (32, "b"): [0.9, 0.8],
     }
     rows = [("adult", "low", *key, auc) for key, values in aucs.items() for auc in values]
-    return summarise(pd.DataFrame(rows, columns=[*CELL, "method", "auc"]), CELL)
+    return summarise(pd.DataFrame(rows, columns=[*CELL, "method", "auc"]), CELL).assign(ranked=True)
 
 
 def test_markdown_has_the_best_mean_in_bold(summary):
@@ -26,6 +28,23 @@ def test_markdown_has_the_best_mean_in_bold(summary):
     assert header[2:] == ["8", "32"]
     assert first == ["Adult, [0, ½]", "A_1", "**0.7000 ± 0.1414**", "0.7000 ± 0.0000"]
     assert second == ["", "B-∝", "0.5000 ± 0.0000", "**0.8500 ± 0.0707**"]
+
+
+def test_a_ceiling_is_never_the_best(summary):
+    text = tables.as_markdown(summary.assign(ranked=summary["method"] == "a"), LABELS)
+    assert [line.count("**") for line in text.splitlines()[2:]] == [4, 0]
+
+
+def test_paired_differences_equal_the_paired_t_test():
+    aucs = np.random.default_rng(0).random((2, 6))
+    keys = {"dataset": "adult", "range": "low", "bag_size": [8] * 3 + [32] * 3, "seed": range(6)}
+    trials = pd.concat(
+        pd.DataFrame({**keys, "method": name, "auc": auc})
+        for name, auc in zip("ab", aucs, strict=True)
+    )
+    (row,) = differences(trials, [["b", "a"], ["b", "absent"]]).itertuples()
+    assert (row.low, row.high) == pytest.approx(ttest_rel(aucs[1], aucs[0]).confidence_interval())
+    assert row.cells_ahead == ((aucs[1] - aucs[0]).reshape(2, 3).sum(axis=1) > 0).sum()
 
 
 def test_latex_is_escaped(summary):

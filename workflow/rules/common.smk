@@ -84,8 +84,8 @@ def shown(path, caption, name, study="{study}"):
     return report(path, caption=f"../report/{caption}.rst", category=study, labels={"Result": name})
 
 
-def labels_of(study):
-    return json.dumps({"labels": STUDIES[study].labels})
+def labels_of(study, **more):
+    return json.dumps({"labels": STUDIES[study].labels, **more})
 
 
 def provenance_of(wildcards):

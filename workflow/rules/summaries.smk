@@ -14,7 +14,7 @@ rule tables:
     wildcard_constraints:
         study=GRID_STUDIES,
     params:
-        settings=lambda wildcards: labels_of(wildcards.study),
+        settings=lambda w: labels_of(w.study, ceilings=STUDIES[w.study].ceilings),
     conda:
         "../../envs/environment.yaml"
     threads: 1

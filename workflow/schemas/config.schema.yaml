@@ -17,25 +17,45 @@ properties:
     additionalProperties: false
     required: [datasets, ranges, bag_sizes, seeds, methods, bags, folds]
     properties:
-      datasets: {$ref: "#/$defs/names"}
-      ranges: {$ref: "#/$defs/ranges"}
-      bag_sizes: {$ref: "#/$defs/sizes"}
-      seeds: {$ref: "#/$defs/seeds"}
-      methods: {$ref: "#/$defs/names"}
+      <<: &grid
+        datasets: {$ref: "#/$defs/names"}
+        ranges: {$ref: "#/$defs/ranges"}
+        bag_sizes: {$ref: "#/$defs/sizes"}
+        seeds: {$ref: "#/$defs/seeds"}
+        methods: {$ref: "#/$defs/names"}
+        folds: {$ref: "#/$defs/folds"}
       bags: {$ref: "#/$defs/by_dataset"}
-      folds: {$ref: "#/$defs/folds"}
   fixed_total:
     type: object
     additionalProperties: false
     required: [datasets, ranges, bag_sizes, seeds, methods, rows, folds]
     properties:
-      datasets: {$ref: "#/$defs/names"}
-      ranges: {$ref: "#/$defs/ranges"}
-      bag_sizes: {$ref: "#/$defs/sizes"}
+      <<: *grid
+      rows: {$ref: "#/$defs/by_dataset"}
+  beyond:
+    type: object
+    additionalProperties: false
+    required: [datasets, ranges, bag_sizes, seeds, methods, bags, folds, differences]
+    properties:
+      <<: *grid
+      bags: {$ref: "#/$defs/by_dataset"}
+      differences: {type: array, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
+  natural:
+    type: object
+    additionalProperties: false
+    required: [dataset, groupings, group_by, seeds, methods, folds, rank, simulations]
+    properties:
+      dataset: {type: string}
+      groupings: {$ref: "#/$defs/names"}
+      group_by:
+        type: object
+        propertyNames: {pattern: "^[A-Za-z0-9_]+$"}
+        additionalProperties: {type: [array, integer], minimum: 1, minItems: 1}
       seeds: {$ref: "#/$defs/seeds"}
       methods: {$ref: "#/$defs/names"}
-      rows: {$ref: "#/$defs/by_dataset"}
       folds: {$ref: "#/$defs/folds"}
+      rank: {type: integer, minimum: 1}
+      simulations: {type: integer, minimum: 1}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}

@@ -3,10 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bagwise.studies.beyond.study import Beyond
+from bagwise.studies.natural.study import Natural
 from bagwise.studies.plan import FixedTotal, TableS1
 from bagwise.studies.study import Study
 
-STUDY_TYPES: dict[str, type[Study]] = {"table_s1": TableS1, "fixed_total": FixedTotal}
+STUDY_TYPES: dict[str, type[Study]] = {
+    "table_s1": TableS1,
+    "fixed_total": FixedTotal,
+    "beyond": Beyond,
+    "natural": Natural,
+}
 
 
 def studies_in(config: Mapping[str, Any]) -> dict[str, Study]:

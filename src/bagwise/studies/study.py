@@ -40,6 +40,11 @@ class MethodStudy(Study):
     def labels(self) -> dict[str, str]:
         return {method: recipe.get("label", method) for method, recipe in self.methods.items()}
 
+    @property
+    def ceilings(self) -> list[str]:
+        """The methods that see row labels."""
+        return [key for key, recipe in self.methods.items() if recipe.get("target") == "row_labels"]
+
     def problems(self) -> Iterator[str]:
         known = self.config["methods"]
         return unknown(f"{self.name}.methods", "method", self.block["methods"], known)

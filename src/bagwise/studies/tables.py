@@ -25,8 +25,13 @@ TO_LATEX = str.maketrans(
 
 
 def write_tables(
-    inputs: Sequence[Path], outputs: Sequence[Path], *, labels: Mapping[str, str]
+    inputs: Sequence[Path],
+    outputs: Sequence[Path],
+    *,
+    labels: Mapping[str, str],
+    ceilings: Sequence[str],
 ) -> None:
+    """`ceilings` are the methods that see labels. They are never marked as the best."""
     trials_csv, table_csv, table_md, table_tex = outputs
     trials = read_trials(inputs)
     listed = trials[[*CELL, "method", "seed", "auc", "settings", "cpu_seconds"]]
@@ -34,6 +39,7 @@ def write_tables(
     write_csv(listed.round({"cpu_seconds": 3}), trials_csv)
     summary = summarise(trials, CELL)
     write_csv(summary, table_csv)
+    summary = summary.assign(ranked=~summary["method"].isin(ceilings))
     table_md.write_text(as_markdown(summary, labels), encoding="utf-8")
     table_tex.write_text(as_latex(summary, labels), encoding="utf-8")
 
@@ -72,7 +78,8 @@ def _layout(
     bold: Callable[[str], str],
 ) -> list[list[str]]:
     """A block for each data set and range, a row a method, a column a bag size."""
-    is_best = summary["mean"] == summary.groupby(CELL)["mean"].transform("max")
+    means = summary["mean"].where(summary["ranked"])
+    is_best = means == means.groupby([summary[key] for key in CELL]).transform("max")
     texts = map(escape, map(spread, summary["mean"], summary["std"]))
     summary = summary.assign(
         text=[bold(text) if best else text for text, best in zip(texts, is_best, strict=True)]

@@ -1,0 +1,54 @@
+"""A test of mutual contamination: does each class look the same in every bag?
+
+If it does, each feature's bag means lie on a line in the share, up to sampling noise. So two rows
+of one bag are no more alike, once that line is taken away, than the bag's fixed count makes them.
+The statistic sums the inner products of such pairs of residuals. Its variance comes from the same
+products, which allows for correlated features and for classes of unequal spread.
+"""
+
+import numpy as np
+from scipy.stats import chi2
+
+from bagwise.counts import Counts
+
+
+def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:
+    """The p-value, or NaN if the bags are too few or too small. Features should be bounded."""
+    bags = counts.bags
+    sizes, shares = bags.sizes, bags.shares
+    if (sizes > 1).sum() < 3 or not bags.informative:
+        return np.nan
+    centred = shares - np.average(shares, weights=sizes)
+    spread = sizes @ centred**2
+    sums = bags.sums(rows).astype(np.float64)
+    mean, slope = sums.sum(axis=0) / len(rows), centred @ sums / spread
+
+    # For each bag: the mean of |e|², of (e · slope)², and the sums over pairs of e · e′ and its square.
+    squares, along_slope, pairs, pairs_squared = np.zeros((4, len(bags)))
+    for bag, members in enumerate(np.split(counts.order, counts.ends[:-1])):
+        residuals = rows[members] - mean - centred[bag] * slope
+        lengths = np.einsum("ij,ij->i", residuals, residuals)
+        gram = residuals @ residuals.T if len(members) < len(mean) else residuals.T @ residuals
+        squares[bag], along_slope[bag] = lengths.mean(), np.square(residuals @ slope).mean()
+        pairs[bag] = np.square(residuals.sum(axis=0)).sum() - lengths.sum()
+        pairs_squared[bag] = np.square(gram).sum() - lengths @ lengths
+
+    # Fitting the line makes a bag's residuals cancel a little. So does its count, which is fixed:
+    # the gap between the classes adds to the rows' spread, but not to that of their mean.
+    leverages, paired = sizes / len(rows) + sizes * centred**2 / spread, 1 - 1 / sizes
+    fixed = (sizes > 1) * (shares * (1 - shares) - counts.noise / sizes)
+    gap = max(slope @ slope - (sizes * centred**2) @ squares / spread**2, 0.0)  # squared
+    along_gap = along_slope * (gap / (slope @ slope) if gap else 0.0)
+    excess = pairs @ (1 / sizes) + (leverages * paired) @ squares + gap * (fixed @ (1 - leverages))
+    variance = 2 * pairs_squared @ sizes**-2.0
+    variance = max(
+        variance - 2 * paired @ (2 * fixed * along_gap - (fixed * gap) ** 2), variance / 4
+    )
+    variance *= np.average(1 - leverages, weights=sizes > 1)
+    variance += 4 * (sizes * centred**2) @ along_gap * (fixed.sum() / spread) ** 2  # gap's error
+    if not variance > 0:
+        return np.nan
+
+    # A χ² with the same mean and variance as the bags' squared distances from the line.
+    freedom = 2 * ((1 - leverages) @ ((sizes > 1) * squares - fixed * gap)) ** 2 / variance
+    return float(chi2.sf(freedom + excess * np.sqrt(2 * freedom / variance), freedom))

@@ -1,0 +1,1 @@
+"""The function classes that `CountLikelihood` can fit."""

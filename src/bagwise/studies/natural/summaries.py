@@ -1,0 +1,109 @@
+"""The study's tables and figures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bagwise.studies.figures import colours, panels, save
+from bagwise.studies.records import read_trials, summarise, write_csv
+from bagwise.studies.tables import markdown_table, spread
+
+MEASURES = {"auc": "Test AUC", "log_loss": "Test log loss"}
+
+
+def write_results(
+    inputs: Sequence[Path], outputs: Sequence[Path], *, labels: Mapping[str, str]
+) -> None:
+    trials_csv, table_csv, table_md, scores_png, calibration_png = outputs
+    trials = read_trials(inputs)
+    listed = trials[["grouping", "method", "seed", *MEASURES, "cpu_seconds"]]
+    write_csv(listed.round({"cpu_seconds": 3}), trials_csv)
+    summary = pd.concat(
+        summarise(trials, ["grouping", "bags"], measure).assign(measure=measure)
+        for measure in MEASURES
+    )
+    write_csv(summary, table_csv)
+    parts = [
+        f"**{title}**\n\n{_table(summary[summary['measure'] == measure], labels)}"
+        for measure, title in MEASURES.items()
+    ]
+    table_md.write_text("\n".join(parts), encoding="utf-8")
+    _draw_scores(summary, labels, scores_png)
+    _draw_calibration(trials, labels, calibration_png)
+
+
+def write_quality(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    quality_csv, simulation_csv, quality_md = outputs
+    real, simulated = read_trials(inputs[:-1]), read_trials(inputs[-1:])
+    write_csv(real, quality_csv)
+    write_csv(simulated, simulation_csv)
+    on_real = [
+        [
+            row.grouping,
+            "< 0.001" if row.p_value < 0.001 else f"{row.p_value:.2f}",
+            "none" if pd.isna(row.auc) else f"{row.auc:.3f} ({row.low:.3f} to {row.high:.3f})",
+            *(f"{x:.3f}" for x in (row.true_auc, row.share_error, row.constant_share_error)),
+        ]
+        for row in real.itertuples()
+    ]
+    designs = [*simulated.groupby("design", sort=False), ("all", simulated)]
+    header = ["Grouping", "p", "Estimated AUC", "True AUC", "Share error", "Of a constant"]
+    tables = [
+        markdown_table(header, on_real),
+        markdown_table(
+            ["Simulated", "Data sets", "Rejected at 5%", "90% interval covers", "Mean error"],
+            [[design, len(runs), *_rates(runs)] for design, runs in designs],
+        ),
+    ]
+    quality_md.write_text("\n".join(tables), encoding="utf-8")
+
+
+def _rates(runs: pd.DataFrame) -> list[str]:
+    """Coverage and error are over the runs that gave an estimate."""
+    given = runs.dropna(subset="auc")
+    covered = given["true_auc"].between(given["low"], given["high"])
+    error = (given["auc"] - given["true_auc"]).mean()
+    return [
+        f"{runs['rejected'].mean():.1%}",
+        f"{covered.mean():.1%} of {len(given)}",
+        f"{error:+.4f}",
+    ]
+
+
+def _table(summary: pd.DataFrame, labels: Mapping[str, str]) -> str:
+    rows = [
+        [name, f"{bags:,}", *(spread(m, s, digits=3) for m, s in own[["mean", "std"]].to_numpy())]
+        for (name, bags), own in summary.groupby(["grouping", "bags"], sort=False)
+    ]
+    means = summary.groupby("method", sort=False)["mean"].mean()
+    rows.append(["mean", "", *(f"{mean:.3f}" for mean in means)])
+    return markdown_table(["Grouping", "Bags", *labels.values()], rows)
+
+
+def _draw_scores(summary: pd.DataFrame, labels: Mapping[str, str], path: Path) -> None:
+    figure, axes = panels(2, "", "")
+    figure.set_figwidth(10)
+    for axis, (measure, title) in zip(axes, MEASURES.items(), strict=True):
+        for place, (method, colour) in enumerate(colours(labels).items()):
+            own = summary[(summary["measure"] == measure) & (summary["method"] == method)]
+            y = np.arange(len(own)) + 0.13 * (place - (len(labels) - 1) / 2)
+            error = own["std"].fillna(0)
+            axis.errorbar(own["mean"], y, xerr=error, fmt="o", color=colour, label=labels[method])
+        axis.set_yticks(range(len(own)), own["grouping"])
+        axis.set_xlabel(title)
+    axes[0].invert_yaxis()
+    save(figure, path, "Natural and random groupings: mean ± deviation over seeds")
+
+
+def _draw_calibration(trials: pd.DataFrame, labels: Mapping[str, str], path: Path) -> None:
+    groupings = trials[trials["seed"] == trials["seed"].iloc[0]].groupby("grouping", sort=False)
+    figure, axes = panels(groupings.ngroups, "Predicted", "Observed share", columns=3)
+    for axis, (name, own) in zip(axes, groupings, strict=True):
+        axis.plot([0, 1], [0, 1], color="0.7", linestyle=":", linewidth=1)
+        for trial, colour in zip(own.itertuples(), colours(labels).values(), strict=True):
+            label = labels[trial.method]
+            axis.plot(trial.predicted, trial.observed, ".-", color=colour, label=label)
+        axis.set(title=name, xlim=(0, 1), ylim=(0, 1))
+    save(figure, path, "Calibration of σ(score) on the test rows, by tenths, for the first seed")
