@@ -5,9 +5,9 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from bagwise.studies.machine import processor
-from benchmarks import table_s1
+from benchmarks import count, table_s1
 
-BENCHMARKS = {"lmmcm": table_s1.lmmcm, "alter_svm": table_s1.alter_svm}
+BENCHMARKS = {"lmmcm": table_s1.lmmcm, "alter_svm": table_s1.alter_svm, "count": count.count}
 
 
 def main(names: list[str]) -> None:

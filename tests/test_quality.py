@@ -33,7 +33,7 @@ def judge(model, bagged):
 
 
 def test_estimates_match_the_closed_forms():
-    quality = judge(FirstColumn(), make_bags([5000] * 60))
+    quality = judge(FirstColumn(), make_bags([5000] * 60, seed=1))
     assert quality.auc == pytest.approx(TRUE_AUC, abs=0.01)
     assert quality.balanced_error == pytest.approx(norm.cdf(-0.75), abs=0.01)
     false, true = (rates[8:-8] for rates in quality.roc)
