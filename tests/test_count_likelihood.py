@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from conftest import make_bags
 from scipy.optimize import minimize
-from scipy.stats import poisson_binom
 from scipy.special import expit
+from scipy.stats import poisson_binom
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 

@@ -23,7 +23,7 @@ def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:
     sums = bags.sums(rows).astype(np.float64)
     mean, slope = sums.sum(axis=0) / len(rows), centred @ sums / spread
 
-    # For each bag: the mean of |e|², of (e · slope)², and the sums over pairs of e · e′ and its square.
+    # For each bag: the means of |e|² and (e · slope)², and pairs' sums of e · e′ and its square.
     squares, along_slope, pairs, pairs_squared = np.zeros((4, len(bags)))
     for bag, members in enumerate(np.split(counts.order, counts.ends[:-1])):
         residuals = rows[members] - mean - centred[bag] * slope

@@ -1,4 +1,4 @@
-"""A linear score on fixed features: minimise  −log P(counts) + (α/2)‖w‖²,  with a free intercept."""
+"""A linear score on fixed features: minimise −log P(counts) + (α/2)‖w‖², with a free intercept."""
 
 from dataclasses import dataclass
 
