@@ -16,6 +16,7 @@ Product = Callable[[np.ndarray], np.ndarray]
 Risk = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 MEMORY = 10
+LANCZOS_STEPS = 60
 COEF, VALUES = 0, 1
 
 
@@ -30,12 +31,19 @@ def low_rank(features: np.ndarray) -> Product:
 
 
 def minimise(
-    kernel: Product, risk: Risk, penalty: float, start: np.ndarray, tol: float, max_iter: int
+    kernel: Product,
+    risk: Risk,
+    penalty: float,
+    start: np.ndarray,
+    tol: float,
+    max_iter: int,
+    give_up: Callable[[np.ndarray], bool] | None = None,
 ) -> tuple[np.ndarray, int]:
     """Descend from `start`, and return the function reached and the number of steps.
 
     `kernel` multiplies by K. `risk` maps f's values to the risk and its gradient. The descent ends
-    when a step gains less than `tol` × max(|objective|, 1).
+    when a step gains less than `tol` × max(|objective|, 1), or at a function for which `give_up`
+    is true.
     """
 
     def evaluate(function: np.ndarray) -> tuple[float, np.ndarray]:
@@ -71,6 +79,8 @@ def minimise(
                 return function, step
         if objective - new_objective <= tol * max(abs(new_objective), 1.0):
             return moved, step
+        if give_up and give_up(moved):
+            return moved, step
         new_gradient = with_values(gradient_coef)
         move, change = moved - function, new_gradient - gradient
         if _inner(move, change) > 0 and _inner(change, change) > 0:  # fails where it is concave
@@ -78,6 +88,28 @@ def minimise(
             n_pairs += 1
         function, objective, gradient = moved, new_objective, new_gradient
     return function, step
+
+
+def least_penalty(kernel: Product, weights: np.ndarray) -> float:
+    """The λ below which Σ weightsᵢ f(xᵢ)² + λ‖f‖² can be negative, and so has no minimum.
+
+    It is an extreme eigenvalue, which Lanczos's method approaches from below.
+    """
+    if weights.min() >= 0:
+        return 0.0
+    basis = np.empty((0, 2, len(weights)))
+    coef = weights * np.random.default_rng(0).normal(size=len(weights))
+    for _ in range(LANCZOS_STEPS):
+        for _ in range(2):  # twice, to stay orthogonal despite rounding
+            coef = coef - (basis[:, VALUES] @ coef) @ basis[:, COEF]
+        coef /= np.linalg.norm(coef) or 1.0
+        function = np.array([coef, kernel(coef.astype(np.float32))])
+        if (square := _inner(function, function)) < 1e-5:  # all that is left is K's rounding
+            break
+        basis = np.concatenate([basis, [function / np.sqrt(square)]])
+        coef = weights * basis[-1, VALUES]
+    values = basis[:, VALUES]
+    return -float(np.linalg.eigvalsh(values * weights @ values.T).min(initial=0.0))
 
 
 @compiled
