@@ -1,0 +1,118 @@
+"""A two-layer network on the corrected risk (Scott and Zhang, 2020)."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from bagwise.bags import Bags
+from bagwise.bounds import network_constants
+from bagwise.memory import require_memory
+from bagwise.methods.base import BagClassifier
+from bagwise.methods.objective import RISK_SETTINGS, training_risk
+from bagwise.metrics import corrected_risk_of
+from bagwise.settings import POSITIVE, whole_from
+from bagwise.solvers import relu
+
+
+class LMMCMNetwork(BagClassifier):
+    """Minimise the corrected risk of  f(x) = Σⱼ vⱼ max(⟨uⱼ, x⟩ + bⱼ, 0)  with bounded weights.
+
+    Each unit has ‖(uⱼ, bⱼ)‖ ≤ 1 and |vⱼ| ≤ norm / width. The risk is that of `LMMCM`, but time and
+    memory grow in proportion to the rows. The fit is a local minimum from a random start.
+
+    Parameters
+    ----------
+    norm : float, default=2
+        The bound on Σ |vⱼ|. Larger values fit the bags more closely.
+    width : int, default=32
+        The number of hidden units.
+    loss, pairing, weights, merging, block_size
+        As for `LMMCM`. The weights are bounded, so every loss has a minimum.
+    scaling : "standard", "rank" or None, default="standard"
+        Standardise each column on the training rows, or map it to normal scores by rank.
+    n_steps : int, default=100
+        Steps of projected gradient descent, each on all rows.
+    random_state : int, RandomState or None, default=None
+        Seeds the start, and random pairs.
+
+    Attributes
+    ----------
+    hidden_coef_, hidden_intercept_, output_coef_
+        u with a column a unit, b and v, for scaled x.
+    max_score_, complexity_ : float
+        The constants A and B that `deviation_bound` takes, for rows no longer than the longest
+        training row.
+    """
+
+    default_grid: ClassVar = {"norm": (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)}
+    _shared = frozenset({"norm"})
+    _allowed: ClassVar = {
+        **BagClassifier._allowed,
+        **RISK_SETTINGS,
+        "norm": POSITIVE,
+        "width": whole_from(2),
+        "n_steps": whole_from(1),
+    }
+
+    hidden_coef_: np.ndarray
+    hidden_intercept_: np.ndarray
+    output_coef_: np.ndarray
+    max_score_: float
+    complexity_: float
+
+    def __init__(
+        self,
+        *,
+        norm: float = 2.0,
+        width: int = 32,
+        loss: str = "logistic",
+        pairing: str = "optimal",
+        weights: str = "optimal",
+        merging: str | None = None,
+        block_size: int = 4,
+        scaling: str | None = "standard",
+        n_steps: int = 100,
+        random_state: Any = None,
+    ) -> None:
+        self.norm = norm
+        self.width = width
+        self.loss = loss
+        self.pairing = pairing
+        self.weights = weights
+        self.merging = merging
+        self.block_size = block_size
+        self.scaling = scaling
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+        require_memory(
+            len(rows) * (4 * rows.shape[1] + 5 * self.width),
+            f"A width of {self.width:,} on {len(rows):,} rows",
+            "Lower the width.",
+        )
+        risk = training_risk(self, bags)
+        extended = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
+        extended[:, :-1] = rows
+        reach = np.sqrt(1 + np.einsum("ij,ij->i", rows, rows).max())
+        random = check_random_state(self.random_state)
+        start = relu.random_start(extended.shape[1], self.width, random)
+        for model in models:
+            factor = model.norm / self.width
+            weights, _ = relu.minimise(extended, factor, risk, start, self.n_steps)
+            model.hidden_coef_, model.hidden_intercept_ = weights[:-2], weights[-2]
+            model.output_coef_ = factor * weights[-1]
+            model.max_score_, model.complexity_ = network_constants(
+                np.full(self.width, factor), np.ones(self.width), reach
+            )
+
+    def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
+        return np.array([model._scores(rows) for model in models])
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        return np.maximum(rows @ self.hidden_coef_ + self.hidden_intercept_, 0) @ self.output_coef_
+
+    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+        return corrected_risk_of(bags, scores)
