@@ -17,6 +17,7 @@ include: "workflow/rules/trials.smk"
 include: "workflow/rules/summaries.smk"
 include: "workflow/rules/beyond.smk"
 include: "workflow/rules/natural.smk"
+include: "workflow/rules/theory.smk"
 
 
 rule table_s1:
@@ -42,6 +43,12 @@ rule natural:
     """Groups as they really occur, and the label-free quality estimate."""
     input:
         target("natural"),
+
+
+rule theory:
+    """The claims of the paper's supplement, each checked by simulation."""
+    input:
+        target("theory"),
 
 
 rule everything:

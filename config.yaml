@@ -52,6 +52,11 @@ methods:
     label: Supervised
     estimator: bagwise.CountLikelihood
     target: row_labels
+  network:
+    label: LMMCM network
+    estimator: bagwise.LMMCMNetwork
+    grid:
+      norm: [0.5, 1, 2, 4, 8, 16]
 
 table_s1:
   datasets: [adult, magic]  # `synthetic` needs no download, to try the workflow
@@ -107,3 +112,14 @@ natural:
   folds: 5
   rank: 500  # of each kernel method, as a dense kernel on these rows takes 4 GB
   simulations: 600  # data sets on which the quality estimate is checked
+
+# The claims of the paper's supplement, by simulation, and its two function classes on Table S1's bags.
+theory:
+  repeats: 100  # of each simulation; the cheap ones take a multiple. Time grows in proportion
+  datasets: [adult]
+  ranges: [low]
+  bag_sizes: [512]
+  seeds: [0, 1, 2, 3, 4]
+  methods: [lmmcm, network]  # an LMMCM, and then an LMMCMNetwork
+  bags: {adult: 16, magic: 12, synthetic: 12}
+  folds: 5

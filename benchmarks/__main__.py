@@ -5,9 +5,14 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from bagwise.studies.machine import processor
-from benchmarks import count, table_s1
+from benchmarks import count, matching, table_s1
 
-BENCHMARKS = {"lmmcm": table_s1.lmmcm, "alter_svm": table_s1.alter_svm, "count": count.count}
+BENCHMARKS = {
+    "lmmcm": table_s1.lmmcm,
+    "alter_svm": table_s1.alter_svm,
+    "count": count.count,
+    "matching": matching.matching,
+}
 
 
 def main(names: list[str]) -> None:

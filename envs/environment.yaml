@@ -15,6 +15,7 @@ dependencies:
   - pip
   - psutil=7
   - requests=2
+  - rustworkx=0.18
   - scikit-learn=1.9
   - scipy=1.17
   - tabulate

@@ -26,7 +26,7 @@ def test_lmmcm_reaches_the_minimum_that_scipy_finds(bagged, penalty):
         return value, features.T @ (minus * expit(t) - plus * expit(-t)) + 2 * penalty * w
 
     best = minimize(objective, np.zeros(len(X)), jac=True, method="L-BFGS-B", tol=1e-14)
-    model = LMMCM(penalty=penalty, tol=1e-12).fit(*bagged.data)
+    model = LMMCM(penalty=penalty, pairing="sorted", tol=1e-12).fit(*bagged.data)
     np.testing.assert_allclose(model.decision_function(bagged.X), features @ best.x, atol=1e-3)
 
 

@@ -9,12 +9,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bagwise.bounds import deviation_bound
     from bagwise.folds import BagKFold
     from bagwise.methods.alter_svm import AlterSVM
     from bagwise.methods.count_likelihood import CountLikelihood
     from bagwise.methods.invcal import InvCal
     from bagwise.methods.lmmcm import LMMCM
+    from bagwise.methods.network import LMMCMNetwork
     from bagwise.metrics import corrected_risk, share_error
+    from bagwise.pairing import pair_bags
     from bagwise.quality import Quality, estimate_quality
     from bagwise.selection import BagScorer, BagSearchCV
 
@@ -26,9 +29,12 @@ __all__ = [
     "BagSearchCV",
     "CountLikelihood",
     "InvCal",
+    "LMMCMNetwork",
     "Quality",
     "corrected_risk",
+    "deviation_bound",
     "estimate_quality",
+    "pair_bags",
     "share_error",
 ]
 
@@ -40,7 +46,10 @@ _MODULES = {
     "BagScorer": "selection",
     "BagSearchCV": "selection",
     "InvCal": "methods.invcal",
+    "LMMCMNetwork": "methods.network",
     "corrected_risk": "metrics",
+    "deviation_bound": "bounds",
+    "pair_bags": "pairing",
     "share_error": "metrics",
     "Quality": "quality",
     "estimate_quality": "quality",

@@ -40,7 +40,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     cv : int or splitter, default=5
         A number of folds for `BagKFold`, or a splitter that takes the bags as its groups. A fold
         is skipped if its training bags all have one share, or if the criterion is undefined on it.
-    criterion : "corrected_risk", "share_error" or None, default=None
+    criterion : "corrected_risk", "balanced_error", "share_error" or None, default=None
         What to minimise. None is the estimator's own criterion.
 
     Attributes
@@ -200,7 +200,7 @@ class BagScorer:
 
     Parameters
     ----------
-    criterion : "corrected_risk" or "share_error"
+    criterion : "corrected_risk", "balanced_error" or "share_error"
     """
 
     def __init__(self, criterion: str) -> None:

@@ -56,6 +56,14 @@ properties:
       folds: {$ref: "#/$defs/folds"}
       rank: {type: integer, minimum: 1}
       simulations: {type: integer, minimum: 1}
+  theory:
+    type: object
+    additionalProperties: false
+    required: [repeats, datasets, ranges, bag_sizes, seeds, methods, bags, folds]
+    properties:
+      <<: *grid
+      bags: {$ref: "#/$defs/by_dataset"}
+      repeats: {type: integer, minimum: 2}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}
@@ -74,5 +82,5 @@ $defs:
       estimator: {type: string}
       settings: {type: object}
       grid: {type: object, additionalProperties: {$ref: "#/$defs/list"}}
-      criterion: {enum: [corrected_risk, share_error]}
+      criterion: {enum: [corrected_risk, balanced_error, share_error]}
       target: {enum: [bag_shares, row_shares, row_labels]}

@@ -7,12 +7,14 @@ from bagwise.studies.beyond.study import Beyond
 from bagwise.studies.natural.study import Natural
 from bagwise.studies.plan import FixedTotal, TableS1
 from bagwise.studies.study import Study
+from bagwise.studies.theory.plan import Theory
 
 STUDY_TYPES: dict[str, type[Study]] = {
     "table_s1": TableS1,
     "fixed_total": FixedTotal,
     "beyond": Beyond,
     "natural": Natural,
+    "theory": Theory,
 }
 
 
