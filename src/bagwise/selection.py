@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bagwise.bags import Bags
 from bagwise.folds import BagKFold, check_split
 from bagwise.grouping import grouped
-from bagwise.methods.base import BagClassifier, read_targets
+from bagwise.methods.base import BagClassifier
 from bagwise.metrics import CRITERIA, as_score
 from bagwise.progress import tracked
 from bagwise.settings import check_settings, one_of
@@ -76,7 +76,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         candidates = self._candidates()
         validate_data(self, X, y, skip_check_array=True)
         (rows,) = indexable(X)
-        _, checked = read_targets(y, bags, len(rows))
+        _, checked = self.estimator._read_targets(y, bags, len(rows))
         shares = checked.shares[checked.index]
         splitter = BagKFold(int(self.cv)) if isinstance(self.cv, Integral) else self.cv
         splits = list(splitter.split(rows, shares, checked.index))
@@ -118,6 +118,14 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self._best().predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "bag_decision_function"))
+    def bag_decision_function(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
+        return self._best().bag_decision_function(X, bags)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_bags"))
+    def predict_bags(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
+        return self._best().predict_bags(X, bags)
 
     def score(
         self,
@@ -170,7 +178,6 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         scores = np.full((len(candidates), len(held_out)), np.nan)
         if not Bags.from_rows(shares[train], index[train]).informative:
             return losses, scores
-        criterion = CRITERIA[self.criterion] if self.criterion else self.estimator._criterion
         held_out_bags = Bags.from_rows(shares[held_out], index[held_out])
 
         def unshared(place: int) -> str:
@@ -184,7 +191,9 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 models, _safe_indexing(X, train), shares[train], index[train], warn=False
             )
             scores[places] = first._decide(models, first._prepare(_safe_indexing(X, held_out)))
-            losses[places] = [criterion(held_out_bags, row) for row in scores[places]]
+            for place, model in zip(places, models, strict=True):
+                criterion = CRITERIA[self.criterion] if self.criterion else model._criterion
+                losses[place] = criterion(held_out_bags, scores[place])
         return losses, scores
 
     def __sklearn_tags__(self) -> Tags:

@@ -102,6 +102,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_settings(self) -> None:
         check_settings(self, self._allowed)
 
+    @staticmethod
+    def _read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Bags]:
+        return read_targets(y, bags, n_rows)
+
     def _fit_together(
         self, models: Sequence[Self], X: ArrayLike, y: ArrayLike, bags: ArrayLike | None, warn: bool
     ) -> None:
@@ -112,7 +116,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         encoder = Encoder.fit(X, warn=warn) if isinstance(X, pd.DataFrame) else None
         validate_data(self, X, skip_check_array=True)
         rows = encoder.transform(X, self._dtype) if encoder else self._copy_of(X)
-        classes, grouped = read_targets(y, bags, len(rows))
+        classes, grouped = self._read_targets(y, bags, len(rows))
         scaler = Scaler.fit(rows, self.scaling)
         self._solve(models, scaler.apply(rows), grouped)
         for model in models:
