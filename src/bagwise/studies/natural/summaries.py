@@ -94,6 +94,8 @@ def _draw_scores(summary: pd.DataFrame, labels: Mapping[str, str], path: Path) -
         axis.set_yticks(range(len(own)), own["grouping"])
         axis.set_xlabel(title)
     axes[0].invert_yaxis()
+    axes[1].set_xscale("log")  # LMMCM's scores are no log-odds, and can be far off
+    axes[1].xaxis.set_major_formatter("{x:g}")
     save(figure, path, "Natural and random groupings: mean ± deviation over seeds")
 
 
