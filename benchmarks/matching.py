@@ -28,12 +28,12 @@ def _verdicts(name: str, shares: np.ndarray, sizes: np.ndarray) -> Verdicts:
         1 - objective(shares, sizes, ends) / optimum
         for ends in (approximate(shares, sizes), folded(shares))
     )
-    report = f"the approximation loses {loss:.4%}, the fold {folding:.0%}"
+    report = f"the approximation loses {loss:z.4%}, the fold {folding:.0%}"
     yield f"{name}: {report} (target: {LOSS:.1%})", loss <= LOSS
 
     # Copies of the same bags, so that copies of the exact matching are there to compare with.
     shares, sizes = np.tile(shares, COPIES), np.tile(sizes, COPIES)
     ends, seconds = timed(lambda: best(shares, sizes))
     loss = 1 - objective(shares, sizes, ends) / (COPIES * optimum)
-    report = f"{len(shares):,} bags in {seconds:.2f} s, losing {loss:.4%}"
+    report = f"{len(shares):,} bags in {seconds:.2f} s, losing {loss:z.4%}"
     yield f"{name}: {report} (targets: {SECONDS}, {LOSS:.1%})", seconds <= SECONDS and loss <= LOSS

@@ -57,7 +57,7 @@ def classes(table: pd.DataFrame) -> Figure:
     ):
         axis.plot(table["class"], table[constant], "v", color=ORANGE, label="constant")
         axis.plot(table["class"], table[measure], "o", color=BLUE, label="measured")
-        axis.set(yscale="log", title=f"{constant} and the {title}")
+        axis.set(ylim=0, title=f"{constant} and {title}")
     for axis in (auc, *axes):
         axis.set_xlim(-0.5, 1.5)
     return figure
