@@ -1,0 +1,72 @@
+"""The report's figures, as images that a page can hold."""
+
+import base64
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bagwise.grouping import grouped
+from bagwise.quality import Quality
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"
+MOST_POINTS = 2_000
+
+
+def shares(quality: Quality) -> str | None:
+    known = np.flatnonzero(~np.isnan(quality.predicted_shares))
+    if not len(known):
+        return None
+    shown = np.random.default_rng(0).permutation(known)[:MOST_POINTS]
+    true, predicted = quality.true_shares[shown], quality.predicted_shares[shown]
+    areas = quality.bag_sizes[shown] / quality.bag_sizes.mean() * min(40, 12_000 / len(shown))
+    figure, axis = _panel("True share", "Predicted share, when held out")
+    ends = [min(true.min(), predicted.min()), max(true.max(), predicted.max())]
+    axis.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
+    axis.scatter(true, predicted, s=areas.clip(2, 400), color=BLUE, alpha=0.55, linewidths=0)
+    axis.xaxis.set_major_formatter(PercentFormatter(1))
+    axis.yaxis.set_major_formatter(PercentFormatter(1))
+    return _address(figure)
+
+
+def roc(quality: Quality) -> str | None:
+    if quality.roc is None:
+        return None
+    figure, axis = _panel("False positive rate", "True positive rate")
+    axis.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    axis.plot(*quality.roc, color=BLUE)
+    return _address(figure)
+
+
+def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) -> str:
+    """One setting along the axis; the others are at their best for each of its values."""
+    name = next(iter(best))
+    trials = zip(results["params"], results["mean_test_score"], strict=True)
+    scores = {
+        value: max(score for _, score in alike)
+        for value, alike in sorted(grouped(trials, lambda trial: trial[0][name]).items())
+    }
+    figure, axis = _panel(name, measure)
+    axis.plot(list(scores), list(scores.values()), color=BLUE, marker="o", markersize=4)
+    axis.axvline(best[name], color=ORANGE, linewidth=1)
+    axis.set_xscale("log")
+    return _address(figure)
+
+
+def _panel(x_label: str, y_label: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(4.8, 3.8), layout="constrained")
+    axis = figure.subplots()
+    axis.spines[["top", "right"]].set_visible(False)
+    axis.grid(color="0.92")
+    axis.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    return figure, axis
+
+
+def _address(figure: Figure) -> str:
+    with rc_context({"svg.hashsalt": "bagwise"}):
+        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,55 @@
+"""Each method as the command line fits it: tuned by bag, in a form that suits the data's size."""
+
+import warnings
+from typing import Any
+
+import bagwise
+from bagwise.io.training import Training
+from bagwise.memory import require_memory
+
+ESTIMATORS = {
+    "count": "CountLikelihood",
+    "lmmcm": "LMMCM",
+    "invcal": "InvCal",
+    "alter_svm": "AlterSVM",
+}
+FOLDS = 5
+RANK = 500
+MOST_DENSE_ROWS = 5_000  # beyond these, the low-rank form is much the faster
+MOST_ALTER_SVM_ROWS = 20_000
+
+
+def fitted(method: str, data: Training, seed: int) -> Any:
+    estimator = getattr(bagwise, ESTIMATORS[method])(random_state=seed, scaling="rank")
+    if method == "count":
+        return estimator.fit(data.frame, data.shares, bags=data.bags, totals=data.totals)
+    _suit_to_size(estimator, method, len(data.frame))
+    folds = min(FOLDS, data.n_bags // 2)
+    if folds >= 2:
+        search = bagwise.BagSearchCV(estimator, cv=bagwise.BagKFold(folds, random_state=seed))
+        try:
+            search.fit(data.frame, data.shares, bags=data.bags)
+        except ValueError as error:
+            if not str(error).startswith("No fold can compare"):
+                raise
+        else:
+            if folds < FOLDS:
+                warnings.warn(f"{data.n_bags} bags allow only {folds} folds.", stacklevel=2)
+            return search
+    warnings.warn(
+        f"{data.n_bags} bags are too few or too alike to tune on, so default settings are used.",
+        stacklevel=2,
+    )
+    return estimator.fit(data.frame, data.shares, bags=data.bags)
+
+
+def _suit_to_size(estimator: Any, method: str, n_rows: int) -> None:
+    if "rank" in estimator.get_params():
+        estimator.set_params(rank=RANK if n_rows > MOST_DENSE_ROWS else None)
+        return
+    cure = "It has no low-rank form. Use --method count, lmmcm or invcal."
+    if n_rows > MOST_ALTER_SVM_ROWS:
+        raise ValueError(
+            f"{method} takes at most {MOST_ALTER_SVM_ROWS:,} rows, not {n_rows:,}. {cure}"
+        )
+    require_memory(8 * n_rows**2, f"{method} on {n_rows:,} rows", cure)

@@ -1,0 +1,71 @@
+"""The page that `fit --report` writes."""
+
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+from scipy.special import expit
+
+from bagwise.cli import charts, summary
+from bagwise.progress import tracked
+from bagwise.quality import Quality
+
+SHUFFLED_CELLS = 60_000  # rows × columns, which bounds the time to weigh the columns
+FEWEST_ROWS = 30
+MEASURES = {"count": "Held-out log-likelihood of a bag", "lmmcm": "Minus the held-out risk"}
+
+
+def page(
+    model: Any,
+    frame: pd.DataFrame,
+    described: Mapping[str, Any],
+    quality: Quality,
+    warned: Sequence[str],
+) -> str:
+    effects = column_effects(model, frame)
+    columns = [
+        {"name": c["name"], "text": summary.column_text(c), "effect": effects[c["name"]]}
+        for c in described["columns"]
+    ]
+    measure = MEASURES.get(described["method"], "Minus the held-out share error")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    template = files("bagwise.cli").joinpath("report.html").read_text("utf-8")
+    return environment.from_string(template).render(
+        described=described,
+        data_text=summary.data_text(described),
+        method_text=summary.method_text(described),
+        quality=described["quality"],
+        shares_chart=charts.shares(quality),
+        most_points=charts.MOST_POINTS,
+        roc_chart=charts.roc(quality),
+        tuning_chart=described["tuned"]
+        and charts.tuning(model.cv_results_, model.best_params_, measure),
+        columns=sorted(columns, key=lambda column: -column["effect"]),
+        largest_effect=max(effects.values()) or 1.0,
+        has_probability=hasattr(model, "predict_proba"),
+        warnings=warned,
+    )
+
+
+def column_effects(model: Any, frame: pd.DataFrame) -> dict[str, float]:
+    """How far a row's probability, or score, moves on average when a column is shuffled."""
+    estimator, random = summary.estimator_of(model), np.random.default_rng(0)
+    columns = estimator.encoder_.columns
+    size = max(FEWEST_ROWS, SHUFFLED_CELLS // len(columns))
+    rows = estimator._prepare(frame.iloc[random.permutation(len(frame))[:size]])
+
+    def outputs() -> np.ndarray:
+        scores = estimator._decide([estimator], rows)[0]
+        return expit(scores) if hasattr(model, "predict_proba") else scores
+
+    before, effects, start = outputs(), {}, 0
+    for column in tracked("Weighing the columns", columns):
+        block = rows[:, start : start + len(column.features)]
+        block[:] = np.roll(block, 1, axis=0)  # the rows are in random order already
+        effects[column.name] = float(np.abs(outputs() - before).mean())
+        block[:] = np.roll(block, -1, axis=0)
+        start += len(column.features)
+    return effects

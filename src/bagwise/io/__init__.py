@@ -1,0 +1,1 @@
+"""Users' files: tables in, predictions out, and models both ways."""

@@ -1,0 +1,74 @@
+"""One column of some rows, as its distinct texts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bagwise.io.errors import quoted
+from bagwise.io.names import tidy
+from bagwise.io.table import Piece, Table
+
+MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+# These may be categories, so they mean "missing" only among numbers and dates.
+NO_VALUE = (
+    *MISSING,
+    *("-", "--", "–", "—", ".", "..", "...", "n.a.", "#na", "nat", "none", "nil", "missing"),
+    *("unknown", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
+)
+
+
+@dataclass(frozen=True)
+class Cells:
+    table: Table
+    column: int
+    texts: pa.Array  # distinct and tidy, in order of first appearance
+    codes: np.ndarray  # each row's text
+    lines: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, piece: Piece, column: int) -> "Cells":
+        raw = piece.columns[column].cast(pa.large_string()).combine_chunks().dictionary_encode()
+        texts, codes = raw.dictionary, raw.indices.to_numpy()
+        untidy = matching(texts, "^[ =]| $|[^ -~]")
+        if untidy.any():
+            tidied = pa.array([tidy(text) for text in texts.filter(untidy).to_pylist()], texts.type)
+            again = pc.replace_with_mask(texts, untidy, tidied).dictionary_encode()
+            texts, codes = again.dictionary, again.indices.to_numpy()[codes]
+        return cls(table, column, texts, codes, piece.lines)
+
+    @property
+    def name(self) -> str:
+        return self.table.names[self.column]
+
+    @property
+    def title(self) -> str:
+        return f"{self.table.title}, column {quoted(self.name)}"
+
+    @cached_property
+    def no_value(self) -> np.ndarray:
+        return self.among(NO_VALUE)
+
+    def among(self, words: tuple[str, ...]) -> np.ndarray:
+        """Which texts are one of these words, in any letter case."""
+        return as_mask(pc.is_in(pc.ascii_lower(self.texts), pa.array(words, self.texts.type)))
+
+    def count(self, chosen: np.ndarray) -> int:
+        """How many rows hold one of the chosen texts."""
+        return int(chosen[self.codes].sum())
+
+    def first(self, chosen: np.ndarray) -> str:
+        """Where the first of the chosen texts is, and what it says, to start a message with."""
+        row = int(chosen[self.codes].argmax())
+        text = quoted(self.texts[self.codes[row]].as_py())
+        return f"{self.table.place(self.lines[row])}: column {quoted(self.name)} has {text}"
+
+
+def matching(texts: pa.Array, pattern: str) -> np.ndarray:
+    return as_mask(pc.match_substring_regex(texts, pattern))
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)

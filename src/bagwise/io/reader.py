@@ -1,0 +1,148 @@
+"""From a table's text to numbers and dates, with no silent guess.
+
+1,234 and 01/02/2024 each have two readings. The first of these that can tell decides: the rest of
+the column, the user's option, the other columns, a file of the same kind read before, and the few
+conventions that have no real exception. If none can, that is an error.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bagwise.io.cells import Cells
+from bagwise.io.dates import Dates
+from bagwise.io.errors import InputError, warn
+from bagwise.io.numerals import Numerals
+from bagwise.io.table import Table
+
+
+@dataclass(frozen=True)
+class Conventions:
+    decimal: str | None = None  # "." or ","
+    date_order: str | None = None  # "dmy" or "mdy"
+    separator: str | None = None  # of the file that had them
+
+
+@dataclass(frozen=True)
+class _Question:
+    convention: str
+    parser: Any
+    default: str  # where it makes no difference
+    readings: str
+    cure: str
+
+
+_DECIMAL = _Question(
+    "decimal",
+    Numerals,
+    ".",
+    "whose mark may be a decimal mark or part thousands",
+    "Say which mark is the decimal one: --decimal . or --decimal ,",
+)
+_ORDER = _Question(
+    "date_order",
+    Dates,
+    "dmy",
+    "in which the day or the month may come first",
+    "Say which: --date-order dmy or --date-order mdy.",
+)
+_MEANINGS = {
+    ".": "a decimal point",
+    ",": "a decimal comma",
+    "dmy": "the day first",
+    "mdy": "the month first",
+}
+
+
+@dataclass
+class Reader:
+    """Reads the columns of one table, each in one way throughout its pieces."""
+
+    table: Table
+    given: Conventions = field(default_factory=Conventions)
+    usual: Conventions = field(default_factory=Conventions)
+    _settled: dict[tuple[str, int], str] = field(default_factory=dict)
+    _surveys: dict[str, list[list[str]]] = field(default_factory=dict)
+
+    def numbers(self, cells: Cells, numerals: Numerals, cure: str) -> np.ndarray:
+        """A number for each distinct text, NaN where missing. A percentage is as written."""
+        if (odd := ~numerals.valid & ~cells.no_value).any():
+            raise InputError(f"{cells.first(odd)}, which is not a number. {cure}")
+        values = numerals.values(self._choose(_DECIMAL, cells, numerals))
+        if np.isinf(values).any():
+            raise InputError(f"{cells.first(np.isinf(values))}, which is infinite. {cure}")
+        return values
+
+    def dates(self, cells: Cells, dates: Dates, cure: str) -> np.ndarray:
+        """A moment for each distinct text, NaT where missing."""
+        moments = dates.values(self._choose(_ORDER, cells, dates))
+        if (odd := np.isnat(moments) & ~cells.no_value).any():
+            raise InputError(f"{cells.first(odd)}, which is not a date such as 2024-01-31. {cure}")
+        if dates.short_year.any():
+            warn(f"{cells.title} has years of two digits. They are read as 1930 to 2029.")
+        return moments
+
+    def conventions(self) -> Conventions:
+        """Those that all the columns read so far agree on."""
+        agreed = {
+            name: _only([choice for (of, _), choice in self._settled.items() if of == name])
+            for name in ("decimal", "date_order")
+        }
+        return Conventions(**agreed, separator=self.table.separator)
+
+    def _choose(self, question: _Question, cells: Cells, parsed: Numerals | Dates) -> str:
+        key = (question.convention, cells.column)
+        votes = {choice: texts for choice, texts in parsed.votes.items() if texts.any()}
+        if key not in self._settled and votes:
+            self._settled[key] = max(votes, key=lambda choice: cells.count(votes[choice]))
+        elif key not in self._settled and parsed.undecided.any():
+            self._settled[key] = self._decide(question, cells, parsed)
+        choice = self._settled.get(key, question.default)
+        for other, texts in votes.items():
+            if other != choice:
+                raise InputError(
+                    f"{cells.first(texts)}, with {_MEANINGS[other]}, but other rows have "
+                    f"{_MEANINGS[choice]}. Write them all in one way."
+                )
+        return choice
+
+    def _decide(self, question: _Question, cells: Cells, parsed: Numerals | Dates) -> str:
+        """Choose for a piece of a column in which every value has two readings."""
+        if question is _DECIMAL and cells.column in self.table.typed:
+            return "."
+        votes = self._survey(question)
+        choice = next(iter(votes[cells.column]), getattr(self.given, question.convention))
+        if choice:
+            return choice
+        same_kind = self.usual.separator == self.table.separator
+        choice = (
+            _only([vote for column in votes for vote in column])
+            or (same_kind and getattr(self.usual, question.convention))
+            or parsed.guess(self.table.separator)
+        )
+        example = cells.first(parsed.undecided)
+        if not choice:
+            raise InputError(f"{example}, {question.readings}. {question.cure}")
+        if choice not in parsed.bare.filter(parsed.undecided)[0].as_py():
+            warn(f"{example}, read as in a file with {_MEANINGS[choice]}. Wrong? {question.cure}")
+        return choice
+
+    def _survey(self, question: _Question) -> list[list[str]]:
+        """For each column, the conventions that its values show anywhere in the file."""
+        if question.convention not in self._surveys:
+            votes: list[list[str]] = [[] for _ in self.table.names]
+            for piece in self.table.pieces():
+                for column, found in enumerate(votes):
+                    if found or (question is _DECIMAL and column in self.table.typed):
+                        continue
+                    cells = Cells.of(self.table, piece, column)
+                    parsed = question.parser.of(cells)
+                    if cells.count(parsed.valid | cells.no_value) >= 0.9 * len(piece):
+                        found += [choice for choice, texts in parsed.votes.items() if texts.any()]
+            self._surveys[question.convention] = votes
+        return self._surveys[question.convention]
+
+
+def _only(choices: list[str]) -> str | None:
+    return choices[0] if len(set(choices)) == 1 else None

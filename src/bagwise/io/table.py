@@ -1,0 +1,108 @@
+"""A table as text, a piece at a time, whatever file it came from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+import numpy as np
+import pyarrow as pa
+
+from bagwise.columns import MAX_COLUMNS
+from bagwise.io.errors import InputError, listed, quoted
+from bagwise.io.names import column_key
+from bagwise.memory import require_memory
+
+CELLS_IN_A_PIECE = 500_000
+ROWS_IN_A_PIECE = 20_000
+MAX_CELLS = 1_000_000_000  # of a table that is read whole
+TOO_LARGE = "Use a random sample of the bags, or fewer columns."
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows of a table, as typed."""
+
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray  # where each row is in the file, from 1
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def where(self, kept: np.ndarray) -> "Piece":
+        if kept.all():
+            return self
+        return Piece([column.filter(kept) for column in self.columns], self.lines[kept])
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str  # the file, as messages name it
+    names: list[str]  # empty for a column with no name
+    read: Callable[[], Iterator[Piece]]  # from the start, each time
+    separator: str | None = None  # None unless it is a text file
+    typed: set[int] = field(default_factory=set)  # columns in which the file stores true numbers
+
+    def __post_init__(self) -> None:
+        require_few_columns(self.title, len(self.names))
+
+    def place(self, line: int) -> str:
+        return f"{self.title}, {'line' if self.separator else 'row'} {line}"
+
+    def pieces(self) -> Iterator[Piece]:
+        found = False
+        for piece in self.read():
+            if len(piece):
+                found = True
+                yield piece
+        if not found:
+            raise InputError(f"{self.title} has column names, but no rows below them.")
+
+    def whole(self) -> Piece:
+        pieces, n_cells = [], 0
+        for piece in self.pieces():
+            pieces.append(piece)
+            n_cells += len(piece) * len(self.names)
+            if n_cells > MAX_CELLS:
+                raise InputError(f"{self.title} has over {MAX_CELLS:,} cells. {TOO_LARGE}")
+            require_memory(8 * n_cells, f"Reading {self.title}", TOO_LARGE)
+        columns = zip(*(piece.columns for piece in pieces), strict=True)
+        return Piece(
+            [pa.chunked_array([c for part in parts for c in part.chunks]) for parts in columns],
+            np.concatenate([piece.lines for piece in pieces]),
+        )
+
+    def find(self, name: str) -> int | None:
+        """The column with this name, or failing that with another spelling of it."""
+        places = [place for place, own in enumerate(self.names) if own == name]
+        if not places:
+            key = column_key(name)
+            places = [place for place, own in enumerate(self.names) if column_key(own) == key]
+        if len(places) > 1:
+            raise InputError(
+                f"{self.title} has two columns named {quoted(name)}: numbers {places[0] + 1} and "
+                f"{places[1] + 1}. Rename or remove one."
+            )
+        return places[0] if places else None
+
+    def require(self, name: str, purpose: str, cure: str = "") -> int:
+        place = self.find(name)
+        if place is None:
+            names = [own for own in self.names if own]
+            close = get_close_matches(name, names, n=1)
+            guess = f" Did you mean {quoted(close[0])}?" if close else ""
+            raise InputError(
+                f"{self.title} has no column {quoted(name)}, {purpose}. Its columns are "
+                f"{listed(names, 30)}.{guess} {cure}".strip()
+            )
+        return place
+
+
+def rows_in_a_piece(n_columns: int) -> int:
+    return min(ROWS_IN_A_PIECE, CELLS_IN_A_PIECE // max(n_columns, 1))
+
+
+def require_few_columns(title: str, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"{title} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. Remove some."
+        )

@@ -1,0 +1,82 @@
+"""Spreadsheets: xlsx, and the xls and ods that the same library reads."""
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from bagwise.io.errors import InputError, listed, quoted, warn
+from bagwise.io.layout import Record, find_header, table_of
+from bagwise.io.table import Table
+from bagwise.memory import require_memory
+
+BYTES_A_CELL = 32
+CURE = "Save the sheet as CSV."
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+
+
+def open_workbook(path: Path, expected: Sequence[str]) -> Table:
+    """The visible sheet with most of the expected names; of equals, the longest."""
+    try:
+        _require_room(path)
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name) for name in shown]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} cannot be read as a workbook: {error}. If it is an archive, unpack it; "
+            "if it has a password, remove that; if it is damaged, save it again."
+        ) from None
+    found = [
+        (sheet, header)
+        for sheet in sheets
+        if sheet.start and (header := find_header(_records(sheet, set()), expected))
+    ]
+    if not found:
+        raise InputError(f"{path} is empty.")
+    sheet, header = max(found, key=lambda pair: (pair[1].matches, pair[0].height))
+    rivals = [s.name for s, h in found if s is not sheet and h.matches == header.matches > 0]
+    if rivals:
+        warn(
+            f"{path}: only sheet {quoted(sheet.name)} is read, not {listed(rivals)}. "
+            "To use another, save it as a file of its own."
+        )
+    title = f"{path}, sheet {quoted(sheet.name)}" if len(sheets) > 1 else str(path)
+    typed: set[int] = set()
+    return table_of(title, header, partial(_records, sheet, typed), typed=typed)
+
+
+def _require_room(path: Path) -> None:
+    """A sheet is held whole, from its first cell to its last, however empty it is between."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        require_memory(sum(m.file_size for m in archive.infolist()), f"Reading {path}", CURE)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as member:
+                    extent = _EXTENT.search(member.read(4096))
+                if extent:
+                    width = sum((c - 64) * 26**at for at, c in enumerate(extent[1][::-1]))
+                    what = f"{path}, whose cells reach to {(extent[1] + extent[2]).decode()},"
+                    require_memory(BYTES_A_CELL * width * int(extent[2]), what, CURE)
+
+
+def _records(sheet: CalamineSheet, typed: set[int]) -> Iterator[Record]:
+    for line, cells in enumerate(sheet.iter_rows(), 1):
+        typed.update(at for at, cell in enumerate(cells) if isinstance(cell, float) and cell % 1)
+        yield line, [cell if isinstance(cell, str) else _text(cell) for cell in cells]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return str(cell.date())
+    return str(cell)
