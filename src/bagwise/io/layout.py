@@ -94,7 +94,7 @@ def _body(table: Table, header: Header, records: Iterator[Record]) -> Iterator[R
         line, cells = record
         if line <= header.line:
             continue
-        lead = cells[first].strip(" \t\xa0\ufeff-=+:").casefold() if first < len(cells) else ""
+        lead = cells[first].strip(" \t\xa0\ufeff\x00\x1a-=+:").casefold() if first < len(cells) else ""
         if not lead:
             lone_blank = len(keys) == len(cells) == 1 and table.separator and cells == [""]
             if not lone_blank and all(_RULE.fullmatch(cell) for cell in _filled(cells)):

@@ -1,0 +1,131 @@
+"""The rows joined with the shares."""
+
+import numpy as np
+import pytest
+
+from bagwise.io.errors import InputError, InputWarning
+from bagwise.io.names import match
+from bagwise.io.shares import Roles
+from bagwise.io.training import read_training
+
+SHARE, COUNT = Roles("bag", share="share"), Roles("bag", count="yes")
+TOTAL = Roles("bag", count="yes", total="all")
+SIZES = [4, 2, 1]
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def join(tmp_path):
+    def join(listing, roles=SHARE, ids="123", **options):
+        rows = "".join(f"{bag},{at}\n" for at, bag in enumerate(np.repeat(list(ids), SIZES)))
+        (tmp_path / "rows.csv").write_text("bag,x\n" + rows)
+        lines = [";".join(roles.names), *listing.split()]
+        (tmp_path / "shares.csv").write_text("\n".join(lines))
+        return read_training(tmp_path / "rows.csv", tmp_path / "shares.csv", roles, **options)
+
+    return join
+
+
+@pytest.mark.parametrize(
+    ("listing", "options", "scale"),
+    [
+        ("1;0.25 2;1 3;0", {}, 1),
+        ("3;0 1;0,25 2;1,0", {}, 1),
+        ("1;25% 2;100% 3;0", {}, 100),
+        ("1;25 2;100 3;0", {}, 100),
+        ("1;25% 2;1 3;0", {"scale": 1}, 1),
+        ("1;0.25 2;1 3;0 1;0.250", {}, 1),
+        ("7;0.25 20.0;1 300;0", {"ids": ["007", "20", "3e2"]}, 1),
+        ("north;0.25 NA;1 SÜD;0", {"ids": ["North", "NA", "Süd"]}, 1),
+        ("7;1 007;0.25 07;0", {"ids": ["007", "7", "07"], "warning": "different bags"}, 1),
+        ("1.000;0.25 1.001;1 1;0", {"ids": ["1000", "1001", "1"]}, 1),
+        ("1;1 2;2 3;0", {"roles": COUNT}, None),
+        ("1;1;4 2;2,5;2,5 3;0;1", {"roles": TOTAL}, None),
+    ],
+)
+def test_shares_in_every_spelling(join, listing, options, scale):
+    if warning := options.pop("warning", None):
+        with pytest.warns(InputWarning, match=warning):
+            data = join(listing, **options)
+    else:
+        data = join(listing, **options)
+    assert data.shares.tolist() == [0.25] * 4 + [1] * 2 + [0]
+    assert data.bags.tolist() == [0] * 4 + [1] * 2 + [2]
+    assert (data.scale, list(data.frame)) == (scale, ["x"])
+
+
+def test_fractional_counts_and_sampled_bags(join):
+    assert join("1;1.5 2;0.5 3;1", COUNT).shares[[0, 4]].tolist() == [0.375, 0.25]
+    assert join("1;1;4 2;1;2 3;1;1", TOTAL).totals is None
+    data = join("1;10;40 2;1;2 3;3;7.5", TOTAL)
+    assert data.shares[[0, 4, 6]].tolist() == [0.25, 0.5, 0.4]
+    assert data.totals[[0, 4, 6]].tolist() == [40, 2, 7.5]
+
+
+@pytest.mark.parametrize(
+    ("listing", "roles", "message", "n_rows"),
+    [
+        ("1;1;4 2;0;0 3;1;1", TOTAL, "total of 0, for bag '2': 2 rows", 5),
+        ("1;0.2 2; 3;1", SHARE, "for bag '2'", 5),
+        ("1;0.2 2;0/0 3;1", SHARE, "for bag '2'", 5),
+        ("1;0.2 2;#DIV/0! 3;1", SHARE, "for bag '2'", 5),
+        ("1;0.2 2;0.4", SHARE, "for bag '3': 1 row", 6),
+        ("1;1 2;1 3;1 Total;3", COUNT, "Total", 7),
+        ("Total;170 1;0.2 2;0.5 3;1", SHARE, "having no rows: bag 'Total'", 7),
+        ("1;1;2 2;1;2 3;1;1", TOTAL, "total is below the number of rows for bag '1'", 7),
+    ],
+)
+def test_what_is_left_out_is_named(join, listing, roles, message, n_rows):
+    with pytest.warns(InputWarning, match=message):
+        data = join(listing, roles)
+    assert (len(data.frame), data.rows_left_out) == (n_rows, 7 - n_rows)
+
+
+@pytest.mark.filterwarnings("ignore::bagwise.io.errors.InputWarning")
+@pytest.mark.parametrize(
+    ("listing", "roles", "message"),
+    [
+        ("1;0.2 2;0.4 3;1.3", SHARE, "line 4.*'1.3' for bag '3'.*--scale"),
+        ("1;20% 2;0.4 3;1%", SHARE, "'0.4' for bag '2'.*--scale"),
+        ("1;0.2 2;-0.1 3;1", SHARE, "for bag '2', a share below 0"),
+        ("1;20 2;101 3;10", SHARE, "for bag '2', a share above 100%"),
+        ("1;20% 2;101% 3;10%", SHARE, "for bag '2', a share above 100%"),
+        ("1;1 2;<5 3;1", COUNT, "'<5' for bag '2', which is not a number"),
+        ("1;1 2;50% 3;1", COUNT, "no count.*--share"),
+        ("1;1 2;3 3;1", COUNT, "bag '2' has a count of 3, above its 2 rows.*--total"),
+        ("1;1;4 2;6;5 3;1;1", TOTAL, "bag '2' has a count of 6, above its total of 5"),
+        ("1;1;4 2;1;-5 3;1;1", TOTAL, "for bag '2', which is below 0"),
+        ("1;0.2 2;0.4 3;1 2;0.5", SHARE, "line 5: bag '2' has two different.*on line 3"),
+        ("2;0.2 3;0.4", SHARE, "bag '1': 4 rows of 7, which is most"),
+        ("1;0.2 2;0.4 3;1 4;0 5;0 6;0 7;0", SHARE, "Most bags .* have no rows"),
+        ("a;0.2 b;0.4", SHARE, "No bag of the rows"),
+        ("1;0.5 2;0.5 3;0.5", SHARE, "All shares are equal.*nothing can be learnt"),
+        ("1;0.5", SHARE, "Nothing can be learnt from one bag"),
+    ],
+)
+def test_a_wrong_listing_is_refused(join, listing, roles, message):
+    with pytest.raises(InputError, match=message):
+        join(listing, roles)
+
+
+def test_the_scale_option_settles_small_percentages(join):
+    shares = join("1;0.2 2;0.4 3;1.3", scale=100).shares
+    np.testing.assert_allclose(shares[[0, 4, 6]], [0.002, 0.004, 0.013])
+    with pytest.raises(InputError, match="bag '3', a share above 100%"):
+        join("1;0.2 2;0.4 3;1.3", scale=1)
+
+
+def test_shares_in_the_rows_are_no_features(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("Bag,x,note,Yes,All\na,1,u,1,2\nb,2,v,3,9\na,3,w,,\n")
+    data = read_training(path, None, TOTAL, ["NOTE"])
+    assert data.shares.tolist() == [1 / 2, 1 / 3, 1 / 2]
+    assert list(data.frame) == ["x"]
+
+
+def test_distinct_ids_are_never_merged():
+    assert match(["7"], ["007", "07"]).tolist() == [-1]
+    assert match(["7", "7.0"], ["007"]).tolist() == [-1, -1]
+    assert match(["1.1", "1.10"], ["1.10"]).tolist() == [-1, 0]
+    assert match(["9007199254740993"], ["9007199254740992"]).tolist() == [-1]
