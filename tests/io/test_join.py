@@ -1,5 +1,7 @@
 """The rows joined with the shares."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -82,7 +84,6 @@ def test_what_is_left_out_is_named(join, listing, roles, message, n_rows):
     assert (len(data.frame), data.rows_left_out) == (n_rows, 7 - n_rows)
 
 
-@pytest.mark.filterwarnings("ignore::bagwise.io.errors.InputWarning")
 @pytest.mark.parametrize(
     ("listing", "roles", "message"),
     [
@@ -105,7 +106,7 @@ def test_what_is_left_out_is_named(join, listing, roles, message, n_rows):
     ],
 )
 def test_a_wrong_listing_is_refused(join, listing, roles, message):
-    with pytest.raises(InputError, match=message):
+    with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match=message):
         join(listing, roles)
 
 

@@ -43,7 +43,7 @@ def options(
     """
 
 
-@app.command()
+@app.command(short_help="Learn a model from individuals and their groups' totals.")
 def fit(
     rows: Rows,
     *,
@@ -164,7 +164,7 @@ def show(
         summary.show(model, as_json)
 
 
-@app.command()
+@app.command(short_help="Write two made-up files to try it on.")
 def demo(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
     """Write two made-up files to FOLDER, and print commands to try on them.
 
@@ -177,7 +177,10 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
         demo.run(folder)
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@app.command(
+    short_help="Regenerate Table S1 of Scott and Zhang (2020), or another study.",
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
 def reproduce(context: typer.Context, folder: Annotated[Path, typer.Argument()]) -> None:
     """Regenerate Table S1 of Scott and Zhang (2020), or another study, in FOLDER.
 

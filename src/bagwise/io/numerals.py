@@ -79,6 +79,4 @@ class Numerals:
         grouped = beside_whole and matching(undecided, "0$").any()
         if separator == ",":
             return "." if (not grouped if points.all() else beside_whole) else None
-        if grouped:
-            return "," if points.all() else "."
-        return "." if points.all() and separator != ";" else None
+        return ("," if points.all() else ".") if grouped else None

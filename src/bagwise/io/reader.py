@@ -1,8 +1,8 @@
 """From a table's text to numbers and dates, with no silent guess.
 
 1,234 and 01/02/2024 each have two readings. The first of these that can tell decides: the rest of
-the column, the user's option, the other columns, a file of the same kind read before, and the few
-conventions that have no real exception. If none can, that is an error.
+the column, the user's option, the other columns, a file of the same kind read before, and, with a
+warning, the few conventions that hardly have exceptions. If none can, that is an error.
 """
 
 from dataclasses import dataclass, field
@@ -115,16 +115,16 @@ class Reader:
         choice = next(iter(votes[cells.column]), getattr(self.given, question.convention))
         if choice:
             return choice
-        same_kind = self.usual.separator == self.table.separator
-        choice = (
-            _only([vote for column in votes for vote in column])
-            or (same_kind and getattr(self.usual, question.convention))
-            or parsed.guess(self.table.separator)
-        )
+        choice = _only([vote for column in votes for vote in column])
+        if not choice and self.usual.separator == self.table.separator:
+            choice = getattr(self.usual, question.convention)
+        # Only a decimal mark that the file has shown to be one goes without saying.
+        is_evident = choice and choice in parsed.bare.filter(parsed.undecided)[0].as_py()
+        choice = choice or parsed.guess(self.table.separator)
         example = cells.first(parsed.undecided)
         if not choice:
             raise InputError(f"{example}, {question.readings}. {question.cure}")
-        if choice not in parsed.bare.filter(parsed.undecided)[0].as_py():
+        if not is_evident:
             warn(f"{example}, read as in a file with {_MEANINGS[choice]}. Wrong? {question.cure}")
         return choice
 
