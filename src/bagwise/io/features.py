@@ -8,19 +8,21 @@ import numpy as np
 import pandas as pd
 
 from bagwise.columns import MAX_CATEGORIES, Column
+from bagwise.grouping import grouped
 from bagwise.io.cells import MISSING, Cells
 from bagwise.io.dates import Dates
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
-from bagwise.io.names import lookalikes, match, value_key
+from bagwise.io.names import match, value_key
 from bagwise.io.numerals import Numerals
-from bagwise.io.reader import Reader
+from bagwise.io.reader import NEARLY_ALL, Reader
 from bagwise.io.table import Piece
 from bagwise.progress import tracked
 
-NEARLY_ALL = 0.9
 FEW_VALUES = 20
+MOST_TO_COMPARE = 10_000  # distinct texts, for spellings of one word
+SHORTEST_WORD = 2
 FIT_CURE = "Correct or empty the cell, delete the line, or leave the column out with --ignore."
-PREDICT_CURE = "The model was fitted on such values. Correct or empty the cell."
+PREDICT_CURE = "The model needs one there, as in training. Correct or empty the cell."
 
 
 def training_frame(reader: Reader, piece: Piece, columns: Sequence[int]) -> pd.DataFrame:
@@ -39,17 +41,36 @@ def _as_shown(reader: Reader, cells: Cells) -> Any:
     dates = Dates.of(cells)
     if _is_meant(cells, dates.valid, "a date"):
         return reader.dates(cells, dates, FIT_CURE)[cells.codes]
+    return _categories(cells)
+
+
+def _categories(cells: Cells) -> pd.Categorical:
     present = ~cells.among(MISSING)
-    texts = cells.texts.filter(present).to_pylist()
-    if MAX_CATEGORIES < len(texts) < cells.count(present):
+    texts = np.array(cells.texts.to_pylist(), dtype=object)
+    if present.sum() <= MOST_TO_COMPARE:
+        _merge_spellings(cells, texts, np.flatnonzero(present))
+    texts[~present] = None
+    places, names = pd.factorize(texts)
+    if MAX_CATEGORIES < len(names) < cells.count(present):
         warn(
-            f"{cells.title} is read as {len(texts):,} categories, such as {listed(texts, 2)}. "
-            f"All but the {MAX_CATEGORIES} commonest count as one."
+            f"{cells.title} is read as {len(names):,} categories, such as "
+            f"{listed(names[:2].tolist())}. All but the {MAX_CATEGORIES} commonest count as one."
         )
-    elif len(texts) <= MAX_CATEGORIES and (alike := lookalikes(texts)):
-        warn(f"{cells.title} has {listed(alike)}, which count as different categories.")
-    places = np.where(present, present.cumsum() - 1, -1)
-    return pd.Categorical.from_codes(places[cells.codes], pd.Index(texts, dtype=object))
+    return pd.Categorical.from_codes(places[cells.codes], pd.Index(names, dtype=object))
+
+
+def _merge_spellings(cells: Cells, texts: np.ndarray, places: np.ndarray) -> None:
+    """Give each word its commonest spelling. Codes such as a and A, or 1.1 and 1.10, stay apart."""
+    counts = np.bincount(cells.codes)
+    examples: dict[str, list[str]] = {}
+    for key, alike in grouped(places, lambda place: value_key(texts[place])).items():
+        if len(alike) > 1:
+            is_word = sum(map(str.isalpha, key)) >= SHORTEST_WORD
+            examples.setdefault("one category" if is_word else "different ones", list(texts[alike]))
+            if is_word:
+                texts[alike] = texts[max(alike, key=lambda place: counts[place])]
+    for outcome, spellings in examples.items():
+        warn(f"{cells.title} has categories such as {listed(spellings)}, read as {outcome}.")
 
 
 def _is_meant(cells: Cells, valid: np.ndarray, kind: str) -> bool:
@@ -57,7 +78,7 @@ def _is_meant(cells: Cells, valid: np.ndarray, kind: str) -> bool:
     odd = ~valid & ~cells.no_value
     n_valid, n_odd = cells.count(valid), cells.count(odd)
     if not n_odd:
-        return n_valid > 0 or cells.among(MISSING).all()
+        return n_valid > 0 or bool(cells.among(MISSING).all())
     if n_valid >= NEARLY_ALL * (n_valid + n_odd) and (valid.sum() > FEW_VALUES or n_odd == 1):
         return True
     if n_valid >= n_odd or valid.sum() > max(FEW_VALUES, odd.sum()):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
 
+from bagwise.io.cells import NO_VALUE
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.names import column_key, tidy
 from bagwise.io.table import Piece, Table, rows_in_a_piece
@@ -19,7 +20,8 @@ Record = tuple[int, list[str]]  # a line number, and the cells that start on it
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|insgesamt|totaal|totale):?", re.I)
 _NOTE = re.compile(r"(sources?|notes?|generated|exported|printed)\b|[*#©`]|\(?\d+ rows", re.I)
-_RULE = re.compile(r":?[-=+]{3,}:?")
+_NUMBER = re.compile(r"\W*+\d[\d\W]*+([eE][-+]?\d+)?")
+_RULE = re.compile(r"-|:?[-=+]{3,}:?")
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,42 @@ class Header:
     line: int
     cells: list[str]
     above: list[Record]
+    units: Record | None  # a line below it that explains the names
     matches: int  # how many of the expected names it has
     regularity: float  # the share of the next records that are as wide
 
 
 def find_header(records: Iterable[Record], expected: Sequence[str]) -> Header | None:
-    """The record with most of the expected names; of equals, the first of the fullest."""
+    """The record with most of the expected names; of equals, the first with most words."""
     head = list(islice((record for record in records if _filled(record[1])), HEAD))
     if not head:
         return None
     keys = {column_key(name) for name in expected}
     ranks = [
-        (len(keys.intersection(map(column_key, filled))), len(filled))
+        (len(keys.intersection(map(column_key, filled))), len(_words(filled)))
         for filled in (_filled(cells) for _, cells in head)
     ]
     at = ranks.index(max(ranks))
     line, cells = head[at]
     alike = [len(other) == len(cells) for _, other in head[at:]]
-    return Header(line, cells, head[:at], ranks[at][0], sum(alike) / len(alike))
+    units = _units(head[at + 1 : at + 11])
+    return Header(line, cells, head[:at], units, ranks[at][0], sum(alike) / len(alike))
+
+
+def _units(records: Sequence[Record]) -> Record | None:
+    """The first record, if it has units or descriptions wherever the others have numbers."""
+    if len(records) < 4:
+        return None
+    columns = zip_longest(*(cells for _, cells in records), fillvalue="")
+    over_numbers: list[str] = []
+    over_text: list[str] = []
+    for top, *below in columns:
+        is_numeric = _filled(below) and not _words(_filled(below))
+        (over_numbers if is_numeric else over_text).extend(_filled([top]))
+    words = [word for word in _words(over_numbers) if word.lower() not in NO_VALUE]
+    if not words or _words(over_numbers) != over_numbers:
+        return None
+    return records[0] if len(words) > 1 or words[0][0] in "([" or not over_text else None
 
 
 def table_of(
@@ -62,6 +82,9 @@ def table_of(
             f"{table.place(header.line)} is taken for the column names. Skipped above it: "
             f"{counted(len(header.above), 'line')}, from {_shown(header.above[0][1])}."
         )
+    if header.units and header.matches:
+        line, cells = header.units
+        warn(f"{table.place(line)} is skipped as a line of units or notes: {_shown(cells)}.")
     return table
 
 
@@ -89,15 +112,17 @@ def _body(table: Table, header: Header, records: Iterator[Record]) -> Iterator[R
     """The records below the header, but for empty ones, ruled lines and the header again."""
     first = next(place for place, name in enumerate(header.cells) if name.strip())
     keys = [column_key(name) for name in header.cells]
-    repeats = []
+    last_line, repeats = header.units[0] if header.units else header.line, []
     for record in records:
         line, cells = record
-        if line <= header.line:
+        if line <= last_line:
             continue
-        lead = cells[first].strip(" \t\xa0\ufeff\x00\x1a-=+:").casefold() if first < len(cells) else ""
+        lead = (
+            cells[first].strip(" \t\xa0\ufeff\x00\x1a-=+:").casefold() if first < len(cells) else ""
+        )
         if not lead:
-            lone_blank = len(keys) == len(cells) == 1 and table.separator and cells == [""]
-            if not lone_blank and all(_RULE.fullmatch(cell) for cell in _filled(cells)):
+            is_lone_gap = len(keys) == 1 and table.separator and cells in ([""], ["-"])
+            if not is_lone_gap and all(_RULE.fullmatch(cell) for cell in _filled(cells)):
                 continue
         elif lead[0] == keys[first][:1] and all(
             column_key(cell) == key for cell, key in zip(cells, keys, strict=False)
@@ -152,6 +177,10 @@ def _piece(table: Table, records: Sequence[Record], short: list[int]) -> Piece:
 
 def _filled(cells: Sequence[str]) -> list[str]:
     return [text for cell in cells if (text := cell.strip().strip("\x00\x1a\ufeff"))]
+
+
+def _words(texts: Sequence[str]) -> list[str]:
+    return [text for text in texts if not _NUMBER.fullmatch(text)]
 
 
 def _shown(cells: Sequence[str]) -> str:

@@ -29,11 +29,11 @@ def column_key(name: str) -> str:
 
 
 def value_key(text: str) -> str:
-    """007, 7 and 7.0 have one key, and so have North and NORTH."""
+    """007, 7 and 7.0 have one key, and so have North and NORTH, with a full stop or not."""
     key = " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split()).strip("'")
     if _NUMBER.fullmatch(number := key.replace(",", ".")):
         return f"{Decimal(number).normalize(_EXACT):f}"
-    return _MIDNIGHT.sub("", key)
+    return key[:-1] if key[-1:] == "." and key[-2:-1].isalpha() else _MIDNIGHT.sub("", key)
 
 
 def _ungrouped_key(text: str) -> str:

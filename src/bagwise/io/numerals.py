@@ -39,6 +39,7 @@ class Numerals:
     votes: dict[str, np.ndarray]  # by decimal mark, the texts that allow only that one
     undecided: np.ndarray  # those like 1,234
     percent: np.ndarray
+    currencies: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cells: Cells) -> "Numerals":
@@ -60,7 +61,9 @@ class Numerals:
         valid = point | comma | matching(bare, _INFINITE)
         votes = {".": point & ~comma, ",": comma & ~point}
         undecided = point & comma & matching(bare, "[.,]")
-        return cls(bare, valid, votes, undecided, valid & matching(texts, r"%\)?$"))
+        signs = pc.extract_regex(texts.filter(valid), f"(?P<sign>{_CURRENCY})").drop_null()
+        currencies = tuple(signs.field("sign").unique().to_pylist())
+        return cls(bare, valid, votes, undecided, valid & matching(texts, r"%\)?$"), currencies)
 
     def values(self, mark: str) -> np.ndarray:
         """NaN where there is no number. A percentage is as written: 37 for 37%."""

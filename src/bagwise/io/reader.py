@@ -12,9 +12,11 @@ import numpy as np
 
 from bagwise.io.cells import Cells
 from bagwise.io.dates import Dates
-from bagwise.io.errors import InputError, warn
+from bagwise.io.errors import InputError, listed, warn
 from bagwise.io.numerals import Numerals
 from bagwise.io.table import Table
+
+NEARLY_ALL = 0.9  # of a column's values, for it to be one of numbers or of dates
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ _MEANINGS = {
 }
 
 
+@dataclass(frozen=True)
+class _Survey:
+    votes: list[list[str]]  # for each column, the conventions that its values show
+    guesses: list[str]  # those that columns which show none suggest
+
+
 @dataclass
 class Reader:
     """Reads the columns of one table, each in one way throughout its pieces."""
@@ -63,12 +71,14 @@ class Reader:
     given: Conventions = field(default_factory=Conventions)
     usual: Conventions = field(default_factory=Conventions)
     _settled: dict[tuple[str, int], str] = field(default_factory=dict)
-    _surveys: dict[str, list[list[str]]] = field(default_factory=dict)
+    _surveys: dict[str, _Survey] = field(default_factory=dict)
 
     def numbers(self, cells: Cells, numerals: Numerals, cure: str) -> np.ndarray:
         """A number for each distinct text, NaN where missing. A percentage is as written."""
         if (odd := ~numerals.valid & ~cells.no_value).any():
             raise InputError(f"{cells.first(odd)}, which is not a number. {cure}")
+        if len(numerals.currencies) > 1:
+            warn(f"{cells.title} mixes {listed(numerals.currencies)}. No amount is converted.")
         values = numerals.values(self._choose(_DECIMAL, cells, numerals))
         if np.isinf(values).any():
             raise InputError(f"{cells.first(np.isinf(values))}, which is infinite. {cure}")
@@ -111,16 +121,16 @@ class Reader:
         """Choose for a piece of a column in which every value has two readings."""
         if question is _DECIMAL and cells.column in self.table.typed:
             return "."
-        votes = self._survey(question)
-        choice = next(iter(votes[cells.column]), getattr(self.given, question.convention))
+        survey = self._survey(question)
+        choice = next(iter(survey.votes[cells.column]), getattr(self.given, question.convention))
         if choice:
             return choice
-        choice = _only([vote for column in votes for vote in column])
+        choice = _only([vote for column in survey.votes for vote in column])
         if not choice and self.usual.separator == self.table.separator:
             choice = getattr(self.usual, question.convention)
         # Only a decimal mark that the file has shown to be one goes without saying.
         is_evident = choice and choice in parsed.bare.filter(parsed.undecided)[0].as_py()
-        choice = choice or parsed.guess(self.table.separator)
+        choice = choice or parsed.guess(self.table.separator) or _only(survey.guesses)
         example = cells.first(parsed.undecided)
         if not choice:
             raise InputError(f"{example}, {question.readings}. {question.cure}")
@@ -128,19 +138,23 @@ class Reader:
             warn(f"{example}, read as in a file with {_MEANINGS[choice]}. Wrong? {question.cure}")
         return choice
 
-    def _survey(self, question: _Question) -> list[list[str]]:
-        """For each column, the conventions that its values show anywhere in the file."""
+    def _survey(self, question: _Question) -> _Survey:
+        """Go through the whole file, once, for signs of its conventions."""
         if question.convention not in self._surveys:
-            votes: list[list[str]] = [[] for _ in self.table.names]
+            survey = self._surveys[question.convention] = _Survey(
+                [[] for _ in self.table.names], []
+            )
             for piece in self.table.pieces():
-                for column, found in enumerate(votes):
+                for column, found in enumerate(survey.votes):
                     if found or (question is _DECIMAL and column in self.table.typed):
                         continue
                     cells = Cells.of(self.table, piece, column)
                     parsed = question.parser.of(cells)
-                    if cells.count(parsed.valid | cells.no_value) >= 0.9 * len(piece):
-                        found += [choice for choice, texts in parsed.votes.items() if texts.any()]
-            self._surveys[question.convention] = votes
+                    if cells.count(parsed.valid | cells.no_value) < NEARLY_ALL * len(piece):
+                        continue
+                    found += [choice for choice, texts in parsed.votes.items() if texts.any()]
+                    if parsed.undecided.any() and (guess := parsed.guess(self.table.separator)):
+                        survey.guesses.append(guess)
         return self._surveys[question.convention]
 
 

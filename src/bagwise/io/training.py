@@ -86,7 +86,7 @@ def read_training(
 
 
 def _not_features(table: Table, roles: Roles, ignored: Sequence[str]) -> dict[str, str]:
-    reasons = {}
+    reasons: dict[str, str] = {}
     for name in ignored:
         alike = [own for own in table.names if column_key(own) == column_key(name)]
         if not alike:
