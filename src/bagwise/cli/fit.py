@@ -8,6 +8,8 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from bagwise.cli import summary
 from bagwise.cli.messages import progress
 from bagwise.cli.methods import fitted
@@ -49,6 +51,7 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
             request.given,
             request.scale,
         )
+    pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
         model = fitted(request.method, data, request.seed)
         quality = estimate_quality(
