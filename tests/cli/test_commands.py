@@ -83,7 +83,7 @@ def test_the_demo_replaces_no_file_of_the_users():
     assert Path("people.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize("method", ["count", "lmmcm", "invcal", "alter_svm"])
+@pytest.mark.parametrize("method", ["count", "lmmcm", "network", "invcal", "alter_svm"])
 def test_every_method_fits_reports_and_predicts(method):
     printed = run(f"{FIT} --method {method} --report report.html")
     assert "221 rows in 12 bags" in printed

@@ -18,7 +18,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 
 import bagwise
-from bagwise import LMMCM, AlterSVM, BagKFold, BagSearchCV, CountLikelihood, InvCal
+from bagwise import LMMCM, AlterSVM, BagKFold, BagSearchCV, CountLikelihood, InvCal, LMMCMNetwork
 from bagwise.io.model_state import MODULES
 
 KEPT = Path(__file__).parent / "models"
@@ -27,6 +27,7 @@ ESTIMATORS = [
     CountLikelihood(learner="linear", cv=GroupKFold(2)),
     CountLikelihood(learner="boost", n_trees=5),
     LMMCM(rank=20, random_state=np.random.RandomState(0)),
+    LMMCMNetwork(width=4, n_steps=5),
     AlterSVM(random_state=0),
     BagSearchCV(InvCal(), {"gamma": np.array([0.1, 1.0])}, cv=BagKFold(2)),
 ]

@@ -6,10 +6,12 @@ from typing import Any
 import bagwise
 from bagwise.io.training import Training
 from bagwise.memory import require_memory
+from bagwise.methods.kernel_machine import KernelMachine
 
 ESTIMATORS = {
     "count": "CountLikelihood",
     "lmmcm": "LMMCM",
+    "network": "LMMCMNetwork",
     "invcal": "InvCal",
     "alter_svm": "AlterSVM",
 }
@@ -44,6 +46,8 @@ def fitted(method: str, data: Training, seed: int) -> Any:
 
 
 def _suit_to_size(estimator: Any, method: str, n_rows: int) -> None:
+    if not isinstance(estimator, KernelMachine):
+        return
     if "rank" in estimator.get_params():
         estimator.set_params(rank=RANK if n_rows > MOST_DENSE_ROWS else None)
         return

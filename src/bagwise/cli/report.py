@@ -15,7 +15,11 @@ from bagwise.quality import Quality
 
 SHUFFLED_CELLS = 60_000  # rows × columns, which bounds the time to weigh the columns
 FEWEST_ROWS = 30
-MEASURES = {"count": "Held-out log-likelihood of a bag", "lmmcm": "Minus the held-out risk"}
+MEASURES = {
+    "count": "Held-out log-likelihood of a bag",
+    "lmmcm": "Minus the held-out risk",
+    "network": "Minus the held-out risk",
+}
 
 
 def page(

@@ -23,6 +23,7 @@ MODULES = {
     "Encoder": "columns",
     "InvCal": "methods.invcal",
     "LMMCM": "methods.lmmcm",
+    "LMMCMNetwork": "methods.network",
     "Scaler": "scaling",
     "Trees": "learners.boosting",
 }
