@@ -75,6 +75,7 @@ def test_fractional_counts_and_sampled_bags(join):
         ("1;0.2 2;0.4", SHARE, "for bag '3': 1 row", 6),
         ("1;1 2;1 3;1 Total;3", COUNT, "Total", 7),
         ("Total;170 1;0.2 2;0.5 3;1", SHARE, "having no rows: bag 'Total'", 7),
+        ("1;1 2;1 3;1 1;1", COUNT, "bag '1' is listed again", 7),
         ("1;1;2 2;1;2 3;1;1", TOTAL, "total is below the number of rows for bag '1'", 7),
     ],
 )
@@ -123,6 +124,13 @@ def test_shares_in_the_rows_are_no_features(tmp_path):
     data = read_training(path, None, TOTAL, ["NOTE"])
     assert data.shares.tolist() == [1 / 2, 1 / 3, 1 / 2]
     assert list(data.frame) == ["x"]
+
+
+def test_a_copy_of_the_share_gets_a_warning(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("bag,x,share,no\na,1,0.2,80%\na,5,0.2,80%\nb,2,0.5,50%\nc,3,0.9,10%\n")
+    with pytest.warns(InputWarning, match="'no' repeats the bag's share"):
+        read_training(path, None, SHARE)
 
 
 def test_distinct_ids_are_never_merged():

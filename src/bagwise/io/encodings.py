@@ -77,7 +77,7 @@ def _utf8_or_windows(path: Path, file: IO[bytes]) -> str:
         return "utf-8"
     if valid >= invalid:
         raise InputError(f"{path}, line {first_invalid} is not UTF-8, as other lines are. {CURE}")
-    warn(f"{path} is not UTF-8, so it is read as Windows-1252. If its letters look wrong: {CURE}")
+    warn(f"{path} is not UTF-8, so it is read as Windows-1252. Wrong letters? {CURE}")
     return "cp1252"
 
 

@@ -51,5 +51,5 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
             yield pq.ParquetFile(
                 file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
             )
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             raise InputError(f"{path} is damaged or cut off. Copy it again. ({error})") from None

@@ -85,6 +85,9 @@ def look_up(
             raise InputError(
                 f"{listing.about(bag)} has a count of {counts[bag]:.10g}, above {limit}. {cure}"
             )
+        lines = np.bincount(listing.bags, minlength=len(ids))
+        if (twice := (lines > 1) & (lines != sizes)).any():
+            warn(f"{listing.about(int(twice.argmax()))} is listed again. Its count is taken once.")
         shares = counts / np.where(totals > 0, totals, np.nan)
     shares = np.where(totals > 0, shares.clip(0, 1), np.nan)
     if (small := (totals <= sizes - 1) & ~np.isnan(shares)).any():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bagwise.bags import Bags
 from bagwise.io.cells import Cells
-from bagwise.io.errors import InputError, counted, warn
+from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.features import training_frame
 from bagwise.io.formats import open_table
 from bagwise.io.names import column_key
@@ -17,6 +17,8 @@ from bagwise.io.reader import Conventions, Reader
 from bagwise.io.shares import Roles, look_up, require_most, warn_of_gaps
 from bagwise.io.table import TOO_LARGE, Piece, Table
 from bagwise.memory import require_memory
+
+COPY = 0.999  # the correlation of a column that is the share, rescaled or rounded
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,10 @@ def read_training(
     features = [at for at, name in enumerate(table.names) if name and name not in left_out]
     if not features:
         raise InputError(f"{table.title} has no column to learn from. Add what is known of a row.")
+    frame = training_frame(reader, piece, features)
+    _warn_of_copies(frame, known.shares[index])
     return Training(
-        training_frame(reader, piece, features),
+        frame,
         known.shares[index],
         index,
         known.totals[index] if (known.totals > sizes)[index].any() else None,
@@ -107,3 +111,12 @@ def _warn_of_unnamed(table: Table, piece: Piece) -> None:
                     f"{table.title}: column number {column + 1} has values in "
                     f"{counted(filled, 'row')}, but no name. It is left out."
                 )
+
+
+def _warn_of_copies(frame: pd.DataFrame, shares: np.ndarray) -> None:
+    """The share under another name predicts every bag perfectly, and no individual."""
+    for name, values in frame.select_dtypes("number").items():
+        with np.errstate(all="ignore"):
+            correlation = np.corrcoef(values, shares)[0, 1]
+        if abs(correlation) > COPY:
+            warn(f"Column {quoted(name)} repeats the bag's share. Leave it out with --ignore.")
