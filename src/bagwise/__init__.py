@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bagwise.bounds import deviation_bound
     from bagwise.folds import BagKFold
+    from bagwise.io.model_file import load, save
     from bagwise.methods.alter_svm import AlterSVM
     from bagwise.methods.count_likelihood import CountLikelihood
     from bagwise.methods.invcal import InvCal
@@ -34,7 +35,9 @@ __all__ = [
     "corrected_risk",
     "deviation_bound",
     "estimate_quality",
+    "load",
     "pair_bags",
+    "save",
     "share_error",
 ]
 
@@ -51,6 +54,8 @@ _MODULES = {
     "deviation_bound": "bounds",
     "pair_bags": "pairing",
     "share_error": "metrics",
+    "load": "io.model_file",
+    "save": "io.model_file",
     "Quality": "quality",
     "estimate_quality": "quality",
     "CountLikelihood": "methods.count_likelihood",
