@@ -26,6 +26,10 @@ TIE = 1e-12
 Grid = Mapping[str, Sequence[Any]]
 
 
+class NoUsableFoldError(ValueError):
+    pass
+
+
 class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Choose an estimator's settings on held-out bags, then refit it on all bags.
 
@@ -91,9 +95,10 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             )
         usable = ~np.isnan(losses).all(axis=1)
         if not usable.any():
-            raise ValueError(
+            raise NoUsableFoldError(
                 "No fold can compare the settings: in each, the training bags or the held-out bags "
-                "all have the same share. Use fewer folds, or fit without a search."
+                "all have the same share, or no setting has a fit. Use fewer folds or another "
+                "grid, or fit without a search."
             )
         means = losses[usable].mean(axis=0)
         self.best_index_ = int(np.argmax(means <= np.nanmin(means) + TIE))

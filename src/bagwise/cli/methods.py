@@ -1,12 +1,14 @@
 """Each method as the command line fits it: tuned by bag, in a form that suits the data's size."""
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import bagwise
 from bagwise.io.training import Training
 from bagwise.memory import require_memory
 from bagwise.methods.kernel_machine import KernelMachine
+from bagwise.selection import NoUsableFoldError
 
 ESTIMATORS = {
     "count": "CountLikelihood",
@@ -29,12 +31,8 @@ def fitted(method: str, data: Training, seed: int) -> Any:
     folds = min(FOLDS, data.n_bags // 2)
     if folds >= 2:
         search = bagwise.BagSearchCV(estimator, cv=bagwise.BagKFold(folds, random_state=seed))
-        try:
+        with suppress(NoUsableFoldError):
             search.fit(data.frame, data.shares, bags=data.bags)
-        except ValueError as error:
-            if not str(error).startswith("No fold can compare"):
-                raise
-        else:
             if folds < FOLDS:
                 warnings.warn(f"{data.n_bags} bags allow only {folds} folds.", stacklevel=2)
             return search
