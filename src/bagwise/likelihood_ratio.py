@@ -1,0 +1,65 @@
+"""The mathematics of learning from each row's likelihood ratio (Li and Sminchisescu, 2010)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
+from scipy.special import kl_div
+
+LEAST_BOUNDED_SIZE = 3
+
+Loss = Callable[[np.ndarray, float], np.ndarray]  # of the true ratios and a predicted one
+RATIO_LOSSES: dict[str, Loss] = {"L1": lambda true, guess: np.abs(guess - true), "KL": kl_div}
+
+
+def ratio_sum_bound(sizes: ArrayLike, beta: float, delta: float) -> np.ndarray:
+    """Theorem 1: the ratios of this many negative rows sum to less, with probability 1 − δ.
+
+    β is the exponent of the noise condition. The larger it is, the fewer rows are ambiguous.
+    """
+    n, log_odds = np.asarray(sizes, dtype=np.float64), -np.log(delta)
+    mean = (beta + 4) / (2 * (beta + 1) * (beta + 2))
+    variance = (4 * beta + 1) / (2 * (beta + 1) ** 2 * (2 * beta + 3))
+    return n * mean + np.sqrt(n * variance * log_odds) + log_odds / 3
+
+
+def bag_targets(sizes: np.ndarray, beta: float, delta: float) -> np.ndarray:
+    """D, the sum of ratios that shows a bag to be positive. No negative row has a ratio above 1."""
+    return np.where(sizes < LEAST_BOUNDED_SIZE, sizes, ratio_sum_bound(sizes, beta, delta))
+
+
+def ranked(values: np.ndarray, index: np.ndarray, width: int, fill: float = 0.0) -> np.ndarray:
+    """A line for each bag: its values, largest first, cut or padded to this width."""
+    order = np.lexsort((-values, index))
+    sizes, lines = np.bincount(index), index[order]
+    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[lines]
+    kept = places < width
+    table = np.full((len(sizes), width), fill)
+    table[lines[kept], places[kept]] = values[order[kept]]
+    return table
+
+
+def project(values: np.ndarray, index: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The nearest y with y ≥ 0 and, in each bag, Σ y ≥ its total, which is above 0.
+
+    It is (values + τ)₊ for the least τ ≥ 0 that reaches the total. Since Σ (values + τ)₊ is the
+    largest of the sums of the top k, τ is the least shift that any k needs.
+    """
+    width = np.bincount(index).max()
+    top_sums = ranked(values, index, width, fill=-np.inf).cumsum(axis=1)
+    shifts = ((totals[:, None] - top_sums) / np.arange(1, width + 1)).min(axis=1)
+    return (values + shifts.clip(0)[index]).clip(0)
+
+
+def calibration_transform(loss: Loss, points: int = 500) -> tuple[np.ndarray, ...]:
+    """Theorem 2: θ = 2η − 1 from −1 to nearly 1, H⁻ − H there, and its convex envelope ψ.
+
+    `loss` is convex in the predicted ratio and 0 at the true one. So H is 0, and the best
+    prediction on the wrong side of 1 is 1 itself. Both sides of ψ have their minimum at 0, so one
+    envelope serves: its slopes are the nearest rising ones to those of H⁻ − H.
+    """
+    theta = np.arange(-points, points) / points
+    excess = loss((1 + theta) / (1 - theta), 1.0)
+    steps = isotonic_regression(np.diff(excess)).x
+    return theta, excess, excess[0] + np.cumsum([0, *steps])

@@ -1,0 +1,69 @@
+"""mi-SVM (Andrews, Tsochantaridis and Hofmann, 2002), a baseline for multiple-instance learning."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bagwise.bags import Bags
+from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine, require_kernel
+from bagwise.solvers.smo import SVM
+
+MAX_ROUNDS = 50
+
+
+class MiSVM(MultipleInstanceMachine):
+    """Minimise  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ))  over f and the labels y in positive bags.
+
+    Each positive bag keeps at least one positive row. From every row having its bag's label, the
+    fit alternates an SVM with the best labels for it, and finds a local minimum. A bag's score is
+    the largest of its rows'. The settings and `witness_rate_` are as in `SVRSVM`, and `labels_`
+    holds the labels found for the training rows.
+    """
+
+    default_grid: ClassVar = {"gamma_factor": GAMMA_FACTORS, "cost": (1.0, 0.1, 10.0, 100.0)}
+    _shared = frozenset({*default_grid, "gamma"})
+
+    labels_: np.ndarray
+    witness_rate_: float
+
+    def __init__(
+        self,
+        *,
+        cost: float = 1.0,
+        gamma: float | str = "scale",
+        gamma_factor: float = 1.0,
+        scaling: str | None = "standard",
+        random_state: Any = None,
+    ) -> None:
+        self.cost = cost
+        self.gamma = gamma
+        self.gamma_factor = gamma_factor
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+        groups = self._place(models, rows)
+        require_kernel(len(rows), len(groups))
+        kernels = self._kernel.matrices(rows, list(groups))
+        for kernel, group in zip(kernels, groups.values(), strict=True):
+            for model in group:
+                model._alternate(kernel, bags)
+
+    def _alternate(self, kernel: np.ndarray, bags: Bags) -> None:
+        inside = (bags.shares > 0)[bags.index]
+        svm, positive = SVM.zero(len(kernel)), inside
+        for _ in range(MAX_ROUNDS):
+            svm.solve(kernel, np.where(positive, 1, -1), float(self.cost))
+            scores, before = svm.scores, positive
+            is_top = scores == self._pool(scores, bags.index)[bags.index]
+            positive = inside & ((scores > 0) | is_top)
+            if np.array_equal(positive, before):
+                break
+        self.dual_coef_, self.intercept_ = svm.coef, float(svm.offset)
+        self.labels_, self.witness_rate_ = positive.astype(int), float(np.mean(scores[inside] > 0))
+
+    def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
+        tops = np.full(index.max() + 1, -np.inf)
+        np.maximum.at(tops, index, scores)
+        return tops

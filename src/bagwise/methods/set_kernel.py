@@ -1,0 +1,44 @@
+"""The set-kernel SVM, a baseline for multiple-instance learning."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bagwise.bags import Bags
+from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine
+from bagwise.solvers.balanced_svm import solve_balanced_svm
+
+
+class SetKernelSVM(MultipleInstanceMachine):
+    """Minimise  ½‖w‖² + C Σ_bags hinge(label, mean of f in the bag), with balanced classes.
+
+    That is an SVM on bags, whose kernel is the mean of the rows' kernel over all pairs. A bag's
+    score is the mean of its rows'. The settings are as in `SVRSVM`.
+    """
+
+    default_grid: ClassVar = {"gamma_factor": GAMMA_FACTORS, "cost": (10.0, 1.0, 100.0, 1000.0)}
+    _shared = frozenset({*default_grid, "gamma"})
+
+    def __init__(
+        self,
+        *,
+        cost: float = 10.0,
+        gamma: float | str = "scale",
+        gamma_factor: float = 1.0,
+        scaling: str | None = "standard",
+        random_state: Any = None,
+    ) -> None:
+        self.cost, self.gamma, self.gamma_factor = cost, gamma, gamma_factor
+        self.scaling, self.random_state = scaling, random_state
+
+    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+        groups = self._place(models, rows)
+        kernels = self._kernel.group_means(rows, bags.index, list(groups))
+        for kernel, group in zip(kernels, groups.values(), strict=True):
+            for model in group:
+                coef, model.intercept_ = solve_balanced_svm(kernel, bags.shares > 0, model.cost)
+                model.dual_coef_ = (coef / bags.sizes)[bags.index]
+
+    def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
+        return np.bincount(index, scores) / np.bincount(index)

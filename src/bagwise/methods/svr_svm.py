@@ -1,0 +1,155 @@
+"""Convex multiple-instance learning by likelihood ratio (Li and Sminchisescu, 2010)."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bagwise.bags import Bags
+from bagwise.grouping import grouped
+from bagwise.likelihood_ratio import bag_targets, project, ranked
+from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine, require_kernel
+from bagwise.settings import NOT_NEGATIVE, POSITIVE, Allowed
+from bagwise.solvers.balanced_svm import solve_balanced_svm
+from bagwise.solvers.group_svr import solve_group_svr, working_bytes
+
+PROBABILITY = Allowed(
+    "a number between 0 and 1", lambda value: POSITIVE.accepts(value) and value < 1
+)
+
+
+class SVRSVM(MultipleInstanceMachine):
+    """Minimise  ½‖w‖² + C Σ max(0, |f(xᵢ) − yᵢ| − ε)  over f and the targets y, then classify bags.
+
+    A bag is positive if any of its rows is. Here f = ⟨w, φ(x)⟩ + b, for the kernel
+    exp(−γ‖x − x′‖²), estimates a row's likelihood ratio. The targets are 0 in a negative bag. In a
+    positive bag they are at least 0 and sum to at least D, which the ratios of negative rows
+    seldom reach. The problem is convex. A linear SVM then classifies each bag by its sorted ratios.
+
+    Parameters
+    ----------
+    cost : float, default=1.0
+        C, the cost of missing a row's target.
+    bag_cost : float, default=1.0
+        The cost of a bag's hinge loss in the linear SVM, where the two classes weigh the same.
+    epsilon : float, default=0.1
+        ε, the miss that costs nothing.
+    gamma : float or "scale", default="scale"
+        γ. "scale" is 1 / (columns × variance of the scaled X).
+    gamma_factor : float, default=1.0
+        Multiplies γ, so that one grid around "scale" suits any number of columns.
+    beta, delta : float, default=2.0 and 0.05
+        β and δ of the paper's Theorem 1, which gives D. Lowering either raises D.
+    scaling : "standard", "rank" or None, default="standard"
+        Standardise each column on the training rows, or map it to normal scores by rank.
+    tol : float, default=1e-3
+        Stop when the duality gap shows the objective to be this near its minimum, relatively.
+    random_state : int, RandomState or None, default=None
+        Has no effect: the fit is not random.
+
+    Attributes
+    ----------
+    centres_, dual_coef_, intercept_, gamma_
+        A row's score is Σ dual_coef_[i] k(centres_[i], x) + intercept_, for scaled x.
+    threshold_ : float
+        The ratio above which a row is positive. A row's ratio f is its score plus this.
+    bag_coef_, bag_intercept_
+        A bag's score is bag_coef_ · its ratios + bag_intercept_. The ratios go largest first, and
+        are cut, or padded with zeros, to the size of the largest training bag.
+    witness_rate_ : float
+        The share of the rows in positive training bags that are classified positive.
+    targets_ : array of shape (n_rows,)
+        The targets y of the training rows.
+    objective_ : float
+        The value reached.
+    """
+
+    default_grid: ClassVar = {
+        "gamma_factor": GAMMA_FACTORS,
+        "cost": (1.0, 0.1, 10.0),
+        "bag_cost": (1.0, 0.1, 10.0),
+    }
+    _shared = frozenset({*default_grid, "gamma", "epsilon"})
+    _allowed: ClassVar = {
+        **MultipleInstanceMachine._allowed,
+        "bag_cost": POSITIVE,
+        "epsilon": NOT_NEGATIVE,
+        "beta": POSITIVE,
+        "delta": PROBABILITY,
+        "tol": POSITIVE,
+    }
+
+    threshold_: float
+    bag_coef_: np.ndarray
+    bag_intercept_: float
+    witness_rate_: float
+    targets_: np.ndarray
+    objective_: float
+
+    def __init__(
+        self,
+        *,
+        cost: float = 1.0,
+        bag_cost: float = 1.0,
+        epsilon: float = 0.1,
+        gamma: float | str = "scale",
+        gamma_factor: float = 1.0,
+        beta: float = 2.0,
+        delta: float = 0.05,
+        scaling: str | None = "standard",
+        tol: float = 1e-3,
+        random_state: Any = None,
+    ) -> None:
+        self.cost = cost
+        self.bag_cost = bag_cost
+        self.epsilon = epsilon
+        self.gamma = gamma
+        self.gamma_factor = gamma_factor
+        self.beta = beta
+        self.delta = delta
+        self.scaling = scaling
+        self.tol = tol
+        self.random_state = random_state
+
+    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+        positive = bags.shares > 0
+        inside = positive[bags.index]
+        groups = np.where(positive, np.cumsum(positive) - 1, -1)[bags.index]
+        totals = bag_targets(bags.sizes[positive], self.beta, self.delta)
+        by_gamma = self._place(models, rows)
+        bag_stage_bytes = 8 * len(bags) * (len(bags) + 3 * int(bags.sizes.max()))
+        require_kernel(
+            len(rows), len(by_gamma), max(working_bytes(len(rows), len(totals)), bag_stage_bytes)
+        )
+        kernels = self._kernel.matrices(rows, list(by_gamma))
+        for kernel, group in zip(kernels, by_gamma.values(), strict=True):
+            for (cost, epsilon), peers in grouped(group, lambda m: (m.cost, m.epsilon)).items():
+                solution = solve_group_svr(kernel, groups, totals, cost, epsilon, self.tol)
+                ratios, targets = solution.values, np.zeros(len(rows))
+                targets[inside] = project(ratios[inside], groups[inside], totals)
+                table = ranked(ratios, bags.index, bags.sizes.max())
+                for model in peers:
+                    model._classify_bags(table, bags, ratios[~inside])
+                    model.dual_coef_ = solution.coef
+                    model.intercept_ = solution.offset - model.threshold_
+                    model.witness_rate_ = float(np.mean(ratios[inside] > model.threshold_))
+                    model.targets_, model.objective_ = targets, solution.primal
+
+    def _classify_bags(self, table: np.ndarray, bags: Bags, negative_ratios: np.ndarray) -> None:
+        """Fit the linear SVM on the sorted ratios, and derive the threshold for rows from it.
+
+        The threshold is the ratio at which a bag of the median size, all of whose rows have that
+        ratio, turns positive. It is kept above half the rows of negative bags, which are all
+        negative, and below the top row of half the positive bags, which is positive.
+        """
+        positive = bags.shares > 0
+        coef, self.bag_intercept_ = solve_balanced_svm(table @ table.T, positive, self.bag_cost)
+        self.bag_coef_ = coef @ table
+        low, high = sorted([np.median(negative_ratios), np.median(table[positive, 0])])
+        slope = self.bag_coef_[: int(np.median(bags.sizes))].sum()
+        turn = -self.bag_intercept_ / slope if slope > 0 else (low + high) / 2
+        self.threshold_ = float(np.clip(turn, low, high))
+
+    def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
+        table = ranked(scores + self.threshold_, index, len(self.bag_coef_))
+        return table @ self.bag_coef_ + self.bag_intercept_

@@ -1,0 +1,307 @@
+"""Support vector regression whose targets are 0, or are unknown but must sum to enough in a group.
+
+With the targets eliminated, the problem and its dual, in signed coefficients c, are
+
+    minimise  ½‖w‖² + C Σ_others (|f| − ε)₊ + C Σ_groups [Σ (−f − ε)₊ + (D − Σ (f + ε)₊)₊]
+    maximise  Σ_groups D η − ½ cᵀKc − ε Σ |c|   subject to   Σ c = 0,  |c| ≤ C,  c ≥ η ≥ 0
+
+where η is the least coefficient of a group. Sequential minimal optimisation on pairs of rows stalls
+here, since η rises only if all the rows that are tied at it do. So the tied rows of each group
+form one more variable, a block, whose kernel column is the mean of theirs. A step moves weight
+between two variables, rows or blocks, chosen as in smo.py. These moves span every feasible
+direction, so where none gains, the solution is optimal.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bagwise.solvers.compiled import compiled
+from bagwise.solvers.smo import _shift_and_find_top
+
+MAX_STEPS = 10_000_000
+RESOLUTION = 1e-6  # of float32 slopes, relative to the targets
+ROUNDING = 1e-12  # of a coefficient, relative to C
+
+
+@dataclass(frozen=True)
+class Solution:
+    """f = Kc + offset. The optimum lies between `dual` and `primal`."""
+
+    coef: np.ndarray
+    offset: float
+    values: np.ndarray  # f at each row
+    primal: float
+    dual: float
+
+
+class _State(NamedTuple):
+    """The variables are numbered rows first, then blocks."""
+
+    groups: np.ndarray  # each row's group, or −1
+    members: np.ndarray  # the rows, group by group
+    starts: np.ndarray  # where each group starts in `members`
+    totals: np.ndarray  # D
+    cost: float
+    epsilon: float
+    coef: np.ndarray  # c for a row, η for a block
+    tied: np.ndarray  # whether a row is in its group's block
+    counts: np.ndarray  # the rows in each block
+    links: np.ndarray  # K summed over a block and a variable
+    diagonal: np.ndarray  # K averaged over a variable and itself
+    product: np.ndarray  # Kc averaged over a variable
+    rising: np.ndarray  # the dual's slope plus `product` as a variable rises, or −∞ if it cannot
+    falling: np.ndarray  # the same as it falls, or ∞
+
+
+def solve_group_svr(
+    kernel: np.ndarray,
+    groups: np.ndarray,
+    totals: np.ndarray,
+    cost: float,
+    epsilon: float,
+    tol: float,
+) -> Solution:
+    """Solve to a relative duality gap of `tol`, or as far as float32 resolves.
+
+    `kernel` is a C-ordered float32 matrix with ones on its diagonal. `groups` numbers each row's
+    group from 0, and is −1 where the target is 0. Both kinds of row must be present.
+    """
+    state = _start(kernel, groups, totals, float(cost), float(epsilon))
+    scale = float(np.max(totals / state.counts))
+    tolerance, steps = 0.01 * scale, 0
+    while True:
+        steps += _ascend(kernel, state, tolerance, MAX_STEPS - steps)
+        solution = _solution(state)
+        gap = solution.primal - solution.dual
+        if gap <= tol * solution.dual or tolerance <= RESOLUTION * scale:
+            return solution
+        if steps >= MAX_STEPS:
+            message = f"The SVR solver stopped after {MAX_STEPS:,} steps. Try a smaller cost."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            return solution
+        # The gap shrinks about in proportion to the tolerance.
+        factor = np.clip(0.7 * tol * solution.dual / gap, 0.05, 0.7)
+        tolerance = max(factor * tolerance, RESOLUTION * scale)
+
+
+def working_bytes(n_rows: int, n_groups: int) -> int:
+    """The memory that a solve takes beside the kernel."""
+    return 8 * n_groups * (n_rows + n_groups)
+
+
+def _start(
+    kernel: np.ndarray, groups: np.ndarray, totals: np.ndarray, cost: float, epsilon: float
+) -> _State:
+    n_rows, n_groups = len(groups), len(totals)
+    members = np.argsort(groups, kind="stable")
+    state = _State(
+        groups,
+        members,
+        np.searchsorted(groups[members], np.arange(n_groups + 1)),
+        totals,
+        cost,
+        epsilon,
+        coef=np.zeros(n_rows + n_groups),
+        tied=np.zeros(n_rows, dtype=bool),
+        counts=np.zeros(n_groups, dtype=np.intp),
+        links=np.zeros((n_groups, n_rows + n_groups)),
+        diagonal=np.ones(n_rows + n_groups, dtype=np.float32),
+        product=np.zeros(n_rows + n_groups, dtype=np.float32),
+        rising=np.full(n_rows + n_groups, -epsilon, dtype=np.float32),
+        falling=np.full(n_rows + n_groups, epsilon, dtype=np.float32),
+    )
+    _tie_all(kernel, state)
+    return state
+
+
+def _solution(state: _State) -> Solution:
+    n_rows, inside, epsilon = len(state.groups), state.groups >= 0, state.epsilon
+    coef, product = state.coef[:n_rows].copy(), state.product[:n_rows].astype(np.float64)
+    offset = float(np.max(state.rising - state.product) + np.min(state.falling - state.product)) / 2
+    values = product + offset
+    reach = values[inside] + epsilon
+    shortfalls = state.totals - np.bincount(state.groups[inside], reach.clip(0))
+    misses = (np.abs(values[~inside]) - epsilon, -reach, shortfalls)
+    half_norm = coef @ product / 2
+    primal = half_norm + state.cost * sum(miss.clip(0).sum() for miss in misses)
+    dual = state.totals @ state.coef[n_rows:] - half_norm - epsilon * np.abs(coef).sum()
+    return Solution(coef, offset, values, float(primal), float(dual))
+
+
+@compiled
+def _ascend(kernel: np.ndarray, state: _State, tolerance: float, max_steps: int) -> int:
+    """Step until no two slopes differ by `tolerance`. Return the number of steps."""
+    product, rising, falling, diagonal = state.product, state.rising, state.falling, state.diagonal
+    up, down = np.zeros_like(product), np.zeros_like(product)
+    i = _shift_and_find_top(product, up, down, np.float32(0), rising)
+    for steps in range(max_steps):
+        top = rising[i] - product[i]
+        _fill_column(kernel, state, i, up)
+        j, gap = _find_partner(product, up, diagonal, diagonal[i], falling, top)
+        if gap < tolerance:
+            return steps
+        _fill_column(kernel, state, j, down)
+        curvature = max(diagonal[i] + diagonal[j] - 2.0 * up[j], 1e-12)
+        step = min((top - (falling[j] - product[j])) / curvature, _room(state, i, j))
+        _move(state, j, -step)
+        _move(state, i, step)
+        _mark(state, i)
+        _mark(state, j)
+        following = _shift_and_find_top(product, up, down, np.float32(step), rising)
+        if _regroup(kernel, state, i, j):
+            following = _shift_and_find_top(product, up, down, np.float32(0), rising)
+        i = following
+    return max_steps
+
+
+@compiled
+def _fill_column(kernel: np.ndarray, state: _State, variable: int, column: np.ndarray) -> None:
+    n_rows, links, counts = len(kernel), state.links, state.counts
+    if variable < n_rows:
+        share = 1.0
+        for row in range(n_rows):
+            column[row] = kernel[variable, row]
+    else:
+        share, sums = 1.0 / counts[variable - n_rows], links[variable - n_rows]
+        for row in range(n_rows):
+            column[row] = share * sums[row]
+    for group in range(len(counts)):
+        column[n_rows + group] = share * links[group, variable] / max(counts[group], 1)
+
+
+@compiled
+def _find_partner(
+    product: np.ndarray,
+    column: np.ndarray,
+    diagonal: np.ndarray,
+    own: np.float32,
+    falling: np.ndarray,
+    top: np.float32,
+) -> tuple[int, float]:
+    """smo.py's search, for a diagonal that is not all ones."""
+    mask = (1 << int(np.log2(len(product)) + 1)) - 1
+    best = widest = np.int32(0)
+    for other in range(len(product)):
+        gap = max(top - (falling[other] - product[other]), np.float32(0))
+        curvature = max(own + diagonal[other] - column[other] - column[other], np.float32(1e-6))
+        best = max(
+            best, np.int32((np.float32(gap * gap / curvature).view(np.int32) & ~mask) | other)
+        )
+        widest = max(widest, np.float32(gap).view(np.int32))
+    return int(best & mask), float(np.int32(widest).view(np.float32))
+
+
+@compiled
+def _room(state: _State, i: int, j: int) -> float:
+    """The weight that can move from j to i before a slope changes."""
+    n_rows, coef = len(state.groups), state.coef
+    if i < n_rows:
+        rise = -coef[i] if coef[i] < 0 else state.cost - coef[i]
+    else:
+        ceiling = state.cost
+        for row in _members(state, i - n_rows):
+            if not state.tied[row]:
+                ceiling = min(ceiling, coef[row])
+        rise = (ceiling - coef[i]) * state.counts[i - n_rows]
+    if j >= n_rows:
+        fall = coef[j] * state.counts[j - n_rows]
+    elif state.groups[j] < 0:
+        fall = coef[j] if coef[j] > 0 else coef[j] + state.cost
+    else:
+        group = state.groups[j]
+        fall = coef[j] - coef[n_rows + group]
+        if i == n_rows + group:  # the block rises to meet the row
+            fall *= state.counts[group] / (state.counts[group] + 1)
+    return min(rise, fall)
+
+
+@compiled
+def _move(state: _State, variable: int, weight: float) -> None:
+    group = variable - len(state.groups)
+    value = state.coef[variable] + (weight if group < 0 else weight / state.counts[group])
+    for bound in (-state.cost, 0.0, state.cost):
+        value = bound if abs(value - bound) <= ROUNDING * state.cost else value
+    state.coef[variable] = value
+    if group >= 0:
+        for row in _members(state, group):
+            if state.tied[row]:
+                state.coef[row] = value
+
+
+@compiled
+def _regroup(kernel: np.ndarray, state: _State, i: int, j: int) -> bool:
+    """After i rose and j fell, let rows leave and join the blocks. Return whether any did.
+
+    Where η = C, a step of length zero does just this, and so finds the rows that should fall.
+    """
+    n_rows, coef, changed = len(kernel), state.coef, False
+    slack = ROUNDING * state.cost
+    if j < n_rows and state.groups[j] >= 0 and coef[j] <= coef[n_rows + state.groups[j]] + slack:
+        _toggle(kernel, state, j)
+        changed = True
+    if i >= n_rows:
+        for row in _members(state, i - n_rows):
+            if not state.tied[row] and coef[row] <= coef[i] + slack:
+                _toggle(kernel, state, row)
+                changed = True
+    elif state.tied[i] and (coef[i] > coef[n_rows + state.groups[i]] or coef[i] == state.cost):
+        _toggle(kernel, state, i)
+        changed = True
+    return changed
+
+
+@compiled
+def _tie_all(kernel: np.ndarray, state: _State) -> None:
+    for row in state.members[state.starts[0] :]:
+        _toggle(kernel, state, row)
+
+
+@compiled
+def _toggle(kernel: np.ndarray, state: _State, row: int) -> None:
+    """Put a row into its group's block, or take it out."""
+    n_rows, group, links = len(kernel), state.groups[row], state.links
+    block, sign, sums = n_rows + group, -1 if state.tied[row] else 1, links[group]
+    state.tied[row] = sign > 0
+    if sign > 0:
+        state.coef[row] = state.coef[block]
+    sums[block] += sign * sums[row] + 1.0
+    for other in range(len(links)):
+        sums[n_rows + other] += sign * links[other, row]
+        links[other, block] = sums[n_rows + other]
+    for other in range(n_rows):
+        sums[other] += sign * kernel[row, other]
+    state.counts[group] += sign
+    count, total = max(state.counts[group], 1), 0.0
+    for member in _members(state, group):
+        total += state.product[member] if state.tied[member] else 0.0
+    state.product[block], state.diagonal[block] = total / count, sums[block] / count**2
+    _mark(state, row)
+    _mark(state, block)
+
+
+@compiled
+def _mark(state: _State, variable: int) -> None:
+    """Set a variable's slopes from where it now stands."""
+    value, cost, epsilon = state.coef[variable], state.cost, state.epsilon
+    group = variable - len(state.groups)
+    if group >= 0:
+        count = state.counts[group]
+        rise = fall = state.totals[group] / max(count, 1) - epsilon
+        can_rise, can_fall = count > 0 and value < cost, count > 0 and value > 0
+    elif state.groups[variable] >= 0:
+        rise = fall = -epsilon
+        can_rise, can_fall = state.tied[variable] or value < cost, not state.tied[variable]
+    else:
+        rise, fall = epsilon if value < 0 else -epsilon, -epsilon if value > 0 else epsilon
+        can_rise, can_fall = value < cost, value > -cost
+    state.rising[variable] = rise if can_rise else -np.inf
+    state.falling[variable] = fall if can_fall else np.inf
+
+
+@compiled
+def _members(state: _State, group: int) -> np.ndarray:
+    return state.members[state.starts[group] : state.starts[group + 1]]
