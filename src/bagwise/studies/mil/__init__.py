@@ -1,0 +1,1 @@
+"""The study `mil`: multiple-instance learning by likelihood ratio, beside two baselines."""
