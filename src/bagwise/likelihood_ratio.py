@@ -29,14 +29,19 @@ def bag_targets(sizes: np.ndarray, beta: float, delta: float) -> np.ndarray:
     return np.where(sizes < LEAST_BOUNDED_SIZE, sizes, ratio_sum_bound(sizes, beta, delta))
 
 
-def ranked(values: np.ndarray, index: np.ndarray, width: int, fill: float = 0.0) -> np.ndarray:
-    """A line for each bag: its values, largest first, cut or padded to this width."""
-    order = np.lexsort((-values, index))
-    sizes, lines = np.bincount(index), index[order]
-    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[lines]
-    kept = places < width
-    table = np.full((len(sizes), width), fill)
-    table[lines[kept], places[kept]] = values[order[kept]]
+def ranks(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Each row's place in its bag, from 0 for the largest value."""
+    order, sizes = np.lexsort((-values, index)), np.bincount(index)
+    places = np.empty(len(order), dtype=np.intp)
+    places[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return places
+
+
+def ranked(values: np.ndarray, index: np.ndarray, fill: float = 0.0) -> np.ndarray:
+    """A line for each bag: its values, largest first, padded to the size of the largest bag."""
+    places = ranks(values, index)
+    table = np.full((index.max() + 1, places.max() + 1), fill)
+    table[index, places] = values
     return table
 
 
@@ -46,9 +51,8 @@ def project(values: np.ndarray, index: np.ndarray, totals: np.ndarray) -> np.nda
     It is (values + τ)₊ for the least τ ≥ 0 that reaches the total. Since Σ (values + τ)₊ is the
     largest of the sums of the top k, τ is the least shift that any k needs.
     """
-    width = np.bincount(index).max()
-    top_sums = ranked(values, index, width, fill=-np.inf).cumsum(axis=1)
-    shifts = ((totals[:, None] - top_sums) / np.arange(1, width + 1)).min(axis=1)
+    top_sums = ranked(values, index, fill=-np.inf).cumsum(axis=1)
+    shifts = ((totals[:, None] - top_sums) / np.arange(1, top_sums.shape[1] + 1)).min(axis=1)
     return (values + shifts.clip(0)[index]).clip(0)
 
 

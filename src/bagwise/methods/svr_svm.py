@@ -7,7 +7,7 @@ import numpy as np
 
 from bagwise.bags import Bags
 from bagwise.grouping import grouped
-from bagwise.likelihood_ratio import bag_targets, project, ranked
+from bagwise.likelihood_ratio import bag_targets, project, ranked, ranks
 from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine, require_kernel
 from bagwise.settings import NOT_NEGATIVE, POSITIVE, Allowed
 from bagwise.solvers.balanced_svm import solve_balanced_svm
@@ -127,7 +127,7 @@ class SVRSVM(MultipleInstanceMachine):
                 solution = solve_group_svr(kernel, groups, totals, cost, epsilon, self.tol)
                 ratios, targets = solution.values, np.zeros(len(rows))
                 targets[inside] = project(ratios[inside], groups[inside], totals)
-                table = ranked(ratios, bags.index, bags.sizes.max())
+                table = ranked(ratios, bags.index)
                 for model in peers:
                     model._classify_bags(table, bags, ratios[~inside])
                     model.dual_coef_ = solution.coef
@@ -151,5 +151,5 @@ class SVRSVM(MultipleInstanceMachine):
         self.threshold_ = float(np.clip(turn, low, high))
 
     def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
-        table = ranked(scores + self.threshold_, index, len(self.bag_coef_))
-        return table @ self.bag_coef_ + self.bag_intercept_
+        weights = np.append(self.bag_coef_, 0).take(ranks(scores, index), mode="clip")
+        return np.bincount(index, weights * (scores + self.threshold_)) + self.bag_intercept_

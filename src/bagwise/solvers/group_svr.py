@@ -20,10 +20,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.solvers.compiled import compiled
-from bagwise.solvers.smo import _shift_and_find_top
+from bagwise.solvers.smo import _LEAST, _ROW, _key
 
 MAX_STEPS = 10_000_000
-RESOLUTION = 1e-6  # of float32 slopes, relative to the targets
+LEAST_CURVATURE = 1e-9
+RESOLUTION = 1e-10  # of a slope, relative to the targets
 ROUNDING = 1e-12  # of a coefficient, relative to C
 
 
@@ -65,7 +66,7 @@ def solve_group_svr(
     epsilon: float,
     tol: float,
 ) -> Solution:
-    """Solve to a relative duality gap of `tol`, or as far as float32 resolves.
+    """Solve to a relative duality gap of `tol`.
 
     `kernel` is a C-ordered float32 matrix with ones on its diagonal. `groups` numbers each row's
     group from 0, and is −1 where the target is 0. Both kinds of row must be present.
@@ -109,10 +110,10 @@ def _start(
         tied=np.zeros(n_rows, dtype=bool),
         counts=np.zeros(n_groups, dtype=np.intp),
         links=np.zeros((n_groups, n_rows + n_groups)),
-        diagonal=np.ones(n_rows + n_groups, dtype=np.float32),
-        product=np.zeros(n_rows + n_groups, dtype=np.float32),
-        rising=np.full(n_rows + n_groups, -epsilon, dtype=np.float32),
-        falling=np.full(n_rows + n_groups, epsilon, dtype=np.float32),
+        diagonal=np.ones(n_rows + n_groups),
+        product=np.zeros(n_rows + n_groups),
+        rising=np.full(n_rows + n_groups, -epsilon),
+        falling=np.full(n_rows + n_groups, epsilon),
     )
     _tie_all(kernel, state)
     return state
@@ -120,7 +121,7 @@ def _start(
 
 def _solution(state: _State) -> Solution:
     n_rows, inside, epsilon = len(state.groups), state.groups >= 0, state.epsilon
-    coef, product = state.coef[:n_rows].copy(), state.product[:n_rows].astype(np.float64)
+    coef, product = state.coef[:n_rows].copy(), state.product[:n_rows]
     offset = float(np.max(state.rising - state.product) + np.min(state.falling - state.product)) / 2
     values = product + offset
     reach = values[inside] + epsilon
@@ -137,23 +138,23 @@ def _ascend(kernel: np.ndarray, state: _State, tolerance: float, max_steps: int)
     """Step until no two slopes differ by `tolerance`. Return the number of steps."""
     product, rising, falling, diagonal = state.product, state.rising, state.falling, state.diagonal
     up, down = np.zeros_like(product), np.zeros_like(product)
-    i = _shift_and_find_top(product, up, down, np.float32(0), rising)
+    i = int(np.argmax(rising - product))
     for steps in range(max_steps):
         top = rising[i] - product[i]
         _fill_column(kernel, state, i, up)
-        j, gap = _find_partner(product, up, diagonal, diagonal[i], falling, top)
+        j, gap = _find_partner(state, i, up, top)
         if gap < tolerance:
             return steps
         _fill_column(kernel, state, j, down)
-        curvature = max(diagonal[i] + diagonal[j] - 2.0 * up[j], 1e-12)
+        curvature = max(diagonal[i] + diagonal[j] - 2 * up[j], LEAST_CURVATURE)
         step = min((top - (falling[j] - product[j])) / curvature, _room(state, i, j))
         _move(state, j, -step)
         _move(state, i, step)
         _mark(state, i)
         _mark(state, j)
-        following = _shift_and_find_top(product, up, down, np.float32(step), rising)
+        following = _advance(state, up, down, step, top)
         if _regroup(kernel, state, i, j):
-            following = _shift_and_find_top(product, up, down, np.float32(0), rising)
+            following = _advance(state, up, down, 0.0, top)
         i = following
     return max_steps
 
@@ -174,25 +175,29 @@ def _fill_column(kernel: np.ndarray, state: _State, variable: int, column: np.nd
 
 
 @compiled
-def _find_partner(
-    product: np.ndarray,
-    column: np.ndarray,
-    diagonal: np.ndarray,
-    own: np.float32,
-    falling: np.ndarray,
-    top: np.float32,
-) -> tuple[int, float]:
-    """smo.py's search, for a diagonal that is not all ones."""
-    mask = (1 << int(np.log2(len(product)) + 1)) - 1
-    best = widest = np.int32(0)
+def _advance(state: _State, up: np.ndarray, down: np.ndarray, step: float, level: float) -> int:
+    """Apply a step to Kc, and find the steepest variable that can rise.
+
+    The search compares in float32, as in smo.py, so slopes are taken from a `level` near the top.
+    """
+    product, rising, best = state.product, state.rising, _LEAST
     for other in range(len(product)):
-        gap = max(top - (falling[other] - product[other]), np.float32(0))
-        curvature = max(own + diagonal[other] - column[other] - column[other], np.float32(1e-6))
-        best = max(
-            best, np.int32((np.float32(gap * gap / curvature).view(np.int32) & ~mask) | other)
-        )
-        widest = max(widest, np.float32(gap).view(np.int32))
-    return int(best & mask), float(np.int32(widest).view(np.float32))
+        product[other] += step * (up[other] - down[other])
+        best = max(best, _key(np.float32(rising[other] - product[other] - level), other))
+    return best & _ROW
+
+
+@compiled
+def _find_partner(state: _State, i: int, column: np.ndarray, top: float) -> tuple[int, float]:
+    """Find the variable whose fall gains most as i rises, and the largest gap in slopes."""
+    product, falling, diagonal = state.product, state.falling, state.diagonal
+    own, best, widest = diagonal[i], _LEAST, _LEAST
+    for other in range(len(product)):
+        gap = np.float32(max(top - (falling[other] - product[other]), 0.0))
+        curvature = np.float32(max(own + diagonal[other] - 2 * column[other], LEAST_CURVATURE))
+        best = max(best, _key(gap * gap / curvature, other))
+        widest = max(widest, _key(gap, other))
+    return best & _ROW, top - (falling[widest & _ROW] - product[widest & _ROW])
 
 
 @compiled
