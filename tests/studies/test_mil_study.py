@@ -70,10 +70,13 @@ def test_a_missing_data_set_is_fetched_again_once_its_file_is_there(tmp_path, mo
     tables.mkdir(parents=True)
     for name, content in {"fox": "", "tiger": "", "elephant": "0,0,1"}.items():
         (tables / f"{name}.csv").write_text(content)
+    Path("results/mil").mkdir()
+    Path("results/mil/provenance.json").touch()
     Path("fox.mat").touch()
     Path("elephant.mat").touch()
     MultipleInstanceStudy("mil", {**config_with(), "data_dir": "."}).forget_missing()
     assert {path.stem for path in tables.iterdir()} == {"tiger", "elephant"}
+    assert not Path("results/mil/provenance.json").exists()
 
 
 def test_the_sweep_finds_the_witness_rate(tmp_path):

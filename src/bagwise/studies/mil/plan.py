@@ -92,6 +92,8 @@ class MultipleInstanceStudy(MethodStudy):
             if was_missing and (folder / DATASETS[name].file).exists():
                 table.unlink()
                 table.with_suffix(".json").unlink(missing_ok=True)
+                # Snakemake remakes a missing input only for an output that is missing too.
+                Path(f"results/{self.name}/provenance.json").unlink(missing_ok=True)
 
     def _job(self, method: str, **settings: Any) -> str:
         recipe = {k: v for k, v in self.config["methods"][method].items() if k != "label"}
