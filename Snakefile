@@ -18,6 +18,7 @@ include: "workflow/rules/summaries.smk"
 include: "workflow/rules/beyond.smk"
 include: "workflow/rules/natural.smk"
 include: "workflow/rules/theory.smk"
+include: "workflow/rules/mil.smk"
 
 
 rule table_s1:
@@ -49,6 +50,12 @@ rule theory:
     """The claims of the paper's supplement, each checked by simulation."""
     input:
         target("theory"),
+
+
+rule mil:
+    """SVR-SVM and two baselines on the classic multiple-instance data, and on synthetic bags."""
+    input:
+        target("mil"),
 
 
 rule everything:

@@ -5,13 +5,14 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from bagwise.studies.machine import processor
-from benchmarks import command_line, count, matching, table_s1
+from benchmarks import command_line, count, matching, mil, table_s1
 
 BENCHMARKS = {
     "lmmcm": table_s1.lmmcm,
     "alter_svm": table_s1.alter_svm,
     "count": count.count,
     "matching": matching.matching,
+    "svr_svm": mil.svr_svm,
     "adult_files": command_line.adult_files,
     "million_rows": command_line.million_rows,
 }

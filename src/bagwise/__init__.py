@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bagwise.methods.invcal import InvCal
     from bagwise.methods.lmmcm import LMMCM
     from bagwise.methods.network import LMMCMNetwork
+    from bagwise.methods.svr_svm import SVRSVM
     from bagwise.metrics import corrected_risk, share_error
     from bagwise.pairing import pair_bags
     from bagwise.quality import Quality, estimate_quality
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LMMCM",
+    "SVRSVM",
     "AlterSVM",
     "BagKFold",
     "BagScorer",
@@ -44,6 +46,7 @@ __all__ = [
 # Names load on first use, so that a job or a command imports only what it runs.
 _MODULES = {
     "LMMCM": "methods.lmmcm",
+    "SVRSVM": "methods.svr_svm",
     "AlterSVM": "methods.alter_svm",
     "BagKFold": "folds",
     "BagScorer": "selection",

@@ -4,12 +4,6 @@ if "mil" in STUDIES and workflow.is_main_process:
     STUDIES["mil"].forget_missing()
 
 
-rule mil:
-    """SVR-SVM and two baselines on the classic multiple-instance data, and on synthetic bags."""
-    input:
-        target("mil"),
-
-
 rule mil_fetch:
     """A multiple-instance data set's canonical table. Fox's or Tiger's is empty if no source has it."""
     localrule: True

@@ -6,7 +6,7 @@ required: [methods, table_s1]
 properties:
   sources:
     $ref: "#/$defs/list"
-    items: {enum: [folder, openml, uci, package]}
+    items: {enum: [folder, openml, uci, package, github]}
   data_dir: {type: string, minLength: 1}
   methods:
     type: object
@@ -64,6 +64,26 @@ properties:
       <<: *grid
       bags: {$ref: "#/$defs/by_dataset"}
       repeats: {type: integer, minimum: 2}
+  mil:
+    type: object
+    additionalProperties: false
+    required: [datasets, repeats, methods, folds, inner_folds, synthetic]
+    properties:
+      datasets: {$ref: "#/$defs/names"}
+      repeats: {$ref: "#/$defs/by_dataset"}
+      methods: {$ref: "#/$defs/names"}
+      folds: {$ref: "#/$defs/folds"}
+      inner_folds: {$ref: "#/$defs/folds"}
+      synthetic:
+        type: object
+        additionalProperties: false
+        required: [methods, bags, bag_size, witnesses, runs]
+        properties:
+          methods: {$ref: "#/$defs/names"}
+          bags: {type: integer, minimum: 1}
+          bag_size: {type: integer, minimum: 1}
+          witnesses: {$ref: "#/$defs/sizes"}
+          runs: {type: integer, minimum: 1}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}

@@ -15,7 +15,7 @@ from bagwise.studies.recipes import build
 from bagwise.studies.registry import studies_in
 from bagwise.studies.study import unknown
 
-SOURCES = ("folder", "openml", "uci", "package")
+SOURCES = ("folder", "openml", "uci", "package", "github")
 # YAML 1.1 reads 1e-5 as text, because it has no dot.
 EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bagwise.studies.beyond.study import Beyond
+from bagwise.studies.mil.plan import MultipleInstanceStudy
 from bagwise.studies.natural.study import Natural
 from bagwise.studies.plan import FixedTotal, TableS1
 from bagwise.studies.study import Study
@@ -15,6 +16,7 @@ STUDY_TYPES: dict[str, type[Study]] = {
     "beyond": Beyond,
     "natural": Natural,
     "theory": Theory,
+    "mil": MultipleInstanceStudy,
 }
 
 

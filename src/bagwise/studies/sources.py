@@ -66,7 +66,8 @@ def fetch(dataset: Dataset, sources: Sequence[str], folder: Path) -> tuple[bytes
         return text
 
     advice = f"Download these files into {folder}/, and keep `folder` among the sources:"
-    return first_that_works(dataset.title, sources, checked, [advice, *_uci_urls(dataset)])
+    offered = [source for source in sources if source in readers]
+    return first_that_works(dataset.title, offered, checked, [advice, *_uci_urls(dataset)])
 
 
 def first_that_works(
