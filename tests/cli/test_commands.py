@@ -138,7 +138,7 @@ def test_few_bags_get_fewer_folds_or_defaults(rows, method, n_bags, message):
 
 
 def test_many_rows_get_the_low_rank_form_or_a_refusal(monkeypatch):
-    for name, value in {"MOST_DENSE_ROWS": 100, "MOST_ALTER_SVM_ROWS": 100, "RANK": 30}.items():
+    for name, value in {"MOST_DENSE_ROWS": 100, "MOST_ROWS": 100, "RANK": 30}.items():
         monkeypatch.setattr(methods, name, value)
     assert "low-rank form" in run(f"{FIT} --method lmmcm")
     assert len(bagwise.load("model").best_estimator_.centres_) == 30

@@ -12,6 +12,7 @@ from bagwise.io.training import read_training
 
 SHARE, COUNT = Roles("bag", share="share"), Roles("bag", count="yes")
 TOTAL = Roles("bag", count="yes", total="all")
+LABEL = Roles("bag", label="any")
 SIZES = [4, 2, 1]
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -55,6 +56,12 @@ def test_shares_in_every_spelling(join, listing, options, scale):
     assert data.shares.tolist() == [0.25] * 4 + [1] * 2 + [0]
     assert data.bags.tolist() == [0] * 4 + [1] * 2 + [2]
     assert (data.scale, list(data.frame)) == (scale, ["x"])
+
+
+@pytest.mark.parametrize("words", ["1 0", "+1 -1", "1.0 0.0", "1,0 0,0", "TRUE false", "Yes no"])
+def test_labels_in_every_spelling(join, words):
+    yes, no = words.split()
+    assert join(f"1;{no} 2;{yes} 3;{no}", LABEL).shares.tolist() == [0, 0, 0, 0, 1, 1, 0]
 
 
 def test_fractional_counts_and_sampled_bags(join):
@@ -101,6 +108,11 @@ def test_what_is_left_out_is_named(join, listing, roles, message, n_rows):
         ("1;0.2 2;0.4 3;1 2;0.5", SHARE, "line 5: bag '2' has two different.*on line 3"),
         ("2;0.2 3;0.4", SHARE, "bag '1': 4 rows of 7, which is most"),
         ("1;0.2 2;0.4 3;1 4;0 5;0 6;0 7;0", SHARE, "Most bags .* have no rows"),
+        ("1;1 2;2 3;1", LABEL, "'2' for bag '2', which is no label"),
+        ("1;1 2;0,1 3;0", LABEL, "'0,1' for bag '2', which is no label"),
+        ("1;1 2;-1 3;0", LABEL, "'-1' for bag '2', which is no label"),
+        ("1;1 2;0 3;1 2;yes", LABEL, "bag '2' has two different"),
+        ("1;1 2;1 3;1", LABEL, "every bag is positive"),
         ("a;0.2 b;0.4", SHARE, "No bag of the rows"),
         ("1;0.5 2;0.5 3;0.5", SHARE, "All shares are equal.*nothing can be learnt"),
         ("1;0.5", SHARE, "Nothing can be learnt from one bag"),

@@ -80,6 +80,16 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(tmp_path):
     assert json.loads(subprocess.check_output([sys.executable, "-c", code, tmp_path])) == expected
 
 
+def test_a_multiple_instance_model_keeps_its_rule_for_bags(tmp_path):
+    frame, y, bags = mixed()
+    model = bagwise.SVRSVM().fit(frame, y > 0.5, bags)
+    bagwise.save(model, tmp_path / "model")
+    loaded = bagwise.load(tmp_path / "model")
+    expected = model.bag_decision_function(frame, bags)
+    np.testing.assert_array_equal(loaded.bag_decision_function(frame, bags), expected)
+    assert not hasattr(loaded, "targets_")
+
+
 def test_every_public_estimator_can_be_saved():
     public = [name for name in bagwise.__all__ if hasattr(getattr(bagwise, name), "fit")]
     assert "LMMCM" in public

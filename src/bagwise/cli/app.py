@@ -58,6 +58,10 @@ def fit(
         str | None,
         typer.Option(metavar="COL", help="The column of each group's size, if ROWS is a sample."),
     ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column that says if any row of a bag is positive."),
+    ] = None,
     shares: Annotated[
         Path | None,
         typer.Option(
@@ -70,7 +74,10 @@ def fit(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     scale: Scale = None,
-    method: Annotated[Method, typer.Option(help="Only count gives probabilities.")] = "count",
+    method: Annotated[
+        Method | None,
+        typer.Option(help="The default is count, which gives probabilities; for --label, svr_svm."),
+    ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds all that is random.")
     ] = 0,
@@ -92,6 +99,8 @@ def fit(
           --out model.bagwise
     Each row has its group's share, such as 0.37 or 37%:
       bagwise fit patients.csv --bag clinic --share recovered --ignore notes --out model.bagwise
+    You know only whether any row of a group is positive:
+      bagwise fit parts.csv --bag batch --label failed --out model.bagwise
     """
     with plainly() as warned:
         from bagwise.cli import fit
@@ -101,11 +110,11 @@ def fit(
         request = fit.Request(
             rows,
             shares,
-            Roles(bag, share, count, total),
+            Roles(bag, share, count, total, label),
             ignore or [],
             Conventions(decimal, date_order),
             int(scale) if scale else None,
-            method,
+            method or ("svr_svm" if label else "count"),
             seed,
         )
         fit.run(request, out, report, warned)
@@ -134,6 +143,7 @@ def predict(
     """Write a probability for each row, in the rows' order.
 
     With --shares it adds probability_given_share, which also uses what is known of the row's bag.
+    A model fitted with --label adds bag_score, if ROWS has the bag column.
 
     \b
     bagwise predict model.bagwise new.csv --keep id --out probabilities.csv

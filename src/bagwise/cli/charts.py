@@ -33,12 +33,12 @@ def shares(quality: Quality) -> str | None:
     return _address(figure)
 
 
-def roc(quality: Quality) -> str | None:
-    if quality.roc is None:
+def roc(rates: tuple[np.ndarray, np.ndarray] | None) -> str | None:
+    if rates is None:
         return None
     figure, axis = _panel("False positive rate", "True positive rate")
     axis.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    axis.plot(*quality.roc, color=BLUE)
+    axis.plot(*rates, color=BLUE)
     return _address(figure)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from bagwise.cli import summary
+from bagwise.cli.label_quality import LabelQuality, judge_labels
 from bagwise.cli.messages import progress
 from bagwise.cli.methods import fitted
 from bagwise.cli.options import check_outputs
@@ -23,7 +24,7 @@ from bagwise.quality import Quality, estimate_quality
 
 FIGURES = (
     *("share_error", "constant_share_error", "assumption_holds", "assumption_p_value"),
-    *("auc", "auc_interval", "balanced_error"),
+    *("auc", "auc_interval", "balanced_error", "bag_auc", "bag_balanced_error"),
 )
 
 
@@ -40,7 +41,7 @@ class Request:
 
 
 def run(request: Request, out: Path, report: Path | None, warned: Sequence[str]) -> None:
-    _check_roles(request.roles, request.scale)
+    _check(request)
     check_outputs({"--out": out, "--report": report}, request.rows, request.shares)
     with progress("Reading"):
         data = read_training(
@@ -54,9 +55,7 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
     pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
         model = fitted(request.method, data, request.seed)
-        quality = estimate_quality(
-            model, data.frame, data.shares, bags=data.bags, totals=data.totals
-        )
+        quality = _judge(model, request, data)
     record = _record(request, data, quality)
     described = summary.describe(model, record)
     with ExitStack() as outputs:  # the report replaces the old one only once the model has
@@ -71,14 +70,28 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
     print(f"\nWrote {out}" + (f" and {report}." if report else "."))
 
 
-def _check_roles(roles: Roles, scale: int | None) -> None:
-    if (roles.share is None) == (roles.count is None):
-        raise ValueError("Say what is known of each bag with one of --share COL and --count COL.")
-    if scale and roles.share is None:
+def _judge(model: Any, request: Request, data: Training) -> Quality | LabelQuality:
+    if request.roles.label:
+        return judge_labels(model, data)
+    return estimate_quality(model, data.frame, data.shares, bags=data.bags, totals=data.totals)
+
+
+def _check(request: Request) -> None:
+    roles = request.roles
+    if [roles.share, roles.count, roles.label].count(None) != 2:
+        raise ValueError(
+            "Say what is known of each bag with one of --share COL, --count COL and --label COL."
+        )
+    if bool(roles.label) != (request.method == "svr_svm"):
+        needed = "--share or --count" if roles.label else "--label"
+        raise ValueError(f"--method {request.method} needs {needed}. Leave --method out.")
+    if roles.label and roles.total:
+        raise ValueError("--total does not go with --label. Leave it out.")
+    if request.scale and roles.share is None:
         raise ValueError("--scale is the scale of --share. Leave it out.")
 
 
-def _record(request: Request, data: Training, quality: Quality) -> dict[str, Any]:
+def _record(request: Request, data: Training, quality: Quality | LabelQuality) -> dict[str, Any]:
     """What the model file keeps of the fit, beside the estimator."""
     numbers = data.frame.select_dtypes("number").dropna(axis="columns", how="all")
     return {
@@ -96,7 +109,7 @@ def _record(request: Request, data: Training, quality: Quality) -> dict[str, Any
         "missing": {name: int(values.isna().sum()) for name, values in data.frame.items()},
         "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
         "quality": {
-            **{name: _plain(getattr(quality, name)) for name in FIGURES},
+            **{name: _plain(getattr(quality, name)) for name in FIGURES if hasattr(quality, name)},
             "text": str(quality),
         },
     }

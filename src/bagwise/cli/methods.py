@@ -14,11 +14,12 @@ ESTIMATORS = {
     "network": "LMMCMNetwork",
     "invcal": "InvCal",
     "alter_svm": "AlterSVM",
+    "svr_svm": "SVRSVM",
 }
 FOLDS = 5
 RANK = 500
 MOST_DENSE_ROWS = 5_000  # beyond these, the low-rank form is much the faster
-MOST_ALTER_SVM_ROWS = 20_000
+MOST_ROWS = 20_000  # for a method with no low-rank form
 
 
 def fitted(method: str, data: Training, seed: int) -> Any:
@@ -51,9 +52,8 @@ def _suit_to_size(estimator: Any, method: str, n_rows: int) -> None:
     if "rank" in estimator.get_params():
         estimator.set_params(rank=RANK if n_rows > MOST_DENSE_ROWS else None)
         return
-    cure = "It has no low-rank form. Use --method count, lmmcm or invcal."
-    if n_rows > MOST_ALTER_SVM_ROWS:
-        raise ValueError(
-            f"{method} takes at most {MOST_ALTER_SVM_ROWS:,} rows, not {n_rows:,}. {cure}"
-        )
+    other = "fewer bags" if method == "svr_svm" else "--method count, lmmcm or invcal"
+    cure = f"It has no low-rank form. Use {other}."
+    if n_rows > MOST_ROWS:
+        raise ValueError(f"{method} takes at most {MOST_ROWS:,} rows, not {n_rows:,}. {cure}")
     require_memory(8 * n_rows**2, f"{method} on {n_rows:,} rows", cure)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-Method = Literal["count", "lmmcm", "network", "invcal", "alter_svm"]
+Method = Literal["count", "lmmcm", "network", "invcal", "alter_svm", "svr_svm"]
 
 Rows = Annotated[
     Path,

@@ -43,6 +43,9 @@ def run(
     table, has_proba = scorer.table, hasattr(model, "predict_proba")
     kept = list(dict.fromkeys(table.require(name, "which --keep names") for name in keep))
     own = ["probability" if has_proba else "score"] + ["probability_given_share"] * bool(shares)
+    bag = record.get("roles", {}).get("bag") if hasattr(model, "predict_bags") else None
+    pools = bag is not None and table.find(bag) is not None
+    own += ["bag_score"] * pools
     names = [table.names[column] for column in kept]
     if clashes := sorted(set(names) & set(own)):
         raise InputError(f"--keep {quoted(clashes[0])} has the name of a result. Rename it.")
@@ -63,6 +66,8 @@ def run(
                     "is not one. Leave the option out."
                 )
             pieces = scorer.along(_given_shares(scorer, shares, Roles(**record["roles"]), scale))
+        elif bag and pools:
+            pieces = scorer.along(_bag_scores(scorer, bag))
         else:
             pieces = ((piece, [scores]) for piece, scores in scorer.pieces())
         write_table(out.resolve(), names + own, results(pieces))
@@ -140,3 +145,13 @@ def _given_shares(scorer: _Scorer, path: Path, roles: Roles, scale: int | None) 
         bags = Bags.from_rows(known.shares[index[whole]], index[whole])
         given[whole] = posteriors(scores[whole], bags)
     return [scores, given]
+
+
+def _bag_scores(scorer: _Scorer, bag: str) -> list[np.ndarray]:
+    """Each row's score, and that of its bag."""
+    scores, index, ids = scorer.by_bag(bag)
+    pooled = estimator_of(scorer.model)._pool(scores, index)
+    if "" in ids:
+        pooled[ids.index("")] = np.nan
+        warn(f"{scorer.table.title}: rows with no {quoted(bag)} get no bag_score.")
+    return [scores, pooled[index]]

@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from scipy.special import expit
 
 from bagwise.cli import charts, summary
+from bagwise.cli.label_quality import LabelQuality
 from bagwise.progress import tracked
 from bagwise.quality import Quality
 
@@ -18,6 +19,7 @@ FEWEST_ROWS = 30
 MEASURES = {
     "count": "Held-out log-likelihood of a bag",
     "lmmcm": "Minus the held-out risk",
+    "svr_svm": "Minus the held-out balanced error",
     "network": "Minus the held-out risk",
 }
 
@@ -26,7 +28,7 @@ def page(
     model: Any,
     frame: pd.DataFrame,
     described: Mapping[str, Any],
-    quality: Quality,
+    quality: Quality | LabelQuality,
     warned: Sequence[str],
 ) -> str:
     effects = column_effects(model, frame)
@@ -42,9 +44,10 @@ def page(
         data_text=summary.data_text(described),
         method_text=summary.method_text(described),
         quality=described["quality"],
-        shares_chart=charts.shares(quality),
+        shares_chart=isinstance(quality, Quality) and charts.shares(quality),
+        has_labels=isinstance(quality, LabelQuality),
         most_points=charts.MOST_POINTS,
-        roc_chart=charts.roc(quality),
+        roc_chart=charts.roc(quality.roc),
         tuning_chart=described["tuned"]
         and charts.tuning(model.cv_results_, model.best_params_, measure),
         columns=sorted(columns, key=lambda column: -column["effect"]),

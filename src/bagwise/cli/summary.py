@@ -69,9 +69,13 @@ def as_text(described: Mapping[str, Any]) -> str:
 def data_text(described: Mapping[str, Any]) -> str:
     if "rows" not in described:
         return "Saved from Python, with no record of its data."
+    has_labels = "label" in described["roles"]
     text = f"Read {counted(described['rows'], 'row')} in {counted(described['bags'], 'bag')}"
     if described["rows_left_out"]:
-        text += f", and left out {counted(described['rows_left_out'], 'row')} with no share"
+        text += f", and left out {counted(described['rows_left_out'], 'row')} with no "
+        text += "label" if has_labels else "share"
+    if has_labels:
+        return f"{text}. Positive bags hold {described['mean_share']:.1%} of the rows."
     text += f". The mean share is {described['mean_share']:.1%}."
     if described["scale"]:
         text += f" Shares were read on a scale of 0 to {described['scale']}."

@@ -31,8 +31,8 @@ _FAULTS = (
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted bagwise estimator to a file, whole or not at all.
 
-    The file holds no pickle. It leaves out `held_out_scores_`, `folds_` and `labels_`. If the model
-    was fitted on a DataFrame, `bagwise predict` can use it too.
+    The file holds no pickle. It leaves out `held_out_scores_`, `folds_`, `labels_` and `targets_`.
+    If the model was fitted on a DataFrame, `bagwise predict` can use it too.
     """
     write_model(Path(path), model, {})
 

@@ -24,11 +24,12 @@ MODULES = {
     "InvCal": "methods.invcal",
     "LMMCM": "methods.lmmcm",
     "LMMCMNetwork": "methods.network",
+    "SVRSVM": "methods.svr_svm",
     "Scaler": "scaling",
     "Trees": "learners.boosting",
 }
 # One entry for each training row, and of no use for predicting.
-NOT_SAVED = frozenset({"held_out_scores_", "folds_", "labels_"})
+NOT_SAVED = frozenset({"held_out_scores_", "folds_", "labels_", "targets_"})
 
 
 class UnknownClassError(Exception):

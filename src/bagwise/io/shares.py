@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from bagwise.bags import SHARE_TOLERANCE
-from bagwise.io.cells import Cells
+from bagwise.io.cells import MISSING, Cells
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.names import lookalikes, match
 from bagwise.io.numerals import Numerals
@@ -13,6 +13,8 @@ from bagwise.io.reader import Reader
 from bagwise.io.table import Piece, Table
 
 CURE = "Correct the cell, or empty it to leave the bag out."
+POSITIVE = ("yes", "y", "t", "positive", "pos")  # beside 1 and true, which are numbers
+NEGATIVE = ("no", "n", "f", "negative", "neg")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Roles:
     share: str | None = None
     count: str | None = None
     total: str | None = None
+    label: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -44,7 +47,7 @@ class Roles:
 class Known:
     """What is known of each bag that has rows."""
 
-    shares: np.ndarray  # NaN where there is none
+    shares: np.ndarray  # NaN where there is none; for labels, 0 or 1
     totals: np.ndarray  # the size of the whole group, of which the rows may be a sample
     scale: int | None  # 1 or 100, for a column of shares
     unused: list[str]  # the bags that are listed, but have no rows
@@ -74,6 +77,8 @@ def look_up(
     totals = listing.amounts(places["total"]) if "total" in places else sizes.astype(float)
     if "share" in places:
         shares, scale = listing.shares(places["share"], scale)
+    elif "label" in places:
+        shares, scale = listing.labels(places["label"]), None
     else:
         counts, scale = listing.amounts(places["count"]), None
         if (over := counts > totals * (1 + SHARE_TOLERANCE)).any():
@@ -129,7 +134,7 @@ def require_most(ids: list[str], sizes: np.ndarray, known: Known, table: Table) 
 def _describe_lack(ids: list[str], sizes: np.ndarray, lacking: np.ndarray, table: Table) -> str:
     names = [name or "(no id)" for name in _chosen(ids, lacking)]
     return (
-        f"{table.title} has no share, or a total of 0, for bag {listed(names)}: "
+        f"{table.title} has no value, or a total of 0, for bag {listed(names)}: "
         f"{counted(sizes[lacking].sum(), 'row')} of {sizes.sum():,}"
     )
 
@@ -167,6 +172,21 @@ class _Listing:
         shares = values / np.where(percent, 100, scale)
         self._refuse(cells, shares > 1 + SHARE_TOLERANCE, too_large)
         return self._by_bag(cells, shares), scale
+
+    def labels(self, column: int) -> np.ndarray:
+        cells = Cells.of(self.reader.table, self.piece, column)
+        numerals = Numerals.of(cells)
+        values = numerals.values("," if numerals.votes[","].any() else ".")
+        positive = (values == 1) | cells.among(POSITIVE)
+        negative = (values == 0) | (values == -1) | cells.among(NEGATIVE)
+        if (values == 0).any():  # beside 0, −1 is more likely a code for "unknown"
+            negative &= values != -1
+        self._refuse(
+            cells,
+            ~(positive | negative | cells.among(MISSING)),
+            "which is no label. Write 1 and 0, true and false, or yes and no; or use --share.",
+        )
+        return self._by_bag(cells, np.select([positive, negative], [1.0, 0.0], np.nan))
 
     def _scale(self, cells: Cells, values: np.ndarray, percent: np.ndarray) -> int:
         cure = "Correct it, or give the scale of the column: --scale 1 or --scale 100."

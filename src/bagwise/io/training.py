@@ -64,6 +64,9 @@ def read_training(
     warn_of_gaps(ids, sizes, known, listing, "They are left out.")
     kept = ~np.isnan(known.shares)[bags.codes]
     index = bags.codes[kept]
+    if roles.label and not np.ptp(known.shares[index]):
+        kind = "positive" if known.shares[index[0]] else "negative"
+        raise InputError(f"{listing.title}: every bag is {kind}, so nothing can be learnt.")
     try:
         Bags.from_rows(known.shares[index], index).require_informative()
     except ValueError as error:

@@ -1,0 +1,53 @@
+"""How well a multiple-instance model classifies bags that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
+
+from bagwise.bags import Bags
+from bagwise.io.training import Training
+from bagwise.progress import tracked
+
+
+@dataclass(frozen=True)
+class LabelQuality:
+    """The bags' labels are known, so nothing is assumed. All None if no bags were held out."""
+
+    bag_balanced_error: float | None = None
+    bag_auc: float | None = None
+    roc: tuple[np.ndarray, np.ndarray] | None = None
+
+    def __str__(self) -> str:
+        if self.bag_balanced_error is None:
+            return "The bags are too few to hold any out, so the quality is unknown."
+        return (
+            f"Held-out bags are classified with a balanced error of {self.bag_balanced_error:.1%} "
+            f"(a guess has 50%) and an AUC of {self.bag_auc:.3f}. The same bags chose the "
+            "settings, so this is somewhat optimistic. Only labels of rows can show how good the "
+            "rows' scores are."
+        )
+
+
+def judge_labels(model: Any, data: Training) -> LabelQuality:
+    """Refit the chosen settings on the search's folds, since each fit pools rows in its own way."""
+    if not hasattr(model, "folds_"):
+        return LabelQuality()
+    labels, scores = [], []
+    for fold in tracked("Judging held-out bags", np.unique(model.folds_).tolist()):
+        held_out, train = model.folds_ == fold, model.folds_ != fold
+        if np.ptp(data.shares[train]):
+            refit = clone(model.best_estimator_)
+            refit._fit_together(
+                [refit], data.frame[train], data.shares[train], data.bags[train], warn=False
+            )
+            scores.append(refit.bag_decision_function(data.frame[held_out], data.bags[held_out]))
+            labels.append(Bags.from_rows(data.shares[held_out], data.bags[held_out]).shares)
+    truth, pooled = np.concatenate(labels) > 0, np.concatenate(scores)
+    return LabelQuality(
+        1 - float(balanced_accuracy_score(truth, pooled > 0)),
+        float(roc_auc_score(truth, pooled)),
+        roc_curve(truth, pooled)[:2],
+    )
