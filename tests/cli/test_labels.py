@@ -66,3 +66,11 @@ def test_too_few_bags_get_defaults_and_no_quality(parts):
 )
 def test_options_that_do_not_go_together(command, message):
     assert message in run(command, 2)
+
+
+def test_a_rare_label_is_spread_over_the_folds(parts):
+    rare = parts[(parts["batch"] % 2 == 0) | (parts["batch"] < 4)]  # two positive bags of twelve
+    rare.drop(columns="faulty").to_csv("rows.csv", index=False)
+    printed = run(FIT)
+    assert "only 2 folds" in printed
+    assert "svr_svm, tuned" in printed

@@ -2,7 +2,11 @@
 
 import warnings
 from contextlib import suppress
+from functools import partial
 from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
 
 import bagwise
 from bagwise.io.training import Training
@@ -30,8 +34,13 @@ def fitted(method: str, data: Training, seed: int) -> Any:
         return estimator.fit(data.frame, data.shares, bags=data.bags, totals=data.totals)
     _suit_to_size(estimator, method, len(data.frame))
     folds = min(FOLDS, data.n_bags // 2)
+    splitter: Any = bagwise.BagKFold
+    if method == "svr_svm":  # a fold can judge only if it has bags of both labels
+        positive = len(np.unique(data.bags[data.shares > 0]))
+        folds = min(FOLDS, positive, data.n_bags - positive)
+        splitter = partial(StratifiedGroupKFold, shuffle=True)
     if folds >= 2:
-        search = bagwise.BagSearchCV(estimator, cv=bagwise.BagKFold(folds, random_state=seed))
+        search = bagwise.BagSearchCV(estimator, cv=splitter(folds, random_state=seed))
         with suppress(NoUsableFoldError):
             search.fit(data.frame, data.shares, bags=data.bags)
             if folds < FOLDS:

@@ -93,7 +93,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Bags on which the criterion is undefined score 0 for every model, so they sway no search.
         """
-        if bags is None and not _has_fractions(np.asarray(y)):
+        if bags is None and not has_fractions(np.asarray(y)):
             return super().score(X, y, sample_weight)
         if sample_weight is not None:
             raise ValueError("sample_weight cannot be combined with bags.")
@@ -156,7 +156,7 @@ def read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.
             "Give every row the share of its bag."
         )
     classes = np.array([0, 1])
-    if bags is None and not _has_fractions(targets):
+    if bags is None and not has_fractions(targets):
         labels, targets = np.unique(targets, return_inverse=True)
         if len(labels) > 2:
             raise ValueError(
@@ -169,7 +169,7 @@ def read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.
     return classes, grouped
 
 
-def _has_fractions(targets: np.ndarray) -> bool:
+def has_fractions(targets: np.ndarray) -> bool:
     """Whether these cannot be class labels."""
     if targets.dtype.kind == "O":
         return any(

@@ -13,7 +13,7 @@ from bagwise.bags import Bags, number_bags, require_ids
 from bagwise.grouping import grouped
 from bagwise.kernels import GAUSSIAN, scale_gamma
 from bagwise.memory import require_memory
-from bagwise.methods.base import _has_fractions
+from bagwise.methods.base import has_fractions
 from bagwise.methods.kernel_machine import KernelMachine
 from bagwise.settings import POSITIVE
 
@@ -127,7 +127,7 @@ def _read_labels(
         )
     if (missing := pd.isna(labels)).any():
         raise ValueError(f"y contains NaN in row {missing.argmax()}. Leave out rows with no label.")
-    if _has_fractions(labels):
+    if has_fractions(labels):
         raise ValueError(
             "y must hold bag labels, such as 0 and 1, but has continuous or infinite values. "
             "To learn from shares, use LMMCM or another estimator for them."

@@ -20,7 +20,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.solvers.compiled import compiled
-from bagwise.solvers.smo import _LEAST, _ROW, _key
+from bagwise.solvers.keys import LEAST, ROW, key
 
 MAX_STEPS = 10_000_000
 LEAST_CURVATURE = 1e-9
@@ -180,24 +180,24 @@ def _advance(state: _State, up: np.ndarray, down: np.ndarray, step: float, level
 
     The search compares in float32, as in smo.py, so slopes are taken from a `level` near the top.
     """
-    product, rising, best = state.product, state.rising, _LEAST
+    product, rising, best = state.product, state.rising, LEAST
     for other in range(len(product)):
         product[other] += step * (up[other] - down[other])
-        best = max(best, _key(np.float32(rising[other] - product[other] - level), other))
-    return best & _ROW
+        best = max(best, key(np.float32(rising[other] - product[other] - level), other))
+    return best & ROW
 
 
 @compiled
 def _find_partner(state: _State, i: int, column: np.ndarray, top: float) -> tuple[int, float]:
     """Find the variable whose fall gains most as i rises, and the largest gap in slopes."""
     product, falling, diagonal = state.product, state.falling, state.diagonal
-    own, best, widest = diagonal[i], _LEAST, _LEAST
+    own, best, widest = diagonal[i], LEAST, LEAST
     for other in range(len(product)):
         gap = np.float32(max(top - (falling[other] - product[other]), 0.0))
         curvature = np.float32(max(own + diagonal[other] - 2 * column[other], LEAST_CURVATURE))
-        best = max(best, _key(gap * gap / curvature, other))
-        widest = max(widest, _key(gap, other))
-    return best & _ROW, top - (falling[widest & _ROW] - product[widest & _ROW])
+        best = max(best, key(gap * gap / curvature, other))
+        widest = max(widest, key(gap, other))
+    return best & ROW, top - (falling[widest & ROW] - product[widest & ROW])
 
 
 @compiled

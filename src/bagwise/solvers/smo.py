@@ -16,6 +16,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.solvers.compiled import compiled
+from bagwise.solvers.keys import LEAST, ROW, key
 
 MAX_STEPS = 10_000_000
 
@@ -135,29 +136,16 @@ def _make_feasible(
     movable = np.where(coef != bound, sign * labels, np.float32(-np.inf))
     negligible = 1e-9 * (upper[0] - lower[0])
     while abs(excess) > negligible:
-        best = _LEAST
+        best = LEAST
         for row in range(len(coef)):
-            best = max(best, _key(movable[row] - sign * product[row], row))
-        row = best & _ROW
+            best = max(best, key(movable[row] - sign * product[row], row))
+        row = best & ROW
         room = bound[row] - coef[row]
         step = room if abs(room) <= abs(excess) else -excess
         coef[row] = bound[row] if step == room else coef[row] + step
         excess += step
         movable[row] = -np.inf
         _add(product, kernel[row], np.float32(step))
-
-
-# LLVM vectorises the maximum of integers but not an argmax of floats. So a search packs each value
-# and its row into one integer that sorts as the value does.
-_LEAST = np.iinfo(np.int64).min
-_ROW = 0xFFFFFFFF
-
-
-@compiled
-def _key(value: np.float32, row: int) -> int:
-    bits = np.float32(value).view(np.int32)
-    ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-    return (np.int64(ordered) << 32) | row  # type: ignore[return-value]
 
 
 @compiled
@@ -171,11 +159,11 @@ def _shift_and_find_top(
     product: np.ndarray, rise: np.ndarray, fall: np.ndarray, step: np.float32, can_rise: np.ndarray
 ) -> int:
     """Apply a step to Kc, and find the largest residual among the rows that can rise."""
-    best = _LEAST
+    best = LEAST
     for row in range(len(product)):
         product[row] += step * (rise[row] - fall[row])
-        best = max(best, _key(can_rise[row] - product[row], row))
-    return best & _ROW
+        best = max(best, key(can_rise[row] - product[row], row))
+    return best & ROW
 
 
 @compiled

@@ -1,0 +1,19 @@
+"""A vectorised argmax.
+
+LLVM vectorises the maximum of integers but not an argmax of floats. So a search packs each value
+and its row into one integer that sorts as the value does, and reads the row back with `& ROW`.
+"""
+
+import numpy as np
+
+from bagwise.solvers.compiled import compiled
+
+LEAST = np.iinfo(np.int64).min
+ROW = 0xFFFFFFFF
+
+
+@compiled
+def key(value: np.float32, row: int) -> int:
+    bits = np.float32(value).view(np.int32)
+    ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+    return (np.int64(ordered) << 32) | row  # type: ignore[return-value]
