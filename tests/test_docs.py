@@ -1,0 +1,29 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+
+import pytest
+from workspace import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_library_examples_run(capsys):
+    text = (ROOT / "docs/library.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
+    assert "held-out bag" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_shows_the_reference_table():
+    table = (ROOT / "results/reference/table_s1/table.md").read_text(encoding="utf-8")
+    assert table in PAGES[0].read_text(encoding="utf-8")
