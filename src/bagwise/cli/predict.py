@@ -65,7 +65,7 @@ def run(
                     f"--shares needs a model from `bagwise fit --method count`, and {model_path} "
                     "is not one. Leave the option out."
                 )
-            pieces = scorer.along(_given_shares(scorer, shares, Roles(**record["roles"]), scale))
+            pieces = scorer.along(_given_shares(scorer, shares, record, scale))
         elif bag and pools:
             pieces = scorer.along(_bag_scores(scorer, bag))
         else:
@@ -124,8 +124,11 @@ class _Scorer:
             start += len(piece)
 
 
-def _given_shares(scorer: _Scorer, path: Path, roles: Roles, scale: int | None) -> list[np.ndarray]:
+def _given_shares(
+    scorer: _Scorer, path: Path, record: Mapping[str, Any], scale: int | None
+) -> list[np.ndarray]:
     """Each row's score, and its probability given its bag's share."""
+    roles = Roles(**record["roles"])
     listing = open_table(path, roles.names)
     roles.places(listing, "Use the names that the model was fitted with.")
     scores, index, ids = scorer.by_bag(roles.bag)
@@ -133,6 +136,11 @@ def _given_shares(scorer: _Scorer, path: Path, roles: Roles, scale: int | None) 
     reader = Reader(listing, scorer.reader.given, scorer.reader.usual)
     known = look_up(ids, sizes, reader, listing.whole(), roles, scale)
     warn_of_gaps(ids, sizes, known, listing, "They get no probability_given_share.")
+    if known.scale == 1 and record["scale"] == 100 and not scale:
+        raise InputError(
+            f"No share in {path} is above 1, but the model was fitted on shares out of 100. "
+            "Say which these are: --scale 100 or --scale 1."
+        )
     if known.scale == 100 and not scale:
         warn(f"The shares in {path} are read on a scale of 0 to 100.")
     sampled = known.totals >= sizes + 1

@@ -113,6 +113,8 @@ def _body(table: Table, header: Header, records: Iterator[Record]) -> Iterator[R
     first = next(place for place, name in enumerate(header.cells) if name.strip())
     keys = [column_key(name) for name in header.cells]
     last_line, repeats = header.units[0] if header.units else header.line, []
+    empty: list[int] = []
+    inside = 0  # how many of the empty records have a row after them
     for record in records:
         line, cells = record
         if line <= last_line:
@@ -122,14 +124,23 @@ def _body(table: Table, header: Header, records: Iterator[Record]) -> Iterator[R
         )
         if not lead:
             is_lone_gap = len(keys) == 1 and table.separator and cells in ([""], ["-"])
-            if not is_lone_gap and all(_RULE.fullmatch(cell) for cell in _filled(cells)):
+            filled = _filled(cells)
+            is_gaps = set(filled) == {"-"}  # a row, unless it stands where the units would
+            is_row = is_lone_gap or (is_gaps and line > last_line + 1)
+            if not is_row and all(map(_RULE.fullmatch, filled)):
+                if table.separator and len(cells) > 1 and (is_gaps or not filled):
+                    empty.append(line)
                 continue
         elif lead[0] == keys[first][:1] and all(
             column_key(cell) == key for cell, key in zip(cells, keys, strict=False)
         ):
             repeats.append(line)
             continue
+        inside = len(empty)
         yield record
+    if inside:  # each could be a row whose values are all missing
+        lines = counted(inside, "line")
+        warn(f"{table.place(empty[0])} has no values, and is skipped ({lines} in all).")
     if repeats:
         warn(
             f"{table.place(repeats[0])} repeats the column names, and is skipped "

@@ -28,8 +28,8 @@ MODULES = {
     "Scaler": "scaling",
     "Trees": "learners.boosting",
 }
-# One entry for each training row, and of no use for predicting.
-NOT_SAVED = frozenset({"held_out_scores_", "folds_", "labels_", "targets_"})
+# About the training rows, and of no use for predicting.
+NOT_SAVED = frozenset({"held_out_scores_", "folds_", "data_digest_", "labels_", "targets_"})
 
 
 class UnknownClassError(Exception):

@@ -130,6 +130,8 @@ class Reader:
             choice = getattr(self.usual, question.convention)
         # Only a decimal mark that the file has shown to be one goes without saying.
         is_evident = choice and choice in parsed.bare.filter(parsed.undecided)[0].as_py()
+        if choice == "." and self.table.separator == ";":  # such files mostly have decimal commas
+            is_evident = False
         choice = choice or parsed.guess(self.table.separator) or _only(survey.guesses)
         example = cells.first(parsed.undecided)
         if not choice:

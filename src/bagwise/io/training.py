@@ -119,7 +119,10 @@ def _warn_of_unnamed(table: Table, piece: Piece) -> None:
 def _warn_of_copies(frame: pd.DataFrame, shares: np.ndarray) -> None:
     """The share under another name predicts every bag perfectly, and no individual."""
     for name, values in frame.select_dtypes("number").items():
+        known = values.notna().to_numpy()
+        if known.sum() < 3:
+            continue
         with np.errstate(all="ignore"):
-            correlation = np.corrcoef(values, shares)[0, 1]
+            correlation = np.corrcoef(values[known], shares[known])[0, 1]
         if abs(correlation) > COPY:
             warn(f"Column {quoted(name)} repeats the bag's share. Leave it out with --ignore.")
