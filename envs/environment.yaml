@@ -2,7 +2,6 @@
 # environment that starts the run.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - lightgbm=4.7

@@ -35,7 +35,7 @@ def test_reproduce_gives_a_cell_of_the_table(source, tmp_path):
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
         url = next(tmp_path.glob("bagwise-*.whl")).as_uri()
     else:
-        url = f"git+{ROOT.as_uri()}"  # the last commit
+        url = f"git+file://localhost{ROOT}"  # the last commit
     run(sys.executable, "-m", "venv", "venv")
     install = ["venv/bin/pip", "install", "--constraint", ROOT / "envs/constraints.txt"]
 

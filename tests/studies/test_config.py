@@ -41,6 +41,8 @@ def check(override="{}"):
         ("beyond: {differences: [[count, lmcm]]}", "differences: unknown method 'lmcm'"),
         ("natural: {groupings: [ages]}", "unknown grouping 'ages'. Did you mean 'age'"),
         ("natural: {group_by: {age: [years]}}", "group_by.age: unknown column 'years'"),
+        ("methods: {count: {criterion: share_error}}", "'criterion' has no effect"),
+        ("table_s1: {methods: [svr_svm]}", "'svr_svm' does not learn from the bags' shares"),
         ("methods: {mine: {estimator: bagwise.Mine}}", "methods.mine: .*'Mine'"),
         ("methods: {mine: {estimater: bagwise.LMMCM}}", "Did you mean 'estimator'"),
     ],

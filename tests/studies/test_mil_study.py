@@ -115,7 +115,7 @@ def test_theorem_1_holds_in_its_worst_case(beta):
     [
         ({"datasets": ["musk"]}, "unknown data set 'musk'. Did you mean"),
         ({"repeats": {"musk1": 1}}, "no entry for 'musk2'"),
-        ({"methods": ["lmmcm"]}, "'lmmcm' is not one for multiple-instance data"),
+        ({"methods": ["lmmcm"]}, "'lmmcm' does not learn from the bags' labels"),
         ({"folds": 40}, "mil.folds: at most 39"),
         ({"inner_folds": 21}, "too few for 21 inner folds"),
     ],

@@ -71,6 +71,8 @@ def _method_problems(methods: Mapping[str, Any]) -> Iterator[str]:
             model = build(recipe, cv=2, seed=0)
             if not isinstance(model, BagSearchCV):
                 model._check_settings()
+                for key in {"criterion", "cv"} & {*recipe, *recipe.get("settings", {})}:
+                    yield f"methods.{name}: {key!r} has no effect, as the method tunes itself."
                 continue
             for key in recipe.get("settings", {}).keys() & model._candidates()[0].keys():
                 yield f"methods.{name}.settings: {key!r} is in the grid too. Set it there."

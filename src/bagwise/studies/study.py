@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
+from pkgutil import resolve_name
 from typing import Any
 
 
@@ -32,9 +34,15 @@ class Study(ABC):
 class MethodStudy(Study):
     """A study that compares entries under `methods:`."""
 
+    learns_from = "shares"  # of the bags, or their "labels"
+
+    @property
+    def method_names(self) -> list[str]:
+        return self.block["methods"]
+
     @property
     def methods(self) -> dict[str, Any]:
-        return {method: self.config["methods"][method] for method in self.block["methods"]}
+        return {method: self.config["methods"][method] for method in self.method_names}
 
     @property
     def labels(self) -> dict[str, str]:
@@ -47,7 +55,12 @@ class MethodStudy(Study):
 
     def problems(self) -> Iterator[str]:
         known = self.config["methods"]
-        return unknown(f"{self.name}.methods", "method", self.block["methods"], known)
+        yield from unknown(f"{self.name}.methods", "method", self.method_names, known)
+        for name in self.method_names:
+            with suppress(AttributeError, ImportError, KeyError, ValueError):  # reported elsewhere
+                takes_labels = hasattr(resolve_name(known[name]["estimator"]), "predict_bags")
+                if takes_labels != (self.learns_from == "labels"):
+                    yield f"{self.name}: {name!r} does not learn from the bags' {self.learns_from}."
 
     def settings(self) -> dict[str, Any]:
         return {**super().settings(), "methods": self.methods}

@@ -19,23 +19,20 @@ FEWEST_BAGS_OF_A_CLASS = 39  # in any data set: Musk2's positive ones
 class MultipleInstanceStudy(MethodStudy):
     """Nested cross-validation on the classic data sets, and a sweep of the witness rate."""
 
+    learns_from = "labels"
+
     @property
-    def methods(self) -> dict[str, Any]:
-        names = [*self.block["methods"], *self.block["synthetic"]["methods"]]
-        return {name: self.config["methods"][name] for name in names}
+    def method_names(self) -> list[str]:
+        return [*self.block["methods"], *self.block["synthetic"]["methods"]]
 
     def problems(self) -> Iterator[str]:
-        block, synthetic, known = self.block, self.block["synthetic"], self.config["methods"]
+        block, synthetic = self.block, self.block["synthetic"]
         yield from super().problems()
-        yield from unknown("mil.synthetic.methods", "method", synthetic["methods"], known)
         yield from unknown("mil.datasets", "data set", block["datasets"], DATASETS)
         yield from unknown("mil.repeats", "data set", block["repeats"], DATASETS)
         for name in block["datasets"]:
             if name in DATASETS and name not in block["repeats"]:
                 yield f"mil.repeats: no entry for {name!r}."
-        for name in [*block["methods"], *synthetic["methods"]]:
-            if name in known and not _classifies_bags(known[name]["estimator"]):
-                yield f"mil: the method {name!r} is not one for multiple-instance data."
         if block["folds"] > FEWEST_BAGS_OF_A_CLASS:
             yield f"mil.folds: at most {FEWEST_BAGS_OF_A_CLASS}, so that each has both classes."
         if max(synthetic["witnesses"]) > synthetic["bag_size"]:
@@ -99,10 +96,3 @@ class MultipleInstanceStudy(MethodStudy):
         recipe = {k: v for k, v in self.config["methods"][method].items() if k != "label"}
         shared = {"method": method, "recipe": recipe, "inner_folds": self.block["inner_folds"]}
         return json.dumps({**shared, **settings})
-
-
-def _classifies_bags(estimator: str) -> bool:
-    try:
-        return hasattr(resolve_name(estimator), "predict_bags")
-    except (AttributeError, ImportError, ValueError):
-        return True  # the check of `methods:` reports this
