@@ -139,3 +139,13 @@ def test_kernel_features_and_scores_agree(bagged):
     features, basis = kernel.features(bagged.X)
     w = np.random.default_rng(0).normal(size=basis.shape[1])
     np.testing.assert_allclose(kernel.scores(bagged.X, basis @ w), features @ w, atol=1e-3)
+
+
+def test_trees_grow_on_few_small_bags():
+    """Held-out rows have no curvature, and a leaf of those alone stops LightGBM."""
+    for seed in range(12):
+        bagged = make_bags([10] * 24, seed)
+        model = CountLikelihood(learner="boost").fit(*bagged.data)
+        assert roc_auc_score(bagged.labels, model.decision_function(bagged.X)) > 0.8
+    with pytest.raises(ValueError, match="Every feature is constant"):
+        model.fit(0 * bagged.X, bagged.y, bagged.bags)

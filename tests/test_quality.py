@@ -82,8 +82,18 @@ def test_real_models_on_a_data_frame(model):
 
 def test_other_data_than_the_models_is_refused(bagged):
     model = CountLikelihood(rank=20).fit(*bagged.data)
-    with pytest.raises(ValueError, match="not the rows and bags"):
-        estimate_quality(model, bagged.X[::-1], bagged.y[::-1], bags=bagged.bags[::-1])
+    for X, y in [(bagged.X[::-1], bagged.y), (bagged.X, 1 - bagged.y)]:
+        with pytest.raises(ValueError, match="not the rows and bags"):
+            estimate_quality(model, X, y, bags=bagged.bags)
+
+
+def test_totals_reach_the_test_but_not_a_method_that_takes_none(bagged):
+    whole, sampled = (
+        estimate_quality(LMMCM(), bagged.X, bagged.y, bags=bagged.bags, totals=totals)
+        for totals in (None, np.full(220, 1000))
+    )
+    assert sampled.share_error == whole.share_error
+    assert sampled.assumption_p_value > whole.assumption_p_value
 
 
 def test_two_bags_cannot_be_judged():

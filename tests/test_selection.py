@@ -111,7 +111,9 @@ def test_a_data_frame_and_another_splitter(bagged):
     ("search", "cause"),
     [
         (BagSearchCV(LMMCM(), cv=6), "6 folds need at least 12 bags.* there are 11"),
-        (BagSearchCV(LMMCM(), cv=1), "n_splits must be a whole number from 2 up"),
+        (BagSearchCV(LMMCM(), cv=1), "cv must be a whole number from 2 up"),
+        (BagSearchCV(LMMCM(), cv=None), "or a splitter, not None"),
+        (BagSearchCV(LMMCM(), cv=BagKFold(1)), "n_splits must be a whole number from 2 up"),
         (BagSearchCV(LMMCM(), cv=KFold()), "rows of one bag on both sides"),
         (BagSearchCV(LMMCM(), {"penalti": [1]}), "penalti"),
         (BagSearchCV(LMMCM(), {"penalty": 1}), "must be a list"),

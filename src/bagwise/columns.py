@@ -13,8 +13,10 @@ from bagwise.memory import require_memory
 MAX_COLUMNS = 5_000
 MAX_CATEGORIES = 100  # of a column; the rarer ones count as one
 ROWS_TO_SPOT_AN_ID = 20
-NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-DATES = {"date", "datetime", "datetime64"}
+NEARLY_ALL = 0.95  # of an identifier's values are distinct: a file may list a few rows twice
+DURATIONS = {"timedelta", "timedelta64"}
+NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty", *DURATIONS}
+DATES = {"date", "datetime", "datetime64", "period"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Encoder:
 
     columns: tuple[Column, ...]
     left_out: dict[str, str]
+    names: tuple[str, ...] = ()  # of all the columns, in their order
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, *, warn: bool = True) -> "Encoder":
@@ -62,9 +65,22 @@ class Encoder:
             raise ValueError(f"X has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         columns, left_out = [], {}
         for name, values in _by_name(frame).items():
-            found = _describe(name, values)
+            try:
+                found = _describe(name, values)
+            except TypeError as error:
+                raise TypeError(
+                    f"Column {name!r} cannot be used: each argument must be a string or a number "
+                    f"({error})."
+                ) from None
             if isinstance(found, Column):
                 columns.append(found)
+                if warn and found.kind == "category" and values.nunique() > MAX_CATEGORIES:
+                    warnings.warn(
+                        f"Column {name!r} is read as categories, and only the {MAX_CATEGORIES} "
+                        f"commonest of its {values.nunique():,} are told apart. If it holds "
+                        "numbers, convert it first.",
+                        stacklevel=2,
+                    )
                 continue
             left_out[name] = found
             if warn and found != CONSTANT:
@@ -72,29 +88,31 @@ class Encoder:
         if not columns:
             reasons = "".join(f" {name!r}: {reason}." for name, reason in left_out.items())
             raise ValueError(f"There is no column to learn from.{reasons}")
-        return cls(tuple(columns), left_out)
+        return cls(tuple(columns), left_out, tuple(map(str, frame.columns)))
 
     @property
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
 
-    def transform(self, frame: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
         """Columns are matched by name. A category that is new gets zeros, as a rare one does."""
         given = _by_name(frame)
         if absent := [column.name for column in self.columns if column.name not in given]:
             raise ValueError(
                 f"X lacks columns that the model uses: {', '.join(map(repr, absent))}."
             )
-        shape = (len(frame), len(self.features))
-        what = f"A table of {shape[0]:,} rows and {shape[1]:,} features"
-        require_memory(np.dtype(dtype).itemsize * shape[0] * shape[1], what, "Leave out columns.")
-        rows: np.ndarray = np.zeros(shape, dtype)
-        start = 0
+        rows, start = self.zeros(len(frame), np.float64), 0
         for column in self.columns:
             stop = start + len(column.features)
             column.write(given[column.name], rows[:, start:stop])
             start = stop
         return rows
+
+    def zeros(self, n_rows: int, dtype: type) -> np.ndarray:
+        width = len(self.features)
+        what = f"A table of {n_rows:,} rows and {width:,} features"
+        require_memory(np.dtype(dtype).itemsize * n_rows * width, what, "Leave out columns.")
+        return np.zeros((n_rows, width), dtype)
 
 
 CONSTANT = "it has the same value in every row"
@@ -108,12 +126,12 @@ def _describe(name: str, values: pd.Series) -> Column | str:
     if kind == "category":
         codes, texts = _texts(values)
         counts = pd.Series(np.bincount(codes[codes >= 0])).groupby(texts).sum()
-        if counts.max() == 1 and len(counts) >= min(ROWS_TO_SPOT_AN_ID, len(values)):
+        if len(counts) >= max(NEARLY_ALL * counts.sum(), min(ROWS_TO_SPOT_AN_ID, len(values))):
             return "its text never repeats, so it only identifies rows"
         common = sorted(counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES])
         return Column(name, kind, categories=tuple(common), flags_missing=has_missing)
     numbers = _numbers(name, kind, values)
-    if kind == "number" and _is_running(numbers):
+    if kind == "number" and _is_running(numbers[~np.isnan(numbers)]):
         return "it is a running number, so it only identifies rows"
     return Column(name, kind, fill=float(np.nanmedian(numbers)), flags_missing=has_missing)
 
@@ -124,7 +142,7 @@ def _is_running(numbers: np.ndarray) -> bool:
         len(numbers) >= ROWS_TO_SPOT_AN_ID
         and np.ptp(numbers) < 3 * len(numbers)
         and (numbers == numbers.round()).all()
-        and pd.Series(numbers).is_unique
+        and len(pd.unique(numbers)) >= NEARLY_ALL * len(numbers)
     )
 
 
@@ -136,8 +154,12 @@ def _kind(values: pd.Series) -> str:
 
 
 def _numbers(name: str, kind: str, values: pd.Series) -> np.ndarray:
-    """Floats, NaN where missing. A date is its days since 1970."""
+    """Floats, NaN where missing. A date is its days since 1970, and a duration its days."""
     try:
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.to_timestamp()
+        elif infer_dtype(values, skipna=True) in DURATIONS:
+            values = pd.to_timedelta(values) / pd.Timedelta(days=1)
         if kind == "date":
             if _kind(values) == "number" and values.notna().any():
                 raise ValueError("it holds numbers")

@@ -4,21 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 from scipy.stats import rankdata
 from scipy.stats import t as student
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from bagwise.assumption import contamination_p_value
 from bagwise.bags import Bags, require_ids
-from bagwise.columns import Encoder
 from bagwise.counts import Counts, totals_by_bag
+from bagwise.preparation import digest, prepare
 from bagwise.progress import tracked
-from bagwise.scaling import Scaler
 
 TEST_LEVEL = 0.05
 CONFIDENCE = 0.9
@@ -93,13 +92,10 @@ def estimate_quality(
     grouped = Bags.from_rows(y, require_ids(bags))
     grouped.require_informative()
     counts = Counts.of(grouped, totals_by_bag(totals, grouped))
-    if isinstance(X, pd.DataFrame):
-        rows = Encoder.fit(X, warn=False).transform(X, np.float32)
-    else:
-        rows = check_array(X, dtype=np.float64, copy=True, input_name="X")
+    rows = prepare(X, "rank", compact=True, warn=False)[2]
     if len(rows) != len(grouped.index):
         raise ValueError(f"y has length {len(grouped.index)}, but X has {len(rows)} rows.")
-    p_value = contamination_p_value(Scaler.fit(rows, "rank").apply(rows), counts)
+    p_value = contamination_p_value(rows, counts)
     del rows
     holds = None if np.isnan(p_value) else p_value > TEST_LEVEL
 
@@ -135,17 +131,20 @@ def _held_out(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's score from a model that did not see its bag, or NaN; and its fold."""
     if hasattr(model, "held_out_scores_"):
-        scores, folds = model.held_out_scores_.astype(np.float64), model.folds_
-        if len(scores) != len(bags.index) or (bags.means(folds)[bags.index] != folds).any():
-            raise ValueError("These are not the rows and bags that the model was fitted on.")
-        return scores, folds
+        if model.data_digest_ != digest(X, bags):
+            raise ValueError(
+                "These are not the rows and bags that the model was fitted on. To judge it on "
+                "other bags, use its `score`, or `share_error`."
+            )
+        return model.held_out_scores_.astype(np.float64), model.folds_
+    takes_totals = totals is not None and has_fit_parameter(model, "totals")
     n_folds = min(FOLDS, len(bags))
     folds = (np.random.default_rng(0).permutation(len(bags)) % n_folds)[bags.index]
     scores, shares = np.full(len(folds), np.nan), bags.shares[bags.index]
     for fold in tracked("Cross-validating", range(n_folds)):
         train, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if Bags.from_rows(shares[train], bags.index[train]).informative:
-            more = {} if totals is None else {"totals": np.asarray(totals)[train]}
+            more = {"totals": np.asarray(totals)[train]} if takes_totals else {}
             refit = clone(model).fit(
                 _safe_indexing(X, train), shares[train], bags=bags.index[train], **more
             )

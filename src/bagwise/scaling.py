@@ -8,6 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 MAX_KNOTS = 500
 MAX_SAMPLE = 100_000
+LARGEST = 1e150  # the squares of larger values overflow
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,14 @@ class Scaler:
         - None: as they are.
         """
         mean, scale, curves = np.zeros(rows.shape[1]), np.ones(rows.shape[1]), []
+        if scaling != "rank" and max(rows.max(), -rows.min()) > LARGEST:
+            raise ValueError(f"X has values beyond {LARGEST:g}. Rescale it, or use scaling='rank'.")
         if scaling == "standard":
             standard = StandardScaler().fit(rows)
             mean, scale = standard.mean_, standard.scale_
         elif scaling == "rank":
-            if len(rows) > MAX_SAMPLE:  # at random, since every k-th row could follow a pattern
-                rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), MAX_SAMPLE, False))]
+            if len(rows) > MAX_SAMPLE:
+                rows = rows[sample_of(len(rows))]
             for feature, column in enumerate(rows.T):
                 values, counts = np.unique(column.astype(np.float64), return_counts=True)
                 if len(values) <= 2:
@@ -62,6 +65,11 @@ class Scaler:
         rows -= self.mean
         rows /= self.scale
         return rows
+
+
+def sample_of(n_rows: int) -> np.ndarray:
+    """Rows at random, since every k-th could follow a pattern."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, MAX_SAMPLE, replace=False))
 
 
 def _knots(scores: np.ndarray) -> np.ndarray:

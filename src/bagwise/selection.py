@@ -18,8 +18,9 @@ from bagwise.folds import BagKFold, check_split
 from bagwise.grouping import grouped
 from bagwise.methods.base import BagClassifier
 from bagwise.metrics import CRITERIA, as_score
+from bagwise.preparation import digest
 from bagwise.progress import tracked
-from bagwise.settings import check_settings, one_of
+from bagwise.settings import SPLITTER, check_settings, one_of, whole_from
 
 TIE = 1e-12
 
@@ -109,6 +110,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             "mean_test_score": -means,
             **{f"split{fold}_test_score": -loss for fold, loss in enumerate(losses)},
         }
+        self.data_digest_ = digest(X, checked)
         self.held_out_scores_ = scores[self.best_index_].copy()
         self.best_estimator_ = self._with(self.best_params_).fit(X, y, bags)
         self.classes_ = self.best_estimator_.classes_
@@ -123,6 +125,10 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self._best().predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba_given_share"))
+    def predict_proba_given_share(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike) -> np.ndarray:
+        return self._best().predict_proba_given_share(X, y, bags)
 
     @available_if(lambda self: hasattr(self.estimator, "bag_decision_function"))
     def bag_decision_function(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
@@ -157,7 +163,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 f"BagSearchCV needs a bagwise estimator, not {self.estimator!r}. Make the search "
                 "the last step of a Pipeline, or use GridSearchCV with BagKFold."
             )
-        check_settings(self, {"criterion": one_of(*CRITERIA, None)})
+        check_settings(self, {"criterion": one_of(*CRITERIA, None), "cv": whole_from(2) | SPLITTER})
         grid = self.estimator.default_grid if self.grid is None else self.grid
         if not isinstance(grid, Mapping):
             raise ValueError(f"grid must be a dict of lists, not {grid!r}.")

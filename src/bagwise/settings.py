@@ -50,6 +50,7 @@ def _is_number(value: Any) -> bool:
 
 POSITIVE = Allowed("a number above 0", lambda value: _is_number(value) and value > 0)
 NOT_NEGATIVE = Allowed("a number from 0 up", lambda value: _is_number(value) and value >= 0)
+SPLITTER = Allowed("a splitter", lambda value: hasattr(value, "get_n_splits"))
 SEED = (
     whole_from(0)
     | Allowed("a RandomState", lambda value: isinstance(value, np.random.RandomState))

@@ -20,7 +20,7 @@ SETTINGS = {
     "num_leaves": 8,
     "lambda_l2": 1.0,
     "min_data_in_leaf": 10,
-    "min_sum_hessian_in_leaf": 0.0,
+    "min_sum_hessian_in_leaf": 1e-3,  # or a leaf could hold only rows that are held out
     "feature_fraction": 0.7,
     "feature_pre_filter": False,
     "deterministic": True,
@@ -41,6 +41,8 @@ class Boosting:
     def __init__(self, rows: np.ndarray, counts: Counts, seed: int) -> None:
         import lightgbm  # slow to import, and only this learner needs it
 
+        if not np.ptp(rows, axis=0).any():
+            raise ValueError("Every feature is constant, so trees have nothing to split on.")
         self.counts, self.settings = counts, {**SETTINGS, "seed": seed}
         self.data = lightgbm.Dataset(rows, np.zeros(len(rows)), params=self.settings).construct()
         self.intercept = float(logit(np.average(counts.bags.shares, weights=counts.bags.sizes)))

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from bagwise.bags import Bags
 from bagwise.columns import Encoder
 from bagwise.metrics import as_score
+from bagwise.preparation import copy_of, prepare
 from bagwise.scaling import Scaler
 from bagwise.settings import SEED, Allowed, check_settings, one_of
 
@@ -31,7 +32,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     default_grid: ClassVar[Mapping[str, Sequence[Any]]]
     _shared: ClassVar[frozenset[str]] = frozenset()
-    _dtype: ClassVar[type] = np.float64  # of the rows that a data frame is encoded to for a fit
+    _compact: ClassVar[bool] = False  # whether a long data frame may become float32
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         "scaling": one_of("standard", "rank", None),
         "random_state": SEED,
@@ -113,12 +114,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
             model._check_settings()
             if hasattr(model, "classes_"):
                 del model.classes_  # a fit that fails leaves no half-fitted model
-        encoder = Encoder.fit(X, warn=warn) if isinstance(X, pd.DataFrame) else None
+        encoder, scaler, rows = prepare(
+            X, self.scaling, compact=self._compact, warn=warn, owner=self
+        )
         validate_data(self, X, skip_check_array=True)
-        rows = encoder.transform(X, self._dtype) if encoder else self._copy_of(X)
         classes, grouped = self._read_targets(y, bags, len(rows))
-        scaler = Scaler.fit(rows, self.scaling)
-        self._solve(models, scaler.apply(rows), grouped)
+        self._solve(models, rows, grouped)
         for model in models:
             model.encoder_, model.scaler_, model.classes_ = encoder, scaler, classes
 
@@ -128,16 +129,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
             return self.scaler_.apply(self.encoder_.transform(X))
         if self.encoder_:
             table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
-            names = getattr(self, "feature_names_in_", None)
+            names = self.encoder_.names
             return self._prepare(pd.DataFrame(table, columns=names))
-        rows = self._copy_of(X)
+        rows = copy_of(X, self)
         validate_data(self, X, skip_check_array=True, reset=False)
         return self.scaler_.apply(rows)
-
-    def _copy_of(self, X: ArrayLike) -> np.ndarray:
-        return check_array(
-            X, dtype=np.float64, order="C", copy=True, estimator=self, input_name="X"
-        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

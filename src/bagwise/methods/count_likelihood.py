@@ -19,10 +19,10 @@ from bagwise.learners.boosting import DEFAULT_TREES, Boosting, Trees
 from bagwise.learners.ridge import PRIOR_MEDIAN, Ridge
 from bagwise.methods.base import BagClassifier
 from bagwise.nystroem import choose_landmarks
-from bagwise.settings import POSITIVE, Allowed, one_of, whole_from
+from bagwise.preparation import digest
+from bagwise.settings import POSITIVE, SPLITTER, one_of, whole_from
 
 FEWEST_BAGS_TO_TUNE = 4
-SPLITTER = Allowed("a splitter", lambda value: hasattr(value, "get_n_splits"))
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
@@ -72,7 +72,7 @@ class CountLikelihood(BagClassifier):
     __metadata_request__fit: ClassVar = {"bags": True, "totals": True}
 
     default_grid: ClassVar = {"learner": ("kernel", "linear", "boost")}
-    _dtype = np.float32
+    _compact = True
     _allowed: ClassVar = {
         **BagClassifier._allowed,
         "learner": one_of("kernel", "linear", "boost"),
@@ -128,9 +128,12 @@ class CountLikelihood(BagClassifier):
         """
         self._totals = totals
         try:
-            return super().fit(X, y, bags)
+            super().fit(X, y, bags)
         finally:
             del self._totals
+        if hasattr(self, "held_out_scores_"):
+            self.data_digest_ = digest(X, self._read_targets(y, bags, len(self.folds_))[1])
+        return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each row's probabilities of the two classes, from its features alone."""
@@ -231,4 +234,4 @@ class CountLikelihood(BagClassifier):
         return -float(Counts.of(bags).log_likelihoods(scores).mean())
 
 
-_TUNING = ("cv_results_", "held_out_scores_", "folds_")
+_TUNING = ("cv_results_", "held_out_scores_", "folds_", "data_digest_")
