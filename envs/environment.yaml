@@ -9,9 +9,7 @@ dependencies:
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4
-  - openml=0.15
   - pandas=3
-  - pip
   - psutil=7
   - requests=2
   - rustworkx=0.18

@@ -1,6 +1,7 @@
 """The checked configuration, and the helpers that rules use to name their inputs."""
 
 import json
+import shlex
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,7 +23,8 @@ except StudyError as error:
 
 launch.export_environment(config)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
-    launch.share_package()
+    # Snakemake clears PYTHONPATH as it enters the environment. The prefix comes after that.
+    shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(launch.package_folder()))}; ")
 
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, kind in STUDY_TYPES.items() if issubclass(kind, GridStudy))

@@ -11,7 +11,7 @@ rule fetch:
     params:
         settings=lambda wildcards: json.dumps({"dataset": wildcards.dataset}),
     conda:
-        "../../envs/environment.yaml"
+        "../../envs/fetch.yaml"
     threads: 1
     resources:
         mem_mb=600,

@@ -21,14 +21,14 @@ def export_environment(config: Mapping[str, Any]) -> None:
     os.environ["BAGWISE_DATA_DIR"] = str(Path(config["data_dir"]).expanduser())
 
 
-def share_package() -> None:
-    """Let jobs in a conda environment import this copy of bagwise, and nothing else from here."""
+def package_folder() -> Path:
+    """A folder from which a conda environment can import this bagwise, and nothing else of ours."""
     folder, package = STATE.resolve() / "python", Path(__file__).resolve().parents[1]
     folder /= hashlib.sha256(bytes(package)).hexdigest()[:12]
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         (folder / "bagwise").symlink_to(package)
-    os.environ["PYTHONPATH"] = str(folder)
+    return folder
 
 
 def clear_stale_lock() -> None:

@@ -1,0 +1,12 @@
+# The downloads' environment under `snakemake --sdm conda`. It is apart because conda-forge's openml
+# needs NumPy 1. Its versions cannot move a result: every table is checked by fingerprint.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - numba
+  - openml=0.15
+  - pandas
+  - pip
+  - requests
+  - scipy
