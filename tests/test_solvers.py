@@ -65,6 +65,20 @@ def test_svm_on_two_rows_has_the_closed_form():
     np.testing.assert_allclose(svm.scores, [1, -1], atol=1e-6)
 
 
+def test_svm_does_not_swap_weight_between_twin_rows_for_ever(monkeypatch):
+    monkeypatch.setattr(smo, "MAX_STEPS", 100)
+    kernel, labels = np.eye(4, dtype=np.float32), np.array([-1.0, -1.0, -1.0, 1.0])
+    kernel[0, 1] = kernel[1, 0] = 1 - 1e-6
+    # At this cost the twins' residuals, about cost − 1, round to neighbouring float32 values.
+    cost = 123.5 * 2.0**-24 * (1 + 5e-7)
+    coef = cost * np.array([-1.0, 0.0, 0.0, 1.0])
+    svm = SVM(cost, coef, (kernel @ coef).astype(np.float32))
+    svm.solve(kernel, labels, cost)
+    # The twins act as one row, and share the negative weight equally with the third.
+    assert svm.coef[:2].sum() == pytest.approx(-cost / 2, rel=0.02)
+    assert svm.coef[2] == pytest.approx(-cost / 2, rel=0.02)
+
+
 def test_svm_warns_when_it_runs_out_of_steps(monkeypatch):
     monkeypatch.setattr(smo, "MAX_STEPS", 3)
     kernel, labels = problem()

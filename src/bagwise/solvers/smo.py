@@ -97,7 +97,7 @@ def _solve(
     i = _shift_and_find_top(product, kernel[0], kernel[0], np.float32(0), can_rise)
     for _ in range(max_steps):
         top = can_rise[i] - product[i]
-        j, gap = _find_partner(product, kernel[i], can_fall, top)
+        j, gap = _find_partner(product, kernel[i], can_fall, top, np.float32(tolerance / 2))
         if gap < tolerance:
             break
         room_i, room_j = upper[i] - coef[i], coef[j] - lower[j]
@@ -168,9 +168,17 @@ def _shift_and_find_top(
 
 @compiled
 def _find_partner(
-    product: np.ndarray, column: np.ndarray, can_fall: np.ndarray, top: np.float32
+    product: np.ndarray,
+    column: np.ndarray,
+    can_fall: np.ndarray,
+    top: np.float32,
+    negligible: np.float32,
 ) -> tuple[int, float]:
-    """Find the row whose fall gains most, and the largest gap in residuals."""
+    """Find the row whose fall gains most, and the largest gap in residuals.
+
+    A negligible gap counts as none. Between two nearly equal rows it may be mere rounding, and
+    would still promise the largest gain, so that they swap their weight for ever.
+    """
     # The gain only guides the choice, so its last bits can hold the row: twice the rows a vector.
     mask = 1
     while mask < len(product):
@@ -178,7 +186,7 @@ def _find_partner(
     best = widest = np.int32(0)
     for row in range(len(product)):
         gap = top - (can_fall[row] - product[row])
-        gap = gap if gap > 0 else np.float32(0)
+        gap = gap if gap > negligible else np.float32(0)
         gain = np.float32(gap * gap / (np.float32(1.0000002) - column[row]))
         best = max(best, np.int32((gain.view(np.int32) & ~mask) | row))
         widest = max(widest, np.float32(gap).view(np.int32))
