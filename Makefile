@@ -12,8 +12,9 @@ READY := .venv/.ready
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
+# A process a core, each with one thread. The tests of a file share their workflow runs.
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 test-slurm test-conda test-install: test-%: $(READY)
 	$(BIN)/pytest -m $*

@@ -25,6 +25,8 @@ class Workspace:
             shutil.copy(ROOT / name, folder)
         self.configure(override)
         self.environment = {**os.environ, "PYTHONPATH": str(folder / "src")}
+        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):  # the copy has its own caches
+            self.environment.pop(name, None)
 
     def configure(self, override):
         (self.folder / "small.yaml").write_text(yaml.safe_dump(override, sort_keys=False))
