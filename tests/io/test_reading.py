@@ -207,7 +207,7 @@ MANY = "group,x\n" + "".join(f"1,{number}\n" for number in range(30))
         ("group" + ",x" * 5_000, "5,001 columns; the limit is 5,000"),
         ("group,x\n1,é\n2,é\n".encode() + b"3,\xe9\n", "line 4 is not UTF-8"),
         (CLEAN.encode("utf-16")[:-1], "damaged"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut off"),
         (b"PAR1 and no more", "cut off"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (bytes(range(256)), "not a table"),
