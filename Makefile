@@ -7,7 +7,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: all test test-slurm test-conda test-install lint report benchmark reference constraints
+.PHONY: all test test-slurm test-conda test-install lint report benchmark api reference constraints
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
@@ -26,13 +26,17 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=workflow $(BIN)/lint-imports --no-cache
 	$(BIN)/snakemake --lint
 
 benchmark: $(READY)
-	$(BIN)/python -m benchmarks $(ONLY)
+	PYTHONPATH=workflow $(BIN)/python -m benchmarks $(ONLY)
+
+api: $(READY)
+	$(BIN)/python docs/api.py > docs/api.md
 
 reference: $(READY)
-	$(BIN)/python -m bagwise.studies.reference $(ARGS)
+	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS)
 
 $(READY): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bagwise needs Python 3.11 or newer: try make PYTHON=python3.11")'

@@ -1,8 +1,12 @@
-"""Regenerate Table S1 of Scott and Zhang (2020): `snakemake --cores N`. config.yaml has the settings."""
+"""Regenerate Table S1 of Scott and Zhang (2020): `snakemake --cores N`. config.yaml has the settings.
+
+These are the table's rules, in the order that they run; docs/workflow.md draws them. Each calls the
+function of workflow/studies that its `params` name, with its named files as arguments.
+"""
 
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")
 
 
 configfile: "config.yaml"
@@ -12,13 +16,7 @@ report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/data.smk"
-include: "workflow/rules/trials.smk"
-include: "workflow/rules/summaries.smk"
-include: "workflow/rules/beyond.smk"
-include: "workflow/rules/natural.smk"
-include: "workflow/rules/theory.smk"
-include: "workflow/rules/mil.smk"
+include: "workflow/rules/templates.smk"
 
 
 rule table_s1:
@@ -28,34 +26,119 @@ rule table_s1:
         target("table_s1"),
 
 
-rule fixed_total:
-    """The main paper's design: a fixed number of rows, in more or fewer bags."""
+use rule step as fetch with:
+    """A data set's canonical table, and where it came from."""
+    localrule: True
+    output:
+        table="results/data/{dataset}.csv",
+        record="results/data/{dataset}.json",
+    log:
+        "logs/data/{dataset}.log",
+    params:
+        **call("datasets.fetch.write_table", dataset_settings),
+    conda:
+        str(WORKFLOW.parent / "envs/fetch.yaml")
+
+
+use rule step as trials with:
+    """Tune and fit one method in one cell, for one seed or several, and score the test rows."""
     input:
-        target("fixed_total"),
+        table="results/data/{dataset}.csv",
+    output:
+        record=f"results/{TRIALS}.json",
+        scores=f"results/{TRIALS}.npz",
+    log:
+        f"logs/{TRIALS}.log",
+    params:
+        **call("trials.run.write_trials", trial_settings),
+    resources:
+        **request(lambda w: job_of(w).megabytes, lambda w: job_of(w).minutes),
 
 
-rule beyond:
-    """Our estimator and fairer baselines, in the trials of Table S1."""
+use rule step as tables with:
+    """Every trial's AUC, and the table in the paper's layout."""
+    localrule: True
     input:
-        target("beyond"),
+        trials=lambda w: STUDIES[w.study].trials(),
+    output:
+        trials_csv="results/{study}/trials.csv",
+        table_csv="results/{study}/table.csv",
+        table_md="results/{study}/table.md",
+        table_tex="results/{study}/table.tex",
+    log:
+        "logs/{study}/tables.log",
+    params:
+        **call("table_s1.tables.write_tables", lambda w: labels_of(w.study, ceilings=STUDIES[w.study].ceilings)),
+    wildcard_constraints:
+        study=GRID_STUDIES,
 
 
-rule natural:
-    """Groups as they really occur, and the label-free quality estimate."""
+use rule step as roc_plot with:
+    """Each method's mean ROC curve, for one data set and range."""
+    localrule: True
     input:
-        target("natural"),
+        trials=lambda w: STUDIES[w.study].trials(dataset=w.dataset, range=w.range),
+    output:
+        plot=shown("results/{study}/roc_{dataset}_{range}.png", "roc", "ROC: {dataset}, {range}"),
+    log:
+        "logs/{study}/roc_{dataset}_{range}.log",
+    params:
+        **call("table_s1.roc.write_plot", lambda w: labels_of(w.study)),
+    wildcard_constraints:
+        study=GRID_STUDIES,
 
 
-rule theory:
-    """The claims of the paper's supplement, each checked by simulation."""
+use rule step as comparison with:
+    """Our Table S1 beside the published one."""
+    localrule: True
     input:
-        target("theory"),
+        table="results/table_s1/table.csv",
+        published=WORKFLOW / "published/table_s1.csv",
+    output:
+        comparison_csv="results/table_s1/comparison.csv",
+        comparison_md="results/table_s1/comparison.md",
+        plot=shown("results/table_s1/comparison.png", "comparison", "comparison.png", "table_s1"),
+    log:
+        "logs/table_s1/comparison.log",
+    params:
+        **call("table_s1.comparison.write_comparison", lambda _: labels_of("table_s1")),
 
 
-rule mil:
-    """SVR-SVM and two baselines on the classic multiple-instance data, and on synthetic bags."""
+use rule step as provenance with:
+    """Commit, versions, data and machine. It comes last, and so marks a study as finished."""
+    localrule: True
     input:
-        target("mil"),
+        records=lambda w: STUDIES[w.study].records(),
+        results=lambda w: results_of(w.study),
+    output:
+        provenance="results/{study}/provenance.json",
+    log:
+        "logs/{study}/provenance.log",
+    params:
+        **call("summaries.provenance.write_provenance", provenance_settings),
+
+
+use rule step as page with:
+    """A table, or the provenance, in a form that the report can show."""
+    localrule: True
+    input:
+        source="results/{study}/{name}",
+    output:
+        page=shown("results/pages/{study}/{name}.html", "page", "{name}"),
+    log:
+        "logs/{study}/{name}.page.log",
+    params:
+        **call("summaries.pages.write_page"),
+
+
+RESULTS["table_s1"] = [rules.tables, rules.roc_plot, rules.comparison]
+
+
+# The other studies.
+include: "workflow/rules/beyond.smk"
+include: "workflow/rules/natural.smk"
+include: "workflow/rules/theory.smk"
+include: "workflow/rules/mil.smk"
 
 
 rule everything:

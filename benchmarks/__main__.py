@@ -4,8 +4,8 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from bagwise.studies.machine import processor
 from benchmarks import command_line, count, matching, mil, table_s1
+from studies.jobs.machine import processor
 
 BENCHMARKS = {
     "lmmcm": table_s1.lmmcm,

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from bagwise import CountLikelihood
-from bagwise.studies.machine import peak_megabytes
 from benchmarks.common import Verdicts, timed
+from studies.jobs.machine import peak_megabytes
 
 ROWS, COLUMNS, BAG_SIZE, RANK = 1_000_000, 30, 100, 500
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bagwise.matching import approximate, best, exact, folded, objective
+from bagwise.solvers.matching import approximate, best, exact, folded, objective
 from benchmarks.common import Verdicts, timed
 
 N_BAGS, COPIES = 1000, 100

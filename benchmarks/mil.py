@@ -10,10 +10,9 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from bagwise import SVRSVM
-from bagwise.likelihood_ratio import bag_targets
-from bagwise.studies.mil.catalogue import DATASETS
-from bagwise.studies.mil.data import read_table
+from bagwise.objectives.likelihood_ratio import bag_targets
 from benchmarks.common import Verdicts, fetched, timed
+from studies.datasets.canonical import read_table
 
 ACCURACY = 1e-3
 TIME_LIMIT = 30  # seconds, for one try of one solver
@@ -51,7 +50,8 @@ def svr_svm() -> Verdicts:
 
 
 def _load(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return read_table(DATASETS[name], fetched(f"mil/{name}.csv"))
+    table = read_table(fetched(f"mil/{name}.csv"))
+    return table.one_hot(), table.labels, table.columns["bag"].to_numpy(dtype=int)
 
 
 class _Dual:

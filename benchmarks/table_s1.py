@@ -4,14 +4,14 @@ from typing import Any
 
 from sklearn.metrics import roc_auc_score
 
-from bagwise import LMMCM, AlterSVM, BagKFold, BagSearchCV
-from bagwise.studies.canonical import one_hot, read_table
-from bagwise.studies.catalogue import ADULT
-from bagwise.studies.sampling import Trial
+from bagwise import LMMCM, AlterSVM, BagSearchCV
 from benchmarks import plain
 from benchmarks.common import Verdicts, fetched, timed
+from studies.datasets.canonical import read_table
+from studies.trials.designs import draw
+from studies.trials.plan import Cell
 
-TRIAL = Trial("adult", "low", n_bags=16, bag_size=128, seed=0)
+CELL = Cell("adult", "low/128", {"shares": [0, 0.5], "bags": 16, "size": 128}, folds=5)
 
 
 def lmmcm() -> Verdicts:
@@ -25,11 +25,10 @@ def alter_svm() -> Verdicts:
 def _race(
     estimator: Any, method: plain.Method, criterion: plain.Criterion, baseline: str, target: int
 ) -> Verdicts:
-    table = read_table(ADULT, fetched("adult.csv"))
-    X, labels = one_hot(ADULT, table), table["label"].to_numpy()
-    sample = TRIAL.sample(table["split"].to_numpy(), labels)
+    table = read_table(fetched("adult.csv"))
+    X, labels, sample = table.one_hot(), table.labels, draw(CELL, 0, table)
     data, X_test = (X[sample.rows], sample.shares, sample.bags), X[sample.test_rows]
-    cv, seed = BagKFold(random_state=TRIAL.seed_for("folds")), TRIAL.seed_for("method")
+    cv, seed = sample.cv, sample.method_seed
     search = BagSearchCV(estimator(random_state=seed), cv=cv)
 
     # The median of five leaves out the first run's compiling.

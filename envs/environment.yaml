@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - lazy_loader
   - lightgbm=4.7
   - markdown-it-py=4
   - matplotlib-base=3.11
@@ -11,7 +12,7 @@ dependencies:
   - numpy=2.4
   - pandas=3
   - psutil=7
-  - requests=2
+  - pyyaml
   - rustworkx=0.18
   - scikit-learn=1.9
   - scipy=1.17

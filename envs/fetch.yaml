@@ -4,9 +4,11 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - lazy_loader
   - numba
   - openml=0.15
   - pandas
   - pip
-  - requests
+  - pooch
+  - pyyaml
   - scipy

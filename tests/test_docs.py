@@ -1,6 +1,7 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+import runpy
 
 import pytest
 from workspace import ROOT
@@ -27,3 +28,8 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_readme_shows_the_reference_table():
     table = (ROOT / "results/reference/table_s1/table.md").read_text(encoding="utf-8")
     assert table in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_api_reference_is_that_of_the_docstrings():
+    page = runpy.run_path(ROOT / "docs/api.py")["page"]()
+    assert page == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "Run `make api`."

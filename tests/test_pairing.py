@@ -10,10 +10,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bagwise import matching
-from bagwise.bags import Bags
-from bagwise.merging import merge
+from bagwise.bags import Observations
 from bagwise.pairing import pair_bags
+from bagwise.solvers import matching
+from bagwise.solvers.merging import merge
 
 SHARES = st.integers(0, 40).map(lambda count: count / 40)
 BAGS = st.lists(st.tuples(SHARES, st.integers(1, 200)), min_size=2, max_size=10)
@@ -110,7 +110,7 @@ def test_pairs_ignore_the_order_of_rows_and_the_names_of_bags(settings, bags, se
     ids, random = np.repeat(np.arange(len(bags)), sizes), np.random.default_rng(seed)
 
     def described(ids, names):
-        grouped = Bags.from_rows(shares[ids], names[ids])
+        grouped = Observations.from_rows(shares[ids], names[ids])
         pairs = pair_bags(grouped.shares, grouped.sizes, **settings, random_state=0)
         return {
             tuple(frozenset(grouped.shares[pairs.merged_into == bag]) for bag in ends): weight

@@ -5,10 +5,10 @@ from conftest import make_bags
 from scipy.stats import kstest, norm
 from sklearn.base import BaseEstimator
 
-from bagwise import LMMCM, BagSearchCV, CountLikelihood, estimate_quality
+from bagwise import LMMCM, SVRSVM, BagSearchCV, CountLikelihood, estimate_quality
 from bagwise.assumption import contamination_p_value
-from bagwise.bags import Bags
-from bagwise.counts import Counts
+from bagwise.bags import Observations
+from bagwise.objectives.counts import Counts
 
 
 class FirstColumn(BaseEstimator):
@@ -54,7 +54,9 @@ def test_the_interval_covers_although_the_folds_models_differ():
 )
 def test_p_values_are_uniform_under_the_assumption(sizes):
     def p_value(bagged):
-        return contamination_p_value(bagged.X, Counts.of(Bags.from_rows(bagged.y, bagged.bags)))
+        return contamination_p_value(
+            bagged.X, Counts.of(Observations.from_rows(bagged.y, bagged.bags))
+        )
 
     p_values = np.array([p_value(make_bags(sizes, seed, shift=1)) for seed in range(300)])
     assert kstest(p_values, "uniform").statistic < 0.12
@@ -100,3 +102,9 @@ def test_two_bags_cannot_be_judged():
     quality = judge(LMMCM(), make_bags([30, 30]))
     assert quality.assumption_holds is quality.auc is None
     assert "nan" not in str(quality)
+
+
+@pytest.mark.parametrize("model", [SVRSVM(), BagSearchCV(SVRSVM())])
+def test_labels_of_bags_are_not_read_as_shares(model, bagged):
+    with pytest.raises(ValueError, match="learns from their labels"):
+        estimate_quality(model, bagged.X, bagged.y > 0.5, bags=bagged.bags)

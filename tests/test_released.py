@@ -14,8 +14,8 @@ from sklearn.preprocessing import scale
 from workspace import ROOT
 
 import bagwise
-from bagwise.studies.config import checked_config
-from bagwise.studies.registry import studies_in
+from studies.config import checked_config
+from studies.registry import studies_in
 
 RELEASED = ROOT / "tests/released"
 ARGUMENTS = json.loads((RELEASED / "arguments.json").read_text())
@@ -90,6 +90,6 @@ def test_a_users_kernel_method_gives_what_its_original_gives(bagged, rank):
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("config-*.yaml")), ids=lambda path: path.stem)
 def test_a_stored_configuration_opens_whole(path):
     stored = yaml.safe_load(path.read_text(encoding="utf-8"))
-    config = checked_config(stored, ROOT / "workflow/schemas/config.schema.yaml")
+    config = checked_config(stored)
     assert set(studies_in(config)) == set(stored) - {"sources", "data_dir", "methods"}
     assert config["methods"] == stored["methods"]

@@ -1,13 +1,16 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import make_bags
 from sklearn import config_context
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bagwise import LMMCM, AlterSVM, BagKFold, BagScorer, BagSearchCV, InvCal, share_error
+from bagwise import LMMCM, SVRSVM, AlterSVM, BagKFold, BagScorer, BagSearchCV, InvCal, share_error
 
 
 @pytest.fixture
@@ -126,3 +129,24 @@ def test_a_data_frame_and_another_splitter(bagged):
 def test_a_bad_search_names_its_cause(search, cause, bagged):
     with pytest.raises(ValueError, match=cause):
         search.fit(*bagged.data)
+
+
+@pytest.mark.parametrize("model", [LMMCM(), SVRSVM()])
+def test_without_routing_whole_shares_and_labels_get_a_warning(model, bagged):
+    X, y, bags = bagged.X, (bagged.y > 0.5).astype(int), bagged.bags
+    with pytest.warns(UserWarning, match="passed the bags to fit but not to score"):
+        GridSearchCV(model, {"gamma": [1]}, cv=GroupKFold(2)).fit(X, y, bags=bags, groups=bags)
+    with warnings.catch_warnings(action="error"):  # a user's own accuracy on row labels
+        assert model.fit(X, y, bags).score(X, bagged.labels) > 0.5
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("scoring", [None, BagScorer("corrected_risk")])
+def test_an_undefined_fold_scores_zero_with_a_warning(scoring, bagged):
+    X, y, bags = bagged.data
+    y[list(BagKFold().split(X, y, bags))[1][1]] = 0.5
+    with pytest.warns(UndefinedMetricWarning, match="no measure of error"):
+        scores = cross_val_score(
+            LMMCM(), X, y, cv=BagKFold(), scoring=scoring, params={"bags": bags}
+        )
+    assert (scores == 0).tolist() == [False, True, False, False, False]

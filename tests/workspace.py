@@ -24,7 +24,7 @@ class Workspace:
         for name in ("Snakefile", "config.yaml"):
             shutil.copy(ROOT / name, folder)
         self.configure(override)
-        self.environment = {**os.environ, "PYTHONPATH": str(folder / "src")}
+        self.environment = {**os.environ, "PYTHONPATH": f"{folder}/src:{folder}/workflow"}
         for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):  # the copy has its own caches
             self.environment.pop(name, None)
 

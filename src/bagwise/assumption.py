@@ -1,15 +1,28 @@
 """A test of mutual contamination: does each class look the same in every bag?
 
-If it does, each feature's bag means lie on a line in the share, up to sampling noise. So two rows
-of one bag are no more alike, once that line is taken away, than the bag's fixed count makes them.
-The statistic sums the inner products of such pairs of residuals. Its variance comes from the same
-products, which allows for correlated features and for classes of unequal spread.
+If it does, a bag with n rows and the share s has the mean row μ₋ + s(μ₊ − μ₋), up to noise. Fit
+that line by least squares, and let e be a row's residual. The statistic is
+
+    T = Σ_bags (1/n) Σ_{i ≠ j in the bag} eᵢ · eⱼ
+
+It is the analysis-of-variance sum Σ n|ē|², less each row's product with itself. If rows were
+independent draws about a known line, every term would have mean 0 and no two would be correlated,
+so T would have mean 0 and variance 2 Σ (1/n²) Σ_{i ≠ j} E(eᵢ · eⱼ)². The same products estimate
+that, whatever the features' correlations and the classes' spreads. Two things shift the mean:
+
+- Fitting the line. With the bag's leverage h, two of its residuals have the mean product −h|e|²/n.
+- The count is fixed. Two labels drawn without replacement have the covariance −s(1 − s)/(n − 1),
+  which adds −s(1 − s)|μ₊ − μ₋|² to the bag's term.
+
+Both are added back. The second also removes from the variance the part of e along μ₊ − μ₋ that the
+label explains, and adds the error in the estimate of |μ₊ − μ₋|². T is a quadratic form, so it is
+referred to a scaled χ² with the same two moments. The study `natural` measures the test's level.
 """
 
 import numpy as np
 from scipy.stats import chi2
 
-from bagwise.counts import Counts
+from bagwise.objectives.counts import Counts
 
 
 def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:

@@ -1,7 +1,7 @@
-"""Which rows are in which bag, and each bag's share of positives."""
+"""Which rows are in which bag, and what is known of each bag's outcome."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +11,58 @@ SHARE_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
-class Bags:
-    """Bags numbered from 0 in order of first appearance."""
+class Partition:
+    """Rows in bags, which are numbered from 0 in order of first appearance."""
 
     index: np.ndarray  # each row's bag
     sizes: np.ndarray  # each bag's number of rows
-    shares: np.ndarray  # each bag's share of positives
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def sums(self, rows: np.ndarray) -> np.ndarray:
+        """Each bag's sum of the rows of a matrix, in the matrix's own precision."""
+        n_rows = len(self.index)
+        entries = (np.ones(n_rows, rows.dtype), self.index, np.arange(n_rows + 1))
+        return csc_array(entries, shape=(len(self), n_rows)) @ rows
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each bag's mean of one value a row."""
+        return np.bincount(self.index, weights=values, minlength=len(self)) / self.sizes
+
+    def subset(self, rows: np.ndarray) -> Self:
+        """These rows, which are whole bags, as if no others had been given."""
+        index, kept = number_bags(self.index[rows], len(rows))
+        by_bag = {name: value[kept] for name, value in vars(self).items() if value is not None}
+        return replace(self, **{**by_bag, "index": index})
+
+
+@dataclass(frozen=True)
+class BagLabels(Partition):
+    """Multiple-instance labels: a bag is positive if any of its rows is. A label is no share."""
+
+    positive: np.ndarray  # for each bag
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.positive[self.index].astype(float)
+
+    @property
+    def informative(self) -> bool:
+        return bool(self.positive.any() and not self.positive.all())
+
+
+@dataclass(frozen=True)
+class Observations(Partition):
+    """All that is known of the outcome. One value goes through fit, split, score and quality."""
+
+    shares: np.ndarray  # each bag's share of positives: its label proportion
+    totals: np.ndarray | None = None  # the size of each whole group, if its rows are a sample
 
     @classmethod
-    def from_rows(cls, y: ArrayLike, bags: ArrayLike | None) -> "Bags":
+    def from_rows(
+        cls, y: ArrayLike, bags: ArrayLike | None, totals: ArrayLike | None = None
+    ) -> Self:
         """Check and group one share and one bag id a row. Without ids, each row is a bag."""
         shares = _as_shares(y)
         if bags is None:
@@ -49,10 +92,12 @@ class Bags:
                 f"{bag_shares[index[row]]:.10g} and {shares[row]:.10g}. "
                 "Give every row its bag's share of positives, not its own label."
             )
-        return cls(index, sizes, bag_shares.clip(0, 1))
+        observed = cls(index, sizes, bag_shares.clip(0, 1))
+        return observed if totals is None else replace(observed, totals=_totals(totals, observed))
 
-    def __len__(self) -> int:
-        return len(self.sizes)
+    @property
+    def y(self) -> np.ndarray:
+        return self.shares[self.index]
 
     @property
     def informative(self) -> bool:
@@ -68,16 +113,8 @@ class Bags:
                 "can be learnt. At least two bags must have different shares."
             )
 
-    def sums(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Each bag's sum of the rows of a matrix, in the matrix's own precision."""
-        n_rows = len(self.index)
-        weights = np.ones(n_rows) if weights is None else weights
-        entries = (weights.astype(rows.dtype), self.index, np.arange(n_rows + 1))
-        return csc_array(entries, shape=(len(self), n_rows)) @ rows
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        """Each bag's mean of one value a row."""
-        return np.bincount(self.index, weights=values, minlength=len(self)) / self.sizes
+Bags = Observations  # its name in release 0.1, which users' methods import
 
 
 def require_ids(bags: ArrayLike | None) -> ArrayLike:
@@ -131,3 +168,19 @@ def _as_shares(y: ArrayLike) -> np.ndarray:
     if shares.ndim != 1 or not len(shares):
         raise ValueError(f"y must hold one share a row, but has shape {shares.shape}.")
     return shares
+
+
+def _totals(totals: ArrayLike, bags: Partition) -> np.ndarray:
+    """Check one total a row, and return one a bag."""
+    values = np.asarray(totals, dtype=np.float64)
+    if values.shape != bags.index.shape:
+        raise ValueError(f"totals has shape {values.shape}, but there are {len(bags.index)} rows.")
+    by_bag = bags.means(values)
+    for wrong, cause in [
+        (~np.isfinite(values), "is NaN or infinite"),
+        (~np.isclose(values, by_bag[bags.index]), "varies within its bag"),
+        (values.round() < bags.sizes[bags.index], "is less than the number of rows in its bag"),
+    ]:
+        if wrong.any():
+            raise ValueError(f"The total of row {wrong.argmax()} {cause}.")
+    return by_bag

@@ -6,9 +6,9 @@ bounds its Rademacher averages: E sup Σ aᵢ εᵢ f(xᵢ) ≤ B ‖a‖ for ra
 
 import numpy as np
 
-from bagwise.losses import TRAINABLE
+from bagwise._support.settings import POSITIVE, Allowed, one_of
+from bagwise.objectives.losses import TRAINABLE
 from bagwise.pairing import Pairs
-from bagwise.settings import POSITIVE, Allowed, one_of
 
 PROBABILITY = Allowed("above 0 and at most 1", lambda value: POSITIVE.accepts(value) and value <= 1)
 

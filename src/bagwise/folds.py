@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from bagwise.bags import number_bags, require_ids
-from bagwise.settings import SEED, check_settings, whole_from
+from bagwise._support.settings import SEED, check_settings, whole_from
+from bagwise.bags import BagLabels, Observations, number_bags, require_ids
+
+Splits = list[tuple[np.ndarray, np.ndarray]]  # each fold's training rows and held-out rows
 
 
 class BagKFold(BaseCrossValidator):
@@ -54,11 +56,26 @@ class BagKFold(BaseCrossValidator):
                 f"there are {len(names)}. Use fewer folds."
             )
         places = check_random_state(self.random_state).permutation(len(names))
-        folds = (places // 2 % self.n_splits)[index]
-        for fold in range(self.n_splits):
-            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        yield from dealt(index, places // 2, self.n_splits)
 
 
-def check_split(index: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> None:
-    if np.isin(index[held_out], index[train]).any():
+def dealt(index: np.ndarray, places: np.ndarray, n_folds: int) -> Splits:
+    """Deal the bags round the folds, by their places in a shuffled pack."""
+    folds = (places % n_folds)[index]
+    return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in range(n_folds)]
+
+
+def split_by(splitter: Any, X: Any, observed: Observations | BagLabels) -> Splits:
+    """The folds of any splitter that takes the bags as its groups."""
+    splits = list(splitter.split(X, observed.y, observed.index))
+    if any(np.isin(observed.index[test], observed.index[train]).any() for train, test in splits):
         raise ValueError("cv puts rows of one bag on both sides of a split. Use BagKFold.")
+    return splits
+
+
+def fold_numbers(splits: Splits, n_rows: int) -> np.ndarray:
+    """The fold that holds each row out, or −1."""
+    folds = np.full(n_rows, -1)
+    for fold, (_, held_out) in enumerate(splits):
+        folds[held_out] = fold
+    return folds

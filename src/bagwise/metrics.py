@@ -1,15 +1,17 @@
 """Criteria that judge scores by the bags' shares alone. Lower is better."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import UndefinedMetricWarning
 
-from bagwise.bags import Bags, require_ids
-from bagwise.losses import LOGISTIC, LOSSES, ZERO_ONE, Loss
+from bagwise._support.settings import one_of
+from bagwise.bags import Observations, Partition
+from bagwise.objectives.losses import LOGISTIC, LOSSES, ZERO_ONE, Loss
+from bagwise.objectives.risk import CorrectedRisk
 from bagwise.pairing import sort_and_fold
-from bagwise.risk import CorrectedRisk
-from bagwise.settings import one_of
 
 
 def corrected_risk(
@@ -21,8 +23,8 @@ def corrected_risk(
     error. The result is NaN if all shares are equal.
     """
     one_of(*LOSSES).check("loss", loss)
-    grouped = Bags.from_rows(y, bags)
-    return corrected_risk_of(grouped, _as_scores(scores, grouped), LOSSES[loss])
+    grouped = Observations.from_rows(y, bags)
+    return corrected_risk_of(grouped, as_scores(scores, grouped), LOSSES[loss])
 
 
 def share_error(y: ArrayLike, scores: ArrayLike, *, bags: ArrayLike) -> float:
@@ -30,29 +32,29 @@ def share_error(y: ArrayLike, scores: ArrayLike, *, bags: ArrayLike) -> float:
 
     `y` is the share of each row's bag.
     """
-    grouped = Bags.from_rows(y, bags)
-    return share_error_of(grouped, _as_scores(scores, grouped))
+    grouped = Observations.from_rows(y, bags)
+    return share_error_of(grouped, as_scores(scores, grouped))
 
 
-def corrected_risk_of(bags: Bags, scores: np.ndarray, loss: Loss = LOGISTIC) -> float:
+def corrected_risk_of(bags: Observations, scores: np.ndarray, loss: Loss = LOGISTIC) -> float:
     """One yardstick for all models, however they were paired, merged or weighed in training."""
     if not bags.informative:
         return np.nan
     return CorrectedRisk.of(bags, sort_and_fold(bags), loss)(scores)[0]
 
 
-def balanced_error_of(bags: Bags, scores: np.ndarray) -> float:
+def balanced_error_of(bags: Observations, scores: np.ndarray) -> float:
     """It ignores the scale of the scores, which differs from one training loss to another."""
     return corrected_risk_of(bags, scores, ZERO_ONE)
 
 
-def share_error_of(bags: Bags, scores: np.ndarray) -> float:
+def share_error_of(bags: Observations, scores: np.ndarray) -> float:
     if np.isnan(scores).any():  # from a candidate that has no fit
         return np.nan
     return float(np.average(np.abs(bags.means(scores > 0) - bags.shares), weights=bags.sizes))
 
 
-Criterion = Callable[[Bags, np.ndarray], float]
+Criterion = Callable[[Observations, np.ndarray], float]
 CRITERIA: dict[str, Criterion] = {
     "corrected_risk": corrected_risk_of,
     "balanced_error": balanced_error_of,
@@ -60,16 +62,20 @@ CRITERIA: dict[str, Criterion] = {
 }
 
 
-def as_score(
-    criterion: Criterion, y: ArrayLike, scores: ArrayLike, bags: ArrayLike | None
-) -> float:
+def as_score(loss: float) -> float:
     """A criterion as scikit-learn wants it: higher is better, and never NaN."""
-    grouped = Bags.from_rows(y, require_ids(bags))
-    loss = criterion(grouped, _as_scores(scores, grouped))
-    return 0.0 if np.isnan(loss) else -loss
+    if not np.isnan(loss):
+        return -loss
+    warnings.warn(
+        "The criterion is undefined on these bags, as they all have the same share or label. They "
+        "score 0 for every model, which sways no search but is no measure of error.",
+        UndefinedMetricWarning,
+        stacklevel=3,
+    )
+    return 0.0
 
 
-def _as_scores(scores: ArrayLike, bags: Bags) -> np.ndarray:
+def as_scores(scores: ArrayLike, bags: Partition) -> np.ndarray:
     values = np.asarray(scores, dtype=np.float64)
     if values.shape != bags.index.shape:
         raise ValueError(f"scores has shape {values.shape}, but y has length {len(bags.index)}.")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from bagwise import matching
-from bagwise.bags import SHARE_TOLERANCE, Bags
-from bagwise.merging import SCHEMES, merge, pooled
-from bagwise.settings import SEED, one_of, whole_from
+from bagwise._support.settings import SEED, one_of, whole_from
+from bagwise.bags import SHARE_TOLERANCE, Observations
+from bagwise.solvers import matching
+from bagwise.solvers.merging import SCHEMES, merge, pooled
 
 MAX_SHUFFLES = 100
 PAIRING_SETTINGS = {
@@ -117,7 +117,7 @@ def pairs_of(
     )
 
 
-def sort_and_fold(bags: Bags) -> Pairs:
+def sort_and_fold(bags: Observations) -> Pairs:
     """Pair the highest share with the lowest, and so on inwards, with optimal weights."""
     return _weighed(bags.shares, bags.sizes, matching.folded(bags.shares), "optimal")
 

@@ -13,11 +13,12 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
+from bagwise._support.progress import tracked
 from bagwise.assumption import contamination_p_value
-from bagwise.bags import Bags, require_ids
-from bagwise.counts import Counts, totals_by_bag
-from bagwise.preparation import digest, prepare
-from bagwise.progress import tracked
+from bagwise.bags import Observations, require_ids
+from bagwise.features.preparation import digest, prepare
+from bagwise.folds import dealt, fold_numbers
+from bagwise.objectives.counts import Counts
 
 TEST_LEVEL = 0.05
 CONFIDENCE = 0.9
@@ -89,13 +90,17 @@ def estimate_quality(
 
     A model that tuned itself has the held-out scores already. Any other is refitted on five folds.
     """
-    grouped = Bags.from_rows(y, require_ids(bags))
+    if hasattr(model, "predict_bags"):
+        raise ValueError(
+            "estimate_quality needs the bags' shares, but this model learns from their labels, "
+            "which are no shares. Judge it by its own `score` on other bags."
+        )
+    grouped = Observations.from_rows(y, require_ids(bags), totals)
     grouped.require_informative()
-    counts = Counts.of(grouped, totals_by_bag(totals, grouped))
     rows = prepare(X, "rank", compact=True, warn=False)[2]
     if len(rows) != len(grouped.index):
         raise ValueError(f"y has length {len(grouped.index)}, but X has {len(rows)} rows.")
-    p_value = contamination_p_value(rows, counts)
+    p_value = contamination_p_value(rows, Counts.of(grouped))
     del rows
     holds = None if np.isnan(p_value) else p_value > TEST_LEVEL
 
@@ -119,7 +124,7 @@ def estimate_quality(
     )
 
 
-def _mean_miss(predicted: np.ndarray, bags: Bags) -> float:
+def _mean_miss(predicted: np.ndarray, bags: Observations) -> float:
     known = ~np.isnan(predicted)
     if not known.any():
         return np.nan
@@ -127,7 +132,7 @@ def _mean_miss(predicted: np.ndarray, bags: Bags) -> float:
 
 
 def _held_out(
-    model: Any, X: ArrayLike, bags: Bags, totals: ArrayLike | None
+    model: Any, X: ArrayLike, bags: Observations, totals: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's score from a model that did not see its bag, or NaN; and its fold."""
     if hasattr(model, "held_out_scores_"):
@@ -137,22 +142,19 @@ def _held_out(
                 "other bags, use its `score`, or `share_error`."
             )
         return model.held_out_scores_.astype(np.float64), model.folds_
-    takes_totals = totals is not None and has_fit_parameter(model, "totals")
-    n_folds = min(FOLDS, len(bags))
-    folds = (np.random.default_rng(0).permutation(len(bags)) % n_folds)[bags.index]
-    scores, shares = np.full(len(folds), np.nan), bags.shares[bags.index]
-    for fold in tracked("Cross-validating", range(n_folds)):
-        train, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        if Bags.from_rows(shares[train], bags.index[train]).informative:
+    places = np.random.default_rng(0).permutation(len(bags))
+    splits = dealt(bags.index, places, min(FOLDS, len(bags)))
+    scores = np.full(len(bags.index), np.nan)
+    for train, held_out in tracked("Cross-validating", splits):
+        if (seen := bags.subset(train)).informative:
+            takes_totals = totals is not None and has_fit_parameter(model, "totals")
             more = {"totals": np.asarray(totals)[train]} if takes_totals else {}
-            refit = clone(model).fit(
-                _safe_indexing(X, train), shares[train], bags=bags.index[train], **more
-            )
+            refit = clone(model).fit(_safe_indexing(X, train), seen.y, bags=seen.index, **more)
             scores[held_out] = refit.decision_function(_safe_indexing(X, held_out))
-    return scores, folds
+    return scores, fold_numbers(splits, len(scores))
 
 
-def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Bags) -> dict[str, Any]:
+def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Observations) -> dict[str, Any]:
     """Under mutual contamination, a bag's mean of any function of the score is linear in its share,
     and the slope is the difference between the classes' means. For the rank, that is AUC − ½.
 
@@ -160,7 +162,7 @@ def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Bags) -> dict[
     """
     known = ~np.isnan(scores)
     scores, folds, shares = scores[known], folds[known], bags.shares[bags.index][known]
-    bags = Bags.from_rows(shares, bags.index[known])
+    bags = Observations.from_rows(shares, bags.index[known])
     ranks, centred = np.empty((2, len(scores)))
     for fold in (names := np.unique(folds)):
         inside = folds == fold

@@ -7,20 +7,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bagwise.bags import Bags
-from bagwise.folds import BagKFold, check_split
-from bagwise.grouping import grouped
+from bagwise._support.progress import tracked
+from bagwise._support.settings import SPLITTER, check_settings, one_of, whole_from
+from bagwise.bags import Observations, require_ids
+from bagwise.features.preparation import digest
+from bagwise.folds import BagKFold, fold_numbers, split_by
 from bagwise.methods.base import BagClassifier
-from bagwise.metrics import CRITERIA, as_score
-from bagwise.preparation import digest
-from bagwise.progress import tracked
-from bagwise.settings import SPLITTER, check_settings, one_of, whole_from
+from bagwise.methods.paths import configured, criterion_of, fit_and_apply, observe, score_of
+from bagwise.metrics import CRITERIA, as_score, as_scores
 
 TIE = 1e-12
 
@@ -60,8 +60,8 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         Each row's score from the winning settings when its bag was held out, and that fold.
     """
 
-    __metadata_request__fit: ClassVar = {"bags": True}
-    __metadata_request__score: ClassVar = {"bags": True}
+    __metadata_request__fit: ClassVar = {"bags": True, "totals": True}
+    __metadata_request__score: ClassVar = __metadata_request__fit
 
     def __init__(
         self,
@@ -76,24 +76,30 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.cv = cv
         self.criterion = criterion
 
-    def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        bags: ArrayLike | None = None,
+        totals: ArrayLike | None = None,
+    ) -> Self:
         """Search and refit. The arguments are those of the estimator's `fit`."""
-        candidates = self._candidates()
+        candidates, known = candidates_of(self), _given(totals=totals)
         validate_data(self, X, y, skip_check_array=True)
         (rows,) = indexable(X)
-        _, checked = self.estimator._read_targets(y, bags, len(rows))
-        shares = checked.shares[checked.index]
+        observed = observe(self.estimator, y, bags, len(rows), **known)
         splitter = BagKFold(int(self.cv)) if isinstance(self.cv, Integral) else self.cv
-        splits = list(splitter.split(rows, shares, checked.index))
-        losses = np.empty((len(splits), len(candidates)))
-        scores = np.full((len(candidates), len(shares)), np.nan, dtype=np.float32)
-        self.folds_ = np.full(len(shares), -1)
-        for fold, (train, held_out) in enumerate(tracked("Cross-validating", splits)):
-            check_split(checked.index, train, held_out)
-            self.folds_[held_out] = fold
-            losses[fold], scores[:, held_out] = self._validate(
-                candidates, rows, shares, checked.index, train, held_out
-            )
+        splits = split_by(splitter, rows, observed)
+        losses = np.full((len(splits), len(candidates)), np.nan)
+        scores = np.full((len(candidates), len(rows)), np.nan, dtype=np.float32)
+        for fold, (train, test) in enumerate(tracked("Cross-validating", splits)):
+            seen, held_out = observed.subset(train), observed.subset(test)
+            if not seen.informative:
+                continue
+            X_train, X_test = _safe_indexing(rows, train), _safe_indexing(rows, test)
+            fits = fit_and_apply(self.estimator, candidates, X_train, seen, X_test)
+            for place, (model, own) in fits.items():
+                losses[fold, place], scores[place, test] = self._loss(model, held_out, own), own
         usable = ~np.isnan(losses).all(axis=1)
         if not usable.any():
             raise NoUsableFoldError(
@@ -110,9 +116,11 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             "mean_test_score": -means,
             **{f"split{fold}_test_score": -loss for fold, loss in enumerate(losses)},
         }
-        self.data_digest_ = digest(X, checked)
+        self.data_digest_, self.folds_ = digest(X, observed), fold_numbers(splits, len(rows))
         self.held_out_scores_ = scores[self.best_index_].copy()
-        self.best_estimator_ = self._with(self.best_params_).fit(X, y, bags)
+        self.best_estimator_ = configured(self.estimator, self.best_params_).fit(
+            X, y, bags, **known
+        )
         self.classes_ = self.best_estimator_.classes_
         return self
 
@@ -145,67 +153,19 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         bags: ArrayLike | None = None,
+        totals: ArrayLike | None = None,
     ) -> float:
         """The best estimator's `score`."""
-        return self._best().score(X, y, sample_weight, bags=bags)
+        return score_of(self._best(), X, y, sample_weight, bags, totals=totals)
+
+    def _loss(self, model: BagClassifier, held_out: Any, scores: np.ndarray) -> float:
+        if self.criterion is None:
+            return criterion_of(model, held_out, scores)
+        return CRITERIA[self.criterion](Observations.from_rows(held_out.y, held_out.index), scores)
 
     def _best(self) -> BagClassifier:
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
-
-    def _with(self, settings: Mapping[str, Any]) -> BagClassifier:
-        return clone(self.estimator).set_params(**settings)
-
-    def _candidates(self) -> list[dict[str, Any]]:
-        """Every point of the grid, in order and checked."""
-        if not isinstance(self.estimator, BagClassifier):
-            raise ValueError(
-                f"BagSearchCV needs a bagwise estimator, not {self.estimator!r}. Make the search "
-                "the last step of a Pipeline, or use GridSearchCV with BagKFold."
-            )
-        check_settings(self, {"criterion": one_of(*CRITERIA, None), "cv": whole_from(2) | SPLITTER})
-        grid = self.estimator.default_grid if self.grid is None else self.grid
-        if not isinstance(grid, Mapping):
-            raise ValueError(f"grid must be a dict of lists, not {grid!r}.")
-        for name, values in grid.items():
-            if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
-                raise ValueError(f"grid[{name!r}] must be a list of values, not {values!r}.")
-        candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        for settings in candidates:
-            self._with(settings)._check_settings()
-        return candidates
-
-    def _validate(
-        self,
-        candidates: Sequence[Mapping[str, Any]],
-        X: Any,
-        shares: np.ndarray,
-        index: np.ndarray,
-        train: np.ndarray,
-        held_out: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each candidate's criterion on one fold, and its scores of the held-out rows."""
-        losses = np.full(len(candidates), np.nan)
-        scores = np.full((len(candidates), len(held_out)), np.nan)
-        if not Bags.from_rows(shares[train], index[train]).informative:
-            return losses, scores
-        held_out_bags = Bags.from_rows(shares[held_out], index[held_out])
-
-        def unshared(place: int) -> str:
-            settings = candidates[place].items()
-            return repr([value for name, value in settings if name not in self.estimator._shared])
-
-        for places in grouped(range(len(candidates)), unshared).values():
-            models = [self._with(candidates[place]) for place in places]
-            first = models[0]
-            first._fit_together(
-                models, _safe_indexing(X, train), shares[train], index[train], warn=False
-            )
-            scores[places] = first._decide(models, first._prepare(_safe_indexing(X, held_out)))
-            for place, model in zip(places, models, strict=True):
-                criterion = CRITERIA[self.criterion] if self.criterion else model._criterion
-                losses[place] = criterion(held_out_bags, scores[place])
-        return losses, scores
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -213,10 +173,35 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return tags
 
 
+def candidates_of(search: BagSearchCV) -> list[dict[str, Any]]:
+    """Every point of its grid, in order and checked."""
+    if not isinstance(search.estimator, BagClassifier):
+        raise ValueError(
+            f"BagSearchCV needs a bagwise estimator, not {search.estimator!r}. Make the search "
+            "the last step of a Pipeline, or use GridSearchCV with BagKFold."
+        )
+    check_settings(search, {"criterion": one_of(*CRITERIA, None), "cv": whole_from(2) | SPLITTER})
+    grid = search.estimator.default_grid if search.grid is None else search.grid
+    if not isinstance(grid, Mapping):
+        raise ValueError(f"grid must be a dict of lists, not {grid!r}.")
+    for name, values in grid.items():
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise ValueError(f"grid[{name!r}] must be a list of values, not {values!r}.")
+    candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    for settings in candidates:
+        configured(search.estimator, settings)
+    return candidates
+
+
+def _given(**known: Any) -> dict[str, Any]:
+    return {name: value for name, value in known.items() if value is not None}
+
+
 class BagScorer:
     """A scorer for `GridSearchCV` and `cross_val_score`: minus a criterion on held-out bags.
 
     A fold on which the criterion is undefined scores 0 for every model, so it sways no search.
+    It gives a warning.
 
     Parameters
     ----------
@@ -230,7 +215,9 @@ class BagScorer:
     def __call__(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, *, bags: ArrayLike | None = None
     ) -> float:
-        return as_score(CRITERIA[self.criterion], y, estimator.decision_function(X), bags)
+        observed = Observations.from_rows(y, require_ids(bags))
+        scores = as_scores(estimator.decision_function(X), observed)
+        return as_score(CRITERIA[self.criterion](observed, scores))
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)

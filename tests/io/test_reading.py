@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from bagwise.columns import Column
+from bagwise.features.columns import Column
 from bagwise.io import table as tables
 from bagwise.io.errors import InputError, InputWarning
 from bagwise.io.features import ModelInput, training_frame
@@ -205,7 +205,7 @@ MANY = "group,x\n" + "".join(f"1,{number}\n" for number in range(30))
         ("group,x\n", "no rows"),
         ("\n \n", "is empty"),
         ("group" + ",x" * 5_000, "5,001 columns; the limit is 5,000"),
-        ("group,x\n1,é\n2,é\n".encode() + b"3,\xe9\n", "line 4 is not UTF-8"),
+        (("group,x\n" + "1,é\n" * 50_000).encode() + b"3,\xe9\n", "another encoding.*--encoding"),
         (CLEAN.encode("utf-16")[:-1], "damaged"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut off"),
         (b"PAR1 and no more", "cut off"),
@@ -224,6 +224,7 @@ def test_what_cannot_be_read_is_refused(saved, content, message):
     [
         (FORMS["title rows"], "line 4 is taken for the column names"),
         (FORMS["Windows-1252"], "read as Windows-1252"),
+        ("group,x\n1,é\n2,é\n".encode() + b"3,\xe9t\n", "not all UTF-8, so it is read as Windows"),
         (CLEAN + "Total,5,,\n", "line 6 is left out as a line of totals"),
         (CLEAN + "4,12", "line 6 has fewer cells"),
         (FORMS["short years"], "1930 to 2029"),
@@ -240,6 +241,17 @@ def test_what_cannot_be_read_is_refused(saved, content, message):
 def test_a_guess_is_never_silent(saved, content, message):
     with pytest.warns(InputWarning, match=message):
         values_of(saved(content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32"])
+def test_a_lone_accent_after_a_megabyte_of_digits(saved, encoding):
+    text = "group,x,y\n" + "1,123456789012345678901234567890123456789,a\n" * 25_000 + "2,0,é\n"
+    assert values_of(saved(text.encode(encoding)))[-1] == [2, 0, "é"]
+
+
+def test_a_given_encoding_is_taken(saved):
+    table = open_table(saved("group,x\n1,Łódź\n".encode("cp1250")), ["group"], "cp1250")
+    assert table.whole().columns[1].to_pylist() == ["Łódź"]
 
 
 def test_a_clean_file_gets_no_warning(saved):

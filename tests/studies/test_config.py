@@ -5,8 +5,8 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
-from bagwise.studies.config import checked_config
-from bagwise.studies.errors import StudyError
+from studies.config import checked_config
+from studies.errors import StudyError
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 def check(override="{}"):
     config = yaml.safe_load((ROOT / "config.yaml").read_text(encoding="utf-8"))
     update_config(config, yaml.safe_load(override))
-    return checked_config(config, ROOT / "workflow/schemas/config.schema.yaml")
+    return checked_config(config)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def check(override="{}"):
         ("natural: {group_by: {age: [years]}}", "group_by.age: unknown column 'years'"),
         ("methods: {count: {criterion: share_error}}", "'criterion' has no effect"),
         ("table_s1: {methods: [svr_svm]}", "'svr_svm' does not learn from the bags' shares"),
-        ("methods: {mine: {estimator: bagwise.Mine}}", "methods.mine: .*'Mine'"),
+        ("methods: {mine: {estimator: bagwise.Mine}}", "methods.mine: .*Mine"),
         ("methods: {mine: {estimater: bagwise.LMMCM}}", "Did you mean 'estimator'"),
     ],
 )

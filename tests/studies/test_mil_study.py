@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,12 @@ import pytest
 import yaml
 from matplotlib.image import imread
 from scipy import stats
-from workspace import ROOT
+from workspace import ROOT, Workspace
 
 from bagwise import BagSearchCV
-from bagwise.studies.config import checked_config
-from bagwise.studies.errors import StudyError
-from bagwise.studies.mil import classic, summaries, synthetic, theorems
-from bagwise.studies.mil.plan import MultipleInstanceStudy
+from studies.config import checked_config
+from studies.errors import StudyError
+from studies.mil import classic, summaries, synthetic, theorems
 
 RECIPE = {"estimator": "bagwise.SVRSVM", "grid": {"cost": [1, 10]}}
 JOB = {"inner_folds": 2, "method": "svr_svm", "recipe": RECIPE}
@@ -28,7 +26,7 @@ LABELS = {"svr_svm": "SVR-SVM", "other": "Other"}
 def config_with(**changes):
     config = yaml.safe_load((ROOT / "config.yaml").read_text(encoding="utf-8"))
     config["mil"].update(changes)
-    return checked_config(config, ROOT / "workflow/schemas/config.schema.yaml")
+    return checked_config(config)
 
 
 def test_each_bag_is_tested_once_by_a_model_that_never_met_it(monkeypatch):
@@ -46,51 +44,54 @@ def test_each_bag_is_tested_once_by_a_model_that_never_met_it(monkeypatch):
 def test_the_table_marks_the_winner_and_says_what_is_missing(tmp_path):
     empty, fox, musk = (tmp_path / name for name in ("fox.csv", "fox.json", "musk.json"))
     empty.touch()
-    classic.write_trials([empty], [fox], dataset="fox", repeats=1, folds=2, **JOB)
+    classic.write_trials(table=empty, record=fox, dataset="fox", repeats=1, folds=2, **JOB)
     trials = [
         {"dataset": "musk1", "method": method, "seed": seed, "accuracy": accuracy, "auc": 1}
         for method, accuracies in {"svr_svm": [0.5, 0.7], "other": [0.8, 0.8]}.items()
         for seed, accuracy in enumerate(accuracies)
     ]
     musk.write_text(json.dumps({"trials": trials}))
-    outputs = [tmp_path / name for name in ("trials.csv", "table.csv", "table.md")]
-    summaries.write_tables([musk, fox], outputs, labels=LABELS, datasets=["musk1", "fox"])
-    assert outputs[0].read_text().startswith("dataset,method,seed,accuracy,auc,cpu_seconds\n")
-    text = outputs[2].read_text(encoding="utf-8")
+    outputs = {name: tmp_path / name for name in ("trials_csv", "table_csv", "table_md")}
+    summaries.write_tables(records=[musk, fox], **outputs, labels=LABELS, datasets=["musk1", "fox"])
+    assert (
+        outputs["trials_csv"]
+        .read_text()
+        .startswith("dataset,method,seed,accuracy,auc,cpu_seconds\n")
+    )
+    text = outputs["table_md"].read_text(encoding="utf-8")
     assert re.search(r"Musk1 +\| 2 +\| 0.600 ± 0.141 +\| \*\*0.800 ± 0.000\*\*", text)
     assert "Fox is left out" in text
     assert "Musk1 is left out" not in text
-    summaries.write_tables([fox], outputs, labels=LABELS, datasets=["fox"])
-    assert "Fox is left out" in outputs[2].read_text(encoding="utf-8")
+    summaries.write_tables(records=[fox], **outputs, labels=LABELS, datasets=["fox"])
+    assert "Fox is left out" in outputs["table_md"].read_text(encoding="utf-8")
 
 
-def test_a_missing_data_set_is_fetched_again_once_its_file_is_there(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    tables = Path("results/data/mil")
-    tables.mkdir(parents=True)
-    for name, content in {"fox": "", "tiger": "", "elephant": "0,0,1"}.items():
-        (tables / f"{name}.csv").write_text(content)
-    Path("results/mil").mkdir()
-    Path("results/mil/provenance.json").touch()
-    Path("fox.mat").touch()
-    Path("elephant.mat").touch()
-    MultipleInstanceStudy("mil", {**config_with(), "data_dir": "."}).forget_missing()
-    assert {path.stem for path in tables.iterdir()} == {"tiger", "elephant"}
-    assert not Path("results/mil/provenance.json").exists()
+def test_a_missing_data_set_is_fetched_again_once_its_file_is_there(tmp_path):
+    workspace = Workspace(tmp_path, {"sources": ["folder"]})
+    workspace.environment |= {"BAGWISE_SOURCES": "folder", "BAGWISE_DATA_DIR": "."}
+    table = "results/data/mil/fox.csv"
+    workspace.run(table, "--cores", "1")
+    finished = tmp_path / "results/mil/provenance.json"
+    finished.parent.mkdir()
+    finished.touch()
+    (tmp_path / "fox.mat").touch()
+    assert "rule mil_fetch" in workspace.run(table, "--dry-run")
+    assert finished.exists()  # a dry run changes nothing
+    assert (tmp_path / table).exists()
 
 
 def test_the_sweep_finds_the_witness_rate(tmp_path):
     records = [tmp_path / "3.json", tmp_path / "8.json"]
     for path in records:
         design = {"witnesses": int(path.stem), "runs": 3, "bags": 20, "bag_size": 10}
-        synthetic.write_trials([], [path], **design, **JOB)
-    outputs = [tmp_path / name for name in ("trials.csv", "witness.md", "witness.png")]
-    summaries.write_witness(records, outputs, labels=LABELS)
-    trials = pd.read_csv(outputs[0])
+        synthetic.write_trials(record=path, **design, **JOB)
+    outputs = {name: tmp_path / f"{name}.png" for name in ("trials_csv", "table_md", "plot")}
+    summaries.write_witness(records=records, **outputs, labels=LABELS)
+    trials = pd.read_csv(outputs["trials_csv"])
     assert trials["rate"].tolist() == [0.3] * 3 + [0.8] * 3
     assert (trials["witness_rate"] - trials["rate"]).abs().max() < 0.15
     assert (trials["best_row_error"] <= trials["row_error"]).all()
-    assert imread(outputs[2]).std() > 0.01
+    assert imread(outputs["plot"]).std() > 0.01
 
 
 def test_the_best_threshold_is_that_of_brute_force():

@@ -1,8 +1,10 @@
 import subprocess
 import sys
 
+from workspace import ROOT
+
 JOB = """
-from bagwise.studies.numba_cache import private_numba_cache
+from studies.jobs.numba_cache import private_numba_cache
 with private_numba_cache():
     import numpy as np
     from bagwise.solvers.lbfgs import _subtract
@@ -15,6 +17,7 @@ with private_numba_cache():
 def test_jobs_that_start_at_once_leave_a_cache_that_works(tmp_path, monkeypatch):
     """They compile different signatures of one function, which is what corrupts a plain cache."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "workflow"))
 
     def run(*dtypes):
         jobs = [

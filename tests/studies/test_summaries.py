@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from bagwise.studies import comparison, tables
-from bagwise.studies.beyond.differences import differences
-from bagwise.studies.records import CELL, summarise
+from studies.beyond.differences import differences
+from studies.summaries.records import summarise
+from studies.table_s1 import comparison, tables
+from studies.table_s1.tables import CELL
 
 LABELS = {"a": "A_1", "b": "B-∝"}
 

@@ -1,21 +1,22 @@
 """The study `theory`, and the library code that only it and its readers call."""
 
 import json
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
 from workspace import ROOT
 
-from bagwise.bags import Bags
-from bagwise.dependence import draw_labels
-from bagwise.losses import LOGISTIC
+from bagwise.bags import Observations
 from bagwise.metrics import corrected_risk
-from bagwise.studies.theory import bounds, consistency, drawings, models
-from bagwise.studies.theory.claims import Claim, read_record, write_part, write_record
-from bagwise.studies.theory.plan import PARTS, Theory
-from bagwise.studies.theory.summary import write_claims
-from bagwise.thresholds import best_threshold, corrected_errors, proportion_risks
+from bagwise.objectives.losses import LOGISTIC
+from studies.theory import bounds, consistency, drawings, models
+from studies.theory.claims import Claim, read_record, write_record
+from studies.theory.correlated import draw_labels
+from studies.theory.study import PARTS, Theory
+from studies.theory.summary import write_claims
+from studies.theory.thresholds import best_threshold, corrected_errors, proportion_risks
 
 REFERENCE = ROOT / "results/reference/theory"
 FALSE = {"huberised_hinge_bends_alike", "bm_dominates_bp_for_unequal_sizes"}
@@ -25,12 +26,12 @@ NEED_MANY_REPEATS = ("beat", "excess_error", "deviation_falls")
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "classes"])
 def test_each_part_runs_and_finds_what_theory_says(part, tmp_path):
     record, table, figure = (tmp_path / name for name in ("part.json", "part.csv", "part.png"))
-    write_part([], [record], part=part, repeats=3)
+    import_module(f"studies.theory.{part}").write_part(repeats=3, record=record)
     for claim in read_record(record)[1]:
         assert np.isfinite(claim.measured)
         if not any(word in claim.name for word in NEED_MANY_REPEATS):
             assert claim.holds == (claim.name not in FALSE), claim
-    drawings.write_drawing([record], [table, figure], part=part)
+    drawings.write_drawing(record=record, table_csv=table, plot=figure, part=part)
     assert list(pd.read_csv(table)) == list(pd.read_csv(REFERENCE / f"{part}.csv"))
     assert figure.read_bytes().startswith(b"\x89PNG")
 
@@ -45,7 +46,11 @@ def test_claims_are_judged_and_a_failure_gets_its_reason(tmp_path):
         Claim("missing", "", np.nan, ">", 1),
     ]
     write_record((pd.DataFrame(), claims), tmp_path / "part.json")
-    write_claims([tmp_path / "part.json"], [tmp_path / "claims.csv", tmp_path / "claims.md"])
+    write_claims(
+        records=[tmp_path / "part.json"],
+        as_csv=tmp_path / "claims.csv",
+        as_markdown=tmp_path / "claims.md",
+    )
     lines = (tmp_path / "claims.csv").read_text().splitlines()
     assert lines[:3] == ["claim,expected,measured,holds", "near,1,1.05,true", "far,1,0.8,false"]
     assert [line.split(",")[-1] for line in lines[3:]] == ["true", "false", "false", "false"]
@@ -77,7 +82,7 @@ def test_a_correlation_outside_its_range_is_refused():
 
 @pytest.mark.parametrize("power", [1, 2])
 def test_risks_at_every_threshold_equal_brute_force(bagged, power):
-    bags, scores = Bags.from_rows(bagged.y, bagged.bags), bagged.X[:, 0]
+    bags, scores = Observations.from_rows(bagged.y, bagged.bags), bagged.X[:, 0]
     order = np.argsort(scores)
     above = [scores > threshold for threshold in [-np.inf, *scores[order]]]
     misses = [np.mean(np.abs(bags.means(rows) - bags.shares) ** power) for rows in above]

@@ -68,7 +68,7 @@ def test_another_data_source_reruns_nothing(workspace):
     [
         ("methods/invcal.py", {"invcal"}),
         ("solvers/smo.py", {"alter_svm"}),
-        ("kernels.py", {"invcal", "alter_svm", "lmmcm"}),
+        ("functions/kernels.py", {"invcal", "alter_svm", "lmmcm"}),
     ],
 )
 def test_an_edit_reruns_the_methods_that_it_touches(workspace, file, methods):
@@ -102,9 +102,9 @@ def test_the_report_embeds_the_tables_and_figures(workspace):
 def test_reference_copies_only_a_finished_study(workspace):
     results = workspace.folder / "results"
     with edited(workspace.folder / "src/bagwise/methods/lmmcm.py"):
-        assert "work left" in workspace.run(module="bagwise.studies.reference", succeeds=False)
+        assert "work left" in workspace.run(module="studies.reference", succeeds=False)
     assert not (results / "reference").exists()
-    workspace.run(module="bagwise.studies.reference")
+    workspace.run(module="studies.reference")
     for path in (results / "table_s1").iterdir():
         assert (results / "reference/table_s1" / path.name).read_bytes() == path.read_bytes()
 

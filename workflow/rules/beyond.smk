@@ -1,45 +1,41 @@
-rule beyond_differences:
+rule fixed_total:
+    """The main paper's design: a fixed number of rows, in more or fewer bags."""
+    input:
+        target("fixed_total"),
+
+
+rule beyond:
+    """Our estimator and fairer baselines, in the trials of Table S1."""
+    input:
+        target("beyond"),
+
+
+use rule step as beyond_differences with:
     """Paired differences between methods."""
     localrule: True
     input:
-        data="results/beyond/trials.csv",
-        code=code_of("beyond.differences"),
+        trials_csv="results/beyond/trials.csv",
     output:
-        "results/beyond/differences.csv",
-        "results/beyond/differences.md",
-        shown("results/beyond/differences.png", "differences", "differences.png", "beyond"),
+        differences_csv="results/beyond/differences.csv",
+        differences_md="results/beyond/differences.md",
+        plot=shown("results/beyond/differences.png", "differences", "differences.png", "beyond"),
     log:
         "logs/beyond/differences.log",
     params:
-        settings=lambda _: labels_of("beyond", pairs=config["beyond"]["differences"]),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("beyond.differences.write_differences")
+        **call("beyond.differences.write_differences", lambda _: labels_of("beyond", pairs=config["beyond"]["differences"])),
 
 
-rule beyond_approximation:
+use rule step as beyond_approximation with:
     """The error of the large-bag approximation of the count likelihood."""
     localrule: True
-    input:
-        data=[],
-        code=code_of("beyond.approximation"),
     output:
-        "results/beyond/approximation.csv",
-        "results/beyond/approximation.md",
+        table_csv="results/beyond/approximation.csv",
+        table_md="results/beyond/approximation.md",
     log:
         "logs/beyond/approximation.log",
     params:
-        settings=lambda _: "{}",
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("beyond.approximation.write_errors")
+        **call("beyond.approximation.write_errors"),
+
+
+RESULTS["fixed_total"] = [rules.tables, rules.roc_plot]
+RESULTS["beyond"] = [rules.tables, rules.roc_plot, rules.beyond_differences, rules.beyond_approximation]

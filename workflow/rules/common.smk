@@ -1,75 +1,126 @@
-"""The checked configuration, and the helpers that rules use to name their inputs."""
+"""The checked configuration, and the helpers that rules use to name their files and settings."""
 
 import json
 import shlex
+import sys
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from bagwise.studies import launch
-from bagwise.studies.config import checked_config
-from bagwise.studies.dependencies import source_files
-from bagwise.studies.errors import StudyError
-from bagwise.studies.plan import TRIALS, GridStudy, TrialJob
-from bagwise.studies.registry import STUDY_TYPES, studies_in
-
 WORKFLOW = Path(workflow.basedir) / "workflow"
+sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
+
+from studies.config import checked_config
+from studies.datasets.catalogue import CATALOGUE
+from studies.errors import StudyError
+from studies.jobs import launch
+from studies.registry import studies_in
+from studies.table_s1.study import GridStudy
+from studies.trials.plan import TRIALS, TrialStudy
 
 try:
-    config = checked_config(config, WORKFLOW / "schemas/config.schema.yaml")
+    config = checked_config(config, thorough=workflow.is_main_process)
 except StudyError as error:
     raise WorkflowError(str(error)) from None
 
 launch.export_environment(config)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     # Snakemake clears PYTHONPATH as it enters the environment. The prefix comes after that.
-    shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(launch.package_folder()))}; ")
+    folders = shlex.quote(f"{WORKFLOW}:{launch.package_folder()}")
+    shell.prefix(f"set -euo pipefail; export PYTHONPATH={folders}; ")
 
 STUDIES = studies_in(config)
-GRID_STUDIES = "|".join(name for name, kind in STUDY_TYPES.items() if issubclass(kind, GridStudy))
-
-# A killed run resumes with the same command, with no --unlock.
-if workflow.is_main_process:
-    launch.clear_stale_lock()
+GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
+JOBS = {job.wildcards: job for s in STUDIES.values() if isinstance(s, TrialStudy) for job in s.jobs()}
+RESULTS = {}  # for each study, the rules whose outputs it shows
 
 
 wildcard_constraints:
-    study="|".join(STUDY_TYPES),
-    dataset="[a-z0-9]+",
+    study="|".join(STUDIES),
+    dataset=r"\w[\w-]*",
     range="low|high",
     method=r"\w+",
 
 
-def step(name):
-    """The command that calls a function of bagwise.studies on a rule's `data` and `settings`."""
-    return (
-        f"python -m bagwise.studies {name} "
-        "{params.settings:q} -i {input.data:q} -o {output:q} > {log:q} 2>&1"
-    )
+def call(function, settings=lambda wildcards: {}):
+    """A rule's `params`: the function of workflow/studies that it calls, its settings and its code."""
+
+    def code(wildcards):
+        # Only the main process decides what to rerun. A fetch is held by its fingerprint instead.
+        if not workflow.is_main_process or function.startswith("datasets."):
+            return None
+        from studies.jobs.code import digest
+
+        estimator = settings(wildcards).get("recipe", {}).get("estimator")
+        return digest(function.format(**wildcards), estimator)
+
+    return {"function": function, "settings": lambda w: json.dumps(settings(w)), "code": code}
 
 
-def code_of(module):
-    return source_files(f"bagwise.studies.{module}")
+def named(files):
+    """A rule's inputs or outputs, as the arguments of `python -m studies`."""
+    return [
+        f"{name}{'' if isinstance(paths, str) else '[]'}={path}"
+        for name, paths in files.items()
+        for path in ([paths] if isinstance(paths, str) else paths)
+    ]
 
 
-def trial_job(wildcards):
-    return TrialJob.named(dict(wildcards.items()), config)
+def request(megabytes, minutes):
+    """A cluster job's `resources`, as numbers or functions of the wildcards. A retry asks for more."""
+
+    def growing(amount):
+        return lambda wildcards, attempt: attempt * (amount(wildcards) if callable(amount) else amount)
+
+    return {"mem_mb": growing(megabytes), "runtime": growing(minutes)}
 
 
-def study_files(study):
-    return [f"results/{study}/{name}" for name in STUDIES[study].files()]
+def shown(path, caption, name, study="{study}"):
+    """Put a figure or a page in the report. `caption` names a file in workflow/report/."""
+    caption = str(WORKFLOW / f"report/{caption}.rst")
+    return report(path, caption=caption, category=study, labels={"Result": name})
+
+
+def job_of(wildcards):
+    return JOBS[wildcards.dataset, wildcards.design, wildcards.method, wildcards.seeds]
+
+
+def trial_settings(wildcards):
+    job = job_of(wildcards)
+    return {"cell": asdict(job.cell), "seeds": job.seeds, "method": job.method, "recipe": job.recipe}
+
+
+def dataset_settings(wildcards):
+    """An optional data set is fetched again once its file is in the folder."""
+    dataset = CATALOGUE[wildcards.dataset]
+    if dataset.get("optional"):
+        files = [Path(config["data_dir"], name) for name in dataset["copies"]["folder"]["files"]]
+        dataset = {**dataset, "in_folder": all(file.expanduser().exists() for file in files)}
+    return {"dataset": dataset}
+
+
+def labels_of(study, **more):
+    return {"labels": STUDIES[study].labels, **more}
+
+
+def results_of(study):
+    """The outputs of the study's rules, for each value of their wildcards."""
+    if study not in STUDIES:
+        raise WorkflowError(f"config.yaml has no block `{study}`. Copy it from a new config.yaml.")
+    patterns = [pattern for rule in RESULTS[study] for pattern in rule.output]
+    paths = expand(patterns, study=study, **STUDIES[study].wildcards())
+    return list(dict.fromkeys(map(str, paths)))
 
 
 def target(study):
     """All that a study makes: its tables and figures, their provenance, and the report's pages."""
 
     def inputs(_):
-        if study not in STUDIES:
-            raise WorkflowError(f"config.yaml has no block `{study}`. Copy it from a new config.yaml.")
-        names = [*STUDIES[study].files(), "provenance.json"]
-        pages = [f"results/pages/{study}/{n}.html" for n in names if n.endswith((".md", ".json"))]
-        return [f"results/{study}/{name}" for name in names] + pages
+        files = [*results_of(study), f"results/{study}/provenance.json"]
+        texts = [Path(file).name for file in files if file.endswith((".md", ".json"))]
+        return files + [f"results/pages/{study}/{name}.html" for name in texts]
 
     return inputs
 
@@ -81,21 +132,11 @@ def finished_studies(wildcards):
     return [path for name in finished for path in target(name)(wildcards)]
 
 
-def shown(path, caption, name, study="{study}"):
-    """Put a figure or a page in the report. `caption` names a file in workflow/report/."""
-    return report(path, caption=f"../report/{caption}.rst", category=study, labels={"Result": name})
+def provenance_settings(wildcards):
+    versions = {name: version(name) for name in ("bagwise", "snakemake")}
+    return {"config": STUDIES[wildcards.study].settings(), "versions": versions}
 
 
-def labels_of(study, **more):
-    return json.dumps({"labels": STUDIES[study].labels, **more})
-
-
-def provenance_of(wildcards):
-    study = STUDIES[wildcards.study]
-    return json.dumps(
-        {
-            "config": study.settings(),
-            "versions": {name: version(name) for name in ("bagwise", "snakemake")},
-            "files": study.files(),
-        }
-    )
+# A killed run resumes with the same command, with no --unlock.
+if workflow.is_main_process:
+    launch.clear_stale_lock()

@@ -1,161 +1,98 @@
-from bagwise.studies.mil import plan as mil_plan
-
-if "mil" in STUDIES and workflow.is_main_process:
-    STUDIES["mil"].forget_missing()
+from studies.mil.study import CLASSIC, DATA, SYNTHETIC
 
 
-rule mil_fetch:
-    """A multiple-instance data set's canonical table. Fox's or Tiger's is empty if no source has it."""
-    localrule: True
+rule mil:
+    """SVR-SVM and two baselines on the classic multiple-instance data, and on synthetic bags."""
     input:
-        data=[],
+        target("mil"),
+
+
+use rule fetch as mil_fetch with:
+    """A multiple-instance data set. Fox's or Tiger's table is empty if no source has it."""
     output:
-        f"{mil_plan.DATA}.csv",
-        f"{mil_plan.DATA}.json",
-    log:
-        "logs/data/mil/{dataset}.log",
-    params:
-        settings=lambda wildcards: json.dumps({"dataset": wildcards.dataset}),
-    conda:
-        "../../envs/fetch.yaml"
-    threads: 1
-    resources:
-        mem_mb=600,
-        runtime=15,
-    shell:
-        step("mil.data.write_table")
+        table=f"{DATA}.csv",
+        record=f"{DATA}.json",
 
 
-rule mil_classic:
+use rule step as mil_classic with:
     """Every repeat of one method's nested cross-validation on one data set."""
     input:
-        data=f"{mil_plan.DATA}.csv",
-        code=lambda w: STUDIES["mil"].code("classic", w.method),
+        table=f"{DATA}.csv",
     output:
-        f"results/{mil_plan.CLASSIC}.json",
+        record=f"results/{CLASSIC}.json",
     log:
-        f"logs/{mil_plan.CLASSIC}.log",
+        f"logs/{CLASSIC}.log",
     params:
-        settings=lambda w: STUDIES["mil"].classic_settings(w.dataset, w.method),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
+        **call("mil.classic.write_trials", lambda w: STUDIES["mil"].classic_settings(w.dataset, w.method)),
+    wildcard_constraints:
+        dataset="[a-z0-9]+",
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * 1200,
-        runtime=lambda wildcards, attempt: attempt * 30,
-    shell:
-        step("mil.classic.write_trials")
+        **request(megabytes=1200, minutes=30),
 
 
-rule mil_synthetic:
+use rule step as mil_synthetic with:
     """Every run of one method at one witness rate."""
-    input:
-        data=[],
-        code=lambda w: STUDIES["mil"].code("synthetic", w.method),
     output:
-        f"results/{mil_plan.SYNTHETIC}.json",
+        record=f"results/{SYNTHETIC}.json",
     log:
-        f"logs/{mil_plan.SYNTHETIC}.log",
+        f"logs/{SYNTHETIC}.log",
     params:
-        settings=lambda w: STUDIES["mil"].synthetic_settings(w.witnesses, w.method),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
+        **call("mil.synthetic.write_trials", lambda w: STUDIES["mil"].synthetic_settings(w.witnesses, w.method)),
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * 700,
-        runtime=lambda wildcards, attempt: attempt * 15,
-    shell:
-        step("mil.synthetic.write_trials")
+        **request(megabytes=700, minutes=15),
 
 
-rule mil_tables:
+use rule step as mil_tables with:
     """Every repeat's accuracy and AUC, and their table."""
     localrule: True
     input:
-        data=lambda _: STUDIES["mil"].classic_trials(),
-        code=code_of("mil.summaries"),
+        records=lambda _: STUDIES["mil"].classic_trials(),
     output:
-        "results/mil/trials.csv",
-        "results/mil/table.csv",
-        "results/mil/table.md",
+        trials_csv="results/mil/trials.csv",
+        table_csv="results/mil/table.csv",
+        table_md="results/mil/table.md",
     log:
         "logs/mil/tables.log",
     params:
-        settings=lambda _: STUDIES["mil"].table_settings(),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("mil.summaries.write_tables")
+        **call("mil.summaries.write_tables", lambda _: labels_of("mil", datasets=config["mil"]["datasets"])),
 
 
-rule mil_witness:
+use rule step as mil_witness with:
     """Errors and the estimated witness rate, against the true rate."""
     localrule: True
     input:
-        data=lambda _: STUDIES["mil"].synthetic_trials(),
-        code=code_of("mil.summaries"),
+        records=lambda _: STUDIES["mil"].synthetic_trials(),
     output:
-        "results/mil/witness_trials.csv",
-        "results/mil/witness.md",
-        shown("results/mil/witness.png", "mil_witness", "witness.png", "mil"),
+        trials_csv="results/mil/witness_trials.csv",
+        table_md="results/mil/witness.md",
+        plot=shown("results/mil/witness.png", "mil_witness", "witness.png", "mil"),
     log:
         "logs/mil/witness.log",
     params:
-        settings=lambda _: labels_of("mil"),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("mil.summaries.write_witness")
+        **call("mil.summaries.write_witness", lambda _: labels_of("mil")),
 
 
-rule mil_theorem1:
+use rule step as mil_theorem1 with:
     """Theorem 1's bound beside simulated sums of ratios."""
     localrule: True
-    input:
-        data=[],
-        code=code_of("mil.theorems"),
     output:
-        "results/mil/theorem1.csv",
-        shown("results/mil/theorem1.png", "mil_theorem1", "theorem1.png", "mil"),
+        table="results/mil/theorem1.csv",
+        plot=shown("results/mil/theorem1.png", "mil_theorem1", "theorem1.png", "mil"),
     log:
         "logs/mil/theorem1.log",
     params:
-        settings=lambda _: "{}",
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("mil.theorems.write_bound")
+        **call("mil.theorems.write_bound"),
 
 
-rule mil_theorem2:
+use rule step as mil_theorem2 with:
     """Theorem 2's transform, for two losses."""
     localrule: True
-    input:
-        data=[],
-        code=code_of("mil.theorems"),
     output:
-        shown("results/mil/theorem2.png", "mil_theorem2", "theorem2.png", "mil"),
+        plot=shown("results/mil/theorem2.png", "mil_theorem2", "theorem2.png", "mil"),
     log:
         "logs/mil/theorem2.log",
     params:
-        settings=lambda _: "{}",
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("mil.theorems.write_transform")
+        **call("mil.theorems.write_transform"),
+
+
+RESULTS["mil"] = [rules.mil_tables, rules.mil_witness, rules.mil_theorem1, rules.mil_theorem2]

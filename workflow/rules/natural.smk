@@ -1,111 +1,69 @@
-rule natural_trial:
-    """Tune, fit and test one method on one grouping."""
+from studies.natural.study import ESTIMATE, SIMULATION
+
+
+rule natural:
+    """Groups as they really occur, and the label-free quality estimate."""
     input:
-        data=lambda _: f"results/data/{config['natural']['dataset']}.csv",
-        code=lambda w: STUDIES["natural"].trial_code(w.method),
-    output:
-        "results/jobs/natural/trials/{grouping}/{method}/{seed}.json",
-    log:
-        "logs/natural/trials/{grouping}/{method}/{seed}.log",
-    params:
-        settings=lambda w: STUDIES["natural"].trial_settings(w.grouping, w.method, w.seed),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=lambda _, attempt: attempt * 1200,
-        runtime=lambda _, attempt: attempt * 15,
-    shell:
-        step("natural.trial.write_trial")
+        target("natural"),
 
 
-rule natural_estimate:
+use rule step as natural_estimate with:
     """The label-free quality estimate on one grouping."""
     input:
-        data=lambda _: f"results/data/{config['natural']['dataset']}.csv",
-        code=code_of("natural.estimates"),
+        table=lambda _: f"results/data/{config['natural']['dataset']}.csv",
     output:
-        "results/jobs/natural/estimates/{grouping}.json",
+        record=ESTIMATE,
     log:
         "logs/natural/estimates/{grouping}.log",
     params:
-        settings=lambda w: json.dumps({"grouping": STUDIES["natural"].grouping(w.grouping, 0)}),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
+        **call("natural.estimates.write_estimate", lambda w: {"cell": asdict(STUDIES["natural"].cell(w.grouping))}),
     resources:
-        mem_mb=lambda _, attempt: attempt * 1200,
-        runtime=lambda _, attempt: attempt * 15,
-    shell:
-        step("natural.estimates.write_estimate")
+        **request(megabytes=1200, minutes=15),
 
 
-rule natural_simulation:
+use rule step as natural_simulation with:
     """The quality estimate on simulated data that meet its assumption."""
-    input:
-        data=[],
-        code=code_of("natural.estimates"),
     output:
-        "results/jobs/natural/simulation.json",
+        record=SIMULATION,
     log:
         "logs/natural/simulation.log",
     params:
-        settings=lambda _: json.dumps({"runs": config["natural"]["simulations"]}),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
+        **call("natural.estimates.write_simulation", lambda _: {"runs": config["natural"]["simulations"]}),
     resources:
-        mem_mb=lambda _, attempt: attempt * 700,
-        runtime=lambda _, attempt: attempt * 30,
-    shell:
-        step("natural.estimates.write_simulation")
+        **request(megabytes=700, minutes=30),
 
 
-rule natural_results:
+use rule step as natural_results with:
     """AUC, log loss and calibration."""
     localrule: True
     input:
-        data=lambda _: STUDIES["natural"].trials(),
-        code=code_of("natural.summaries"),
+        records=lambda _: STUDIES["natural"].trials(),
     output:
-        "results/natural/trials.csv",
-        "results/natural/table.csv",
-        "results/natural/table.md",
-        shown("results/natural/scores.png", "natural_scores", "scores.png", "natural"),
-        shown("results/natural/calibration.png", "natural_calibration", "calibration.png", "natural"),
+        trials_csv="results/natural/trials.csv",
+        table_csv="results/natural/table.csv",
+        table_md="results/natural/table.md",
+        scores_png=shown("results/natural/scores.png", "natural_scores", "scores.png", "natural"),
+        calibration_png=shown("results/natural/calibration.png", "natural_calibration", "calibration.png", "natural"),
     log:
         "logs/natural/results.log",
     params:
-        settings=lambda _: labels_of("natural"),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("natural.summaries.write_results")
+        **call("natural.summaries.write_results", lambda _: labels_of("natural")),
 
 
-rule natural_quality:
+use rule step as natural_quality with:
     """The quality estimate beside the truth."""
     localrule: True
     input:
-        data=lambda _: [*STUDIES["natural"].estimates(), "results/jobs/natural/simulation.json"],
-        code=code_of("natural.summaries"),
+        estimates=lambda _: STUDIES["natural"].estimates(),
+        runs=SIMULATION,
     output:
-        "results/natural/quality.csv",
-        "results/natural/simulation.csv",
-        "results/natural/quality.md",
+        quality_csv="results/natural/quality.csv",
+        simulation_csv="results/natural/simulation.csv",
+        quality_md="results/natural/quality.md",
     log:
         "logs/natural/quality.log",
     params:
-        settings=lambda _: "{}",
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("natural.summaries.write_quality")
+        **call("natural.summaries.write_quality"),
+
+
+RESULTS["natural"] = [rules.natural_results, rules.natural_quality]

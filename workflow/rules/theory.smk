@@ -1,93 +1,69 @@
-from bagwise.studies.theory.plan import PARTS, RECORD
+from studies.theory.study import PARTS, RECORD
 
 
-rule theory_simulation:
-    """One part of the supplement, simulated: its table and its claims."""
+rule theory:
+    """The claims of the paper's supplement, each checked by simulation."""
     input:
-        data=[],
-        code=lambda wildcards: code_of(f"theory.{wildcards.part}"),
+        target("theory"),
+
+
+use rule step as theory_simulation with:
+    """One part of the supplement, simulated: its table and its claims."""
     output:
-        RECORD,
+        record=RECORD,
     log:
         "logs/theory/{part}.log",
+    params:
+        **call("theory.{part}.write_part", lambda _: {"repeats": config["theory"]["repeats"]}),
     wildcard_constraints:
         part="|".join(part for part in PARTS if part != "classes"),
-    params:
-        settings=lambda w: json.dumps({"part": w.part, "repeats": config["theory"]["repeats"]}),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=700,
-        runtime=lambda _: 5 + config["theory"]["repeats"] // 10,
-    shell:
-        step("theory.claims.write_part")
+        **request(700, lambda _: 5 + config["theory"]["repeats"] // 10),
 
 
-rule theory_classes:
+use rule step as theory_classes with:
     """The kernel beside the network, and the constants of their classes."""
     input:
-        data=lambda _: STUDIES["theory"].class_inputs(),
-        code=code_of("theory.classes"),
+        table=lambda _: f"results/data/{config['theory']['datasets'][0]}.csv",
+        records=lambda _: STUDIES["theory"].trials(),
     output:
-        RECORD.format(part="classes"),
+        record=RECORD.format(part="classes"),
     log:
         "logs/theory/classes.log",
     params:
-        settings=lambda _: json.dumps({"methods": STUDIES["theory"].methods}),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
+        **call("theory.classes.write_classes", lambda _: STUDIES["theory"].class_settings()),
     resources:
-        mem_mb=lambda _, attempt: attempt * STUDIES["theory"].class_megabytes(),
-        runtime=15,
-    shell:
-        step("theory.classes.write_classes")
+        **request(lambda _: next(STUDIES["theory"].jobs()).megabytes, 15),
 
 
-rule theory_drawing:
+use rule step as theory_drawing with:
     """One part's table and figure."""
     localrule: True
     input:
-        data=RECORD,
-        code=code_of("theory.drawings"),
+        record=RECORD,
     output:
-        "results/theory/{part}.csv",
-        shown("results/theory/{part}.png", "theory", "{part}.png", "theory"),
+        table_csv="results/theory/{part}.csv",
+        plot=shown("results/theory/{part}.png", "theory", "{part}.png", "theory"),
     log:
         "logs/theory/{part}.drawing.log",
+    params:
+        **call("theory.drawings.write_drawing", lambda w: {"part": w.part}),
     wildcard_constraints:
         part="|".join(PARTS),
-    params:
-        settings=lambda wildcards: json.dumps({"part": wildcards.part}),
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("theory.drawings.write_drawing")
 
 
-rule theory_claims:
+use rule step as theory_claims with:
     """Every claim, and whether it holds."""
     localrule: True
     input:
-        data=lambda _: STUDIES["theory"].part_records(),
-        code=code_of("theory.summary"),
+        records=lambda _: STUDIES["theory"].part_records(),
     output:
-        "results/theory/claims.csv",
-        "results/theory/claims.md",
+        as_csv="results/theory/claims.csv",
+        as_markdown="results/theory/claims.md",
     log:
         "logs/theory/claims.log",
     params:
-        settings=lambda _: "{}",
-    conda:
-        "../../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=5,
-    shell:
-        step("theory.summary.write_claims")
+        **call("theory.summary.write_claims"),
+
+
+RESULTS["theory"] = [rules.theory_claims, rules.theory_drawing, rules.tables, rules.roc_plot]

@@ -1,5 +1,5 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-description: What config.yaml may hold. bagwise.studies.config checks what a schema cannot.
+description: What config.yaml may hold. studies/config.py checks what a schema cannot.
 type: object
 additionalProperties: false
 required: [methods, table_s1]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bagwise.cli.messages import plainly
-from bagwise.cli.options import DateOrder, Decimal, Method, Model, Rows, Scale
+from bagwise.cli.options import DateOrder, Decimal, Encoding, Method, Model, Rows, Scale
 
 app = typer.Typer(
     add_completion=False,
@@ -74,6 +74,7 @@ def fit(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     scale: Scale = None,
+    encoding: Encoding = None,
     method: Annotated[
         Method | None,
         typer.Option(help="The default is count, which gives probabilities; for --label, svr_svm."),
@@ -112,7 +113,7 @@ def fit(
             shares,
             Roles(bag, share, count, total, label),
             ignore or [],
-            Conventions(decimal, date_order),
+            Conventions(decimal, date_order, encoding=encoding),
             int(scale) if scale else None,
             method or ("svr_svm" if label else "count"),
             seed,
@@ -138,6 +139,7 @@ def predict(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     scale: Scale = None,
+    encoding: Encoding = None,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
 ) -> None:
     """Write a probability for each row, in the rows' order.
@@ -153,7 +155,7 @@ def predict(
         from bagwise.cli import predict
         from bagwise.io.reader import Conventions
 
-        given = Conventions(decimal, date_order)
+        given = Conventions(decimal, date_order, encoding=encoding)
         predict.run(model, rows, shares, keep or [], given, int(scale) if scale else None, out)
 
 

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from bagwise.grouping import grouped
+from bagwise._support.by_key import grouped
 from bagwise.quality import Quality
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bagwise.files import written_whole
+from bagwise._support.files import written_whole
 
 N_DISTRICTS = 80
 HOUSING = {"owns": 1.2, "rents": -0.8, "with family": -0.3}  # each one's part in the log-odds

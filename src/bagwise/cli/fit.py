@@ -10,12 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from bagwise._support.files import written_whole
 from bagwise.cli import summary
 from bagwise.cli.label_quality import LabelQuality, judge_labels
 from bagwise.cli.messages import progress
 from bagwise.cli.methods import fitted
 from bagwise.cli.options import check_outputs
-from bagwise.files import written_whole
 from bagwise.io.model_file import write_model
 from bagwise.io.reader import Conventions
 from bagwise.io.shares import Roles

@@ -1,5 +1,6 @@
 """How well a multiple-instance model classifies bags that it has not seen."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
-from bagwise.bags import Bags
+from bagwise._support.progress import tracked
+from bagwise.bags import Observations
 from bagwise.io.training import Training
-from bagwise.progress import tracked
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,11 @@ def judge_labels(model: Any, data: Training) -> LabelQuality:
     for fold in tracked("Judging held-out bags", np.unique(model.folds_).tolist()):
         held_out, train = model.folds_ == fold, model.folds_ != fold
         if np.ptp(data.shares[train]):
-            refit = clone(model.best_estimator_)
-            refit._fit_together(
-                [refit], data.frame[train], data.shares[train], data.bags[train], warn=False
-            )
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # said once
+                refit = clone(model.best_estimator_)
+                refit.fit(data.frame[train], data.shares[train], data.bags[train])
             scores.append(refit.bag_decision_function(data.frame[held_out], data.bags[held_out]))
-            labels.append(Bags.from_rows(data.shares[held_out], data.bags[held_out]).shares)
+            labels.append(Observations.from_rows(data.shares[held_out], data.bags[held_out]).shares)
     truth, pooled = np.concatenate(labels) > 0, np.concatenate(scores)
     return LabelQuality(
         1 - float(balanced_accuracy_score(truth, pooled > 0)),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
-from bagwise.progress import reporting
+from bagwise._support.progress import reporting
 
 BAD_INPUT = 2
 

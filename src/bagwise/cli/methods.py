@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 import bagwise
+from bagwise._support.memory import require_memory
 from bagwise.io.training import Training
-from bagwise.memory import require_memory
 from bagwise.methods.kernel_machine import KernelMachine
 from bagwise.selection import NoUsableFoldError
 

@@ -7,6 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
+
+def _known(encoding: str | None) -> str | None:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise typer.BadParameter(f"{encoding!r} is no text encoding.") from None
+    return encoding
+
+
 Method = Literal["count", "lmmcm", "network", "invcal", "alter_svm", "svr_svm"]
 
 Rows = Annotated[
@@ -21,6 +30,12 @@ Decimal = Annotated[
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None,
     typer.Option(metavar="dmy|mdy", help="Day or month first, if the file does not show it."),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", callback=_known, help="Of text files, such as cp1250, if it is misread."
+    ),
 ]
 Scale = Annotated[
     Literal["1", "100"] | None,

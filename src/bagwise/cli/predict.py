@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from bagwise.bags import Bags
+from bagwise.bags import Observations
 from bagwise.cli.messages import progress
 from bagwise.cli.options import check_outputs
 from bagwise.cli.summary import estimator_of
-from bagwise.counts import posteriors
 from bagwise.io.cells import Cells
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.features import ModelInput
@@ -21,6 +20,8 @@ from bagwise.io.reader import Conventions, Reader
 from bagwise.io.shares import Roles, look_up, warn_of_gaps
 from bagwise.io.table import Piece
 from bagwise.io.writer import Columns, write_table
+from bagwise.methods.multiple_instance import pooled
+from bagwise.objectives.counts import Counts
 
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip", ".json")
 NUMBERS_AT_ONCE = 2**22  # of encoded features
@@ -93,7 +94,9 @@ class _Scorer:
                 "Fit it on a DataFrame, or use bagwise.load in Python."
             )
         self.model, self.step = model, max(1, NUMBERS_AT_ONCE // len(encoder.features))
-        self.table = open_table(rows, [*(column.name for column in encoder.columns), *keep])
+        self.table = open_table(
+            rows, [*(column.name for column in encoder.columns), *keep], given.encoding
+        )
         self.reader = Reader(self.table, given, Conventions(**record.get("conventions", {})))
         self.input = ModelInput(self.reader, encoder.columns, record.get("ranges", {}))
 
@@ -129,7 +132,7 @@ def _given_shares(
 ) -> list[np.ndarray]:
     """Each row's score, and its probability given its bag's share."""
     roles = Roles(**record["roles"])
-    listing = open_table(path, roles.names)
+    listing = open_table(path, roles.names, scorer.reader.given.encoding)
     roles.places(listing, "Use the names that the model was fitted with.")
     scores, index, ids = scorer.by_bag(roles.bag)
     sizes = np.bincount(index)
@@ -150,16 +153,16 @@ def _given_shares(
     whole = (~np.isnan(known.shares) & ~sampled)[index]
     given = np.full(len(scores), np.nan)
     if whole.any():
-        bags = Bags.from_rows(known.shares[index[whole]], index[whole])
-        given[whole] = posteriors(scores[whole], bags)
+        bags = Observations.from_rows(known.shares[index[whole]], index[whole])
+        given[whole] = Counts.of(bags).posteriors(scores[whole])
     return [scores, given]
 
 
 def _bag_scores(scorer: _Scorer, bag: str) -> list[np.ndarray]:
     """Each row's score, and that of its bag."""
     scores, index, ids = scorer.by_bag(bag)
-    pooled = estimator_of(scorer.model)._pool(scores, index)
+    by_bag = pooled(estimator_of(scorer.model), scores, index)
     if "" in ids:
-        pooled[ids.index("")] = np.nan
+        by_bag[ids.index("")] = np.nan
         warn(f"{scorer.table.title}: rows with no {quoted(bag)} get no bag_score.")
-    return [scores, pooled[index]]
+    return [scores, by_bag[index]]

@@ -9,9 +9,9 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from scipy.special import expit
 
+from bagwise._support.progress import tracked
 from bagwise.cli import charts, summary
 from bagwise.cli.label_quality import LabelQuality
-from bagwise.progress import tracked
 from bagwise.quality import Quality
 
 SHUFFLED_CELLS = 60_000  # rows × columns, which bounds the time to weigh the columns
@@ -62,17 +62,15 @@ def column_effects(model: Any, frame: pd.DataFrame) -> dict[str, float]:
     estimator, random = summary.estimator_of(model), np.random.default_rng(0)
     columns = estimator.encoder_.columns
     size = max(FEWEST_ROWS, SHUFFLED_CELLS // len(columns))
-    rows = estimator._prepare(frame.iloc[random.permutation(len(frame))[:size]])
+    rows = frame.iloc[random.permutation(len(frame))[:size]]
 
-    def outputs() -> np.ndarray:
-        scores = estimator._decide([estimator], rows)[0]
+    def outputs(rows: pd.DataFrame) -> np.ndarray:
+        scores = estimator.decision_function(rows)
         return expit(scores) if hasattr(model, "predict_proba") else scores
 
-    before, effects, start = outputs(), {}, 0
+    before, effects = outputs(rows), {}
     for column in tracked("Weighing the columns", columns):
-        block = rows[:, start : start + len(column.features)]
-        block[:] = np.roll(block, 1, axis=0)  # the rows are in random order already
-        effects[column.name] = float(np.abs(outputs() - before).mean())
-        block[:] = np.roll(block, -1, axis=0)
-        start += len(column.features)
+        shuffled = rows.copy(deep=False)
+        shuffled[column.name] = np.roll(rows[column.name], 1)  # the rows are in random order
+        effects[column.name] = float(np.abs(outputs(shuffled) - before).mean())
     return effects

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from bagwise.cli.layout import lay_out
 from bagwise.cli.messages import fail, warn
-from bagwise.studies.layout import lay_out
 
 # Options that say how many jobs to run, or where.
 PARALLELISM = ("-c", "--cores", "-j", "--jobs", "--profile", "--workflow-profile", "--executor")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bagwise.cli.methods import ESTIMATORS
-from bagwise.columns import Column
+from bagwise.features.columns import Column
 from bagwise.io.errors import counted
 from bagwise.io.model_file import read_model
 

@@ -15,10 +15,10 @@ SEPARATORS = (",", ";", "\t", "|")
 LONGEST_CELL = 1_000_000
 
 
-def open_delimited(path: Path, expected: Sequence[str]) -> Table:
+def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) -> Table:
     """The separator is the one that shows most of the expected names, and the most even rows."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
-    encoding = encoding_of(path)
+    encoding = encoding or encoding_of(path)
     head = list(islice(lines_of(path, encoding), 5 * HEAD))
     headers: dict[str, Header] = {}
     for separator in (*SEPARATORS, " "):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bagwise.columns import MAX_CATEGORIES, Column
-from bagwise.grouping import grouped
+from bagwise._support.by_key import grouped
+from bagwise._support.progress import tracked
+from bagwise.features.columns import MAX_CATEGORIES, Column
 from bagwise.io.cells import MISSING, Cells
 from bagwise.io.dates import Dates
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
@@ -16,7 +17,6 @@ from bagwise.io.names import match, value_key
 from bagwise.io.numerals import Numerals
 from bagwise.io.reader import NEARLY_ALL, Reader
 from bagwise.io.table import Piece
-from bagwise.progress import tracked
 
 FEW_VALUES = 20
 MOST_TO_COMPARE = 10_000  # distinct texts, for spellings of one word

@@ -10,7 +10,7 @@ from bagwise.io.table import Table
 from bagwise.io.workbooks import open_workbook
 
 
-def open_table(path: Path, expected: Sequence[str]) -> Table:
+def open_table(path: Path, expected: Sequence[str], encoding: str | None = None) -> Table:
     """The file's content tells its format, whatever its name. `expected` names find the header."""
     if not path.is_file():
         problem = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
@@ -21,4 +21,4 @@ def open_table(path: Path, expected: Sequence[str]) -> Table:
         return open_parquet(path)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return open_workbook(path, expected)
-    return open_delimited(path, expected)
+    return open_delimited(path, expected, encoding)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bagwise.files import written_whole
+from bagwise._support.files import written_whole
+from bagwise._support.memory import require_memory
 from bagwise.io.errors import InputError
 from bagwise.io.model_state import UnknownClassError, flatten, rebuild
-from bagwise.memory import require_memory
 
 FORMAT = "bagwise model"
 VERSION = 1

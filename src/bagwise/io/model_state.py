@@ -16,20 +16,22 @@ MODULES = {
     "AlterSVM": "methods.alter_svm",
     "BagKFold": "folds",
     "BagSearchCV": "selection",
-    "BlendedKernel": "learners.blended_kernel",
-    "Column": "columns",
+    "BlendedKernel": "functions.blended_kernel",
+    "Column": "features.columns",
     "CountLikelihood": "methods.count_likelihood",
-    "Curve": "scaling",
-    "Encoder": "columns",
+    "Curve": "features.scaling",
+    "Encoder": "features.columns",
     "InvCal": "methods.invcal",
     "LMMCM": "methods.lmmcm",
     "LMMCMNetwork": "methods.network",
     "SVRSVM": "methods.svr_svm",
-    "Scaler": "scaling",
-    "Trees": "learners.boosting",
+    "Scaler": "features.scaling",
+    "Trees": "functions.boosting",
 }
 # About the training rows, and of no use for predicting.
-NOT_SAVED = frozenset({"held_out_scores_", "folds_", "data_digest_", "labels_", "targets_"})
+NOT_SAVED = frozenset(
+    {"held_out_scores_", "folds_", "fold_coefs_", "data_digest_", "labels_", "targets_"}
+)
 
 
 class UnknownClassError(Exception):

@@ -7,7 +7,7 @@ from decimal import Context, Decimal
 
 import numpy as np
 
-from bagwise.grouping import grouped
+from bagwise._support.by_key import grouped
 
 _INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,60}(\.[0-9]{0,60})?(e[+-]?[0-9]{1,2})?")

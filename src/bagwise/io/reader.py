@@ -24,6 +24,7 @@ class Conventions:
     decimal: str | None = None  # "." or ","
     date_order: str | None = None  # "dmy" or "mdy"
     separator: str | None = None  # of the file that had them
+    encoding: str | None = None  # only ever given
 
 
 @dataclass(frozen=True)

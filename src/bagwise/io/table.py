@@ -7,10 +7,10 @@ from difflib import get_close_matches
 import numpy as np
 import pyarrow as pa
 
-from bagwise.columns import MAX_COLUMNS
+from bagwise._support.memory import require_memory
+from bagwise.features.columns import MAX_COLUMNS
 from bagwise.io.errors import InputError, listed, quoted
 from bagwise.io.names import column_key
-from bagwise.memory import require_memory
 
 CELLS_IN_A_PIECE = 500_000
 ROWS_IN_A_PIECE = 20_000

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bagwise.bags import Bags
+from bagwise._support.memory import require_memory
+from bagwise.bags import Observations
 from bagwise.io.cells import Cells
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.features import training_frame
@@ -16,7 +17,6 @@ from bagwise.io.names import column_key
 from bagwise.io.reader import Conventions, Reader
 from bagwise.io.shares import Roles, look_up, require_most, warn_of_gaps
 from bagwise.io.table import TOO_LARGE, Piece, Table
-from bagwise.memory import require_memory
 
 COPY = 0.999  # the correlation of a column that is the share, rescaled or rounded
 
@@ -46,8 +46,10 @@ def read_training(
     scale: int | None = None,
 ) -> Training:
     given = given or Conventions()
-    table = open_table(rows_path, [*([roles.bag] if shares_path else roles.names), *ignored])
-    listing = open_table(shares_path, roles.names) if shares_path else table
+    table = open_table(
+        rows_path, [*([roles.bag] if shares_path else roles.names), *ignored], given.encoding
+    )
+    listing = open_table(shares_path, roles.names, given.encoding) if shares_path else table
     roles.places(listing, "" if shares_path else "If it is in another file, add --shares FILE.")
     bag_column = table.require(roles.bag, "which --bag names")
     left_out = _not_features(table, roles, ignored)
@@ -68,7 +70,7 @@ def read_training(
         kind = "positive" if known.shares[index[0]] else "negative"
         raise InputError(f"{listing.title}: every bag is {kind}, so nothing can be learnt.")
     try:
-        Bags.from_rows(known.shares[index], index).require_informative()
+        Observations.from_rows(known.shares[index], index).require_informative()
     except ValueError as error:
         message = str(error).replace(" or 1 sample", "").replace(", as with only one class,", "")
         raise InputError(f"{listing.title}: {message}") from None

@@ -11,10 +11,10 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from bagwise._support.memory import require_memory
 from bagwise.io.errors import InputError, listed, quoted, warn
 from bagwise.io.layout import Record, find_header, table_of
 from bagwise.io.table import Table
-from bagwise.memory import require_memory
 
 BYTES_A_CELL = 32
 CURE = "Save the sheet as CSV."

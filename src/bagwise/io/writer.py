@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bagwise.files import written_whole
+from bagwise._support.files import written_whole
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _HARMLESS = re.compile(r"\s*[-+]([\d.,]+([eE][-+]?\d+)?%?|-*)\s*")

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bagwise.bags import Bags
-from bagwise.grouping import grouped
-from bagwise.kernels import EXPONENTIAL
-from bagwise.methods.kernel_machine import KernelMachine
+from bagwise._support.by_key import grouped
+from bagwise._support.settings import POSITIVE, whole_from
+from bagwise.bags import Observations
+from bagwise.functions.kernels import EXPONENTIAL
+from bagwise.methods.kernel_machine import ByGamma, Expansions, KernelMachine
 from bagwise.metrics import share_error_of
-from bagwise.relabel import best_labels
-from bagwise.settings import POSITIVE, whole_from
+from bagwise.objectives.relabel import best_labels
 from bagwise.solvers.smo import SVM
 
 FIRST_FRACTION = 1e-4
@@ -89,32 +89,26 @@ class AlterSVM(KernelMachine):
         self.n_init = n_init
         self.random_state = random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: Observations, by_gamma: ByGamma
+    ) -> Expansions:
         random, n_rows = check_random_state(self.random_state), len(rows)
         starts = [
             np.where(random.permutation(n_rows) < n_rows // 2, np.float32(1), np.float32(-1))
             for _ in range(self.n_init)
         ]
-        groups = self._place(models, rows)
-        kernels = self._kernel.matrices(rows, list(groups))
-        for kernel, group in zip(kernels, groups.values(), strict=True):
-            for cost, peers in grouped(group, lambda model: model.cost).items():
+        kernels = self._kernel.matrices(rows, list(by_gamma))
+        for kernel, models in zip(kernels, by_gamma.values(), strict=True):
+            for cost, peers in grouped(models, lambda model: model.cost).items():
                 share_costs = [model.share_cost for model in peers]
                 runs = [
                     run
                     for start in starts
                     for run in _anneal(kernel, bags, start, cost, share_costs)
                 ]
-                for model in peers:
-                    model._keep_best(runs)
+                yield from ((model, _best(runs, model.share_cost)) for model in peers)
 
-    def _keep_best(self, runs: Sequence["_Run"]) -> None:
-        best = min(runs, key=lambda run: run.objectives.get(self.share_cost, np.inf))
-        self.dual_coef_, self.intercept_ = best.svm.coef, best.svm.offset
-        self.labels_ = (best.labels > 0).astype(int)
-        self.objective_ = best.objectives[self.share_cost]
-
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return share_error_of(bags, scores)
 
 
@@ -130,8 +124,22 @@ class _Run:
     objectives: dict[float, float]  # by C_p
 
 
+def _best(runs: Sequence[_Run], share_cost: float) -> dict[str, Any]:
+    best = min(runs, key=lambda run: run.objectives.get(share_cost, np.inf))
+    return {
+        "dual_coef_": best.svm.coef,
+        "intercept_": best.svm.offset,
+        "labels_": (best.labels > 0).astype(int),
+        "objective_": best.objectives[share_cost],
+    }
+
+
 def _anneal(
-    kernel: np.ndarray, bags: Bags, labels: np.ndarray, cost: float, share_costs: Sequence[float]
+    kernel: np.ndarray,
+    bags: Observations,
+    labels: np.ndarray,
+    cost: float,
+    share_costs: Sequence[float],
 ) -> list[_Run]:
     runs = [_Run(SVM.zero(len(labels)), labels, dict.fromkeys(share_costs, np.inf))]
     stage_cost = FIRST_FRACTION * cost
@@ -141,7 +149,7 @@ def _anneal(
     return runs
 
 
-def _stage(kernel: np.ndarray, bags: Bags, start: _Run, cost: float) -> Iterator[_Run]:
+def _stage(kernel: np.ndarray, bags: Observations, start: _Run, cost: float) -> Iterator[_Run]:
     """Alternate at one cost until each C_p has settled. A run splits where they part ways."""
     waiting = [(_Run(start.svm, start.labels, dict.fromkeys(start.objectives, np.inf)), 1)]
     while waiting:

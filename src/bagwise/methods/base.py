@@ -1,7 +1,9 @@
-"""What all estimators share: checking input, scaling, predicting, and fitting side by side."""
+"""What all estimators share: checking input, scaling, predicting and scoring."""
 
+import traceback
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,22 +11,30 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
 
-from bagwise.bags import Bags
-from bagwise.columns import Encoder
-from bagwise.metrics import as_score
-from bagwise.preparation import copy_of, prepare
-from bagwise.scaling import Scaler
-from bagwise.settings import SEED, Allowed, check_settings, one_of
+from bagwise._support.settings import SEED, Allowed, check_settings, one_of
+from bagwise.bags import Observations, require_ids
+from bagwise.features.columns import Encoder
+from bagwise.features.preparation import copy_of, prepare
+from bagwise.features.scaling import Scaler
+from bagwise.methods.released import solve_on_copies
+from bagwise.metrics import as_score, as_scores
+
+# A fitted function, as the attributes that define it; or why these settings have none.
+Fitted = dict[str, Any] | ValueError
+BAGS_DROPPED = (
+    "scikit-learn passed the bags to fit but not to score, so each bag's y is taken for the label "
+    "of its rows. Call sklearn.set_config(enable_metadata_routing=True), or use BagSearchCV."
+)
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A binary classifier of rows that learns from the shares of bags.
+    """A classifier of rows that learns from the shares of bags.
 
-    A method fits and scores several models at once, which differ only in the settings named in
-    `_shared`. That lets cross-validation share kernels and warm starts. A plain `fit` is the same
-    code with one model, so both give the same result.
+    A method fits a *path*: several models that differ only in the settings named in `_shared`. That
+    lets cross-validation share kernels and warm starts. A plain `fit` is a path of one model, so
+    both give the same result.
     """
 
     __metadata_request__fit: ClassVar = {"bags": True}
@@ -37,6 +47,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         "scaling": one_of("standard", "rank", None),
         "random_state": SEED,
     }
+    _had_bags = False
 
     scaling: str | None
     random_state: Any
@@ -44,16 +55,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
     scaler_: Scaler
     classes_: np.ndarray
 
-    @abstractmethod
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        """Set the fitted attributes of each model. The first is `self`."""
+    def _fit_path(self, rows: np.ndarray, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
+        """A fitted function for the settings of each model in `path`. It changes none of them."""
+        raise NotImplementedError(f"{type(self).__name__} must define _fit_path.")
 
     @abstractmethod
     def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
-        """Scores of shape (models, rows), from models that were solved together."""
+        """Scores of shape (models, rows), from models of one path."""
 
     @abstractmethod
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, observed: Any, scores: np.ndarray) -> float:
         """The loss on held-out bags that chooses settings, or NaN if they cannot tell."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None) -> Self:
@@ -70,7 +81,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         bags : array of shape (n_rows,), optional
             Ids of any kind, in any order. Without them, each row is its own bag.
         """
-        self._fit_together([self], X, y, bags, warn=True)
+        self._fit(X, y, bags)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -92,36 +103,68 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> float:
         """Minus the method's criterion on these bags; without `bags`, the accuracy on labels.
 
-        Bags on which the criterion is undefined score 0 for every model, so they sway no search.
+        Bags on which the criterion is undefined score 0, with a warning.
         """
-        if bags is None and not has_fractions(np.asarray(y)):
-            return super().score(X, y, sample_weight)
-        if sample_weight is not None:
-            raise ValueError("sample_weight cannot be combined with bags.")
-        return as_score(self._criterion, y, self.decision_function(X), bags)
+        return self._score(X, y, sample_weight, bags)
 
-    def _check_settings(self) -> None:
+    def _fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None, **known: Any) -> Any:
+        """Fit, and return the observations."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)  # a fit that fails leaves no half-fitted model
         check_settings(self, self._allowed)
-
-    @staticmethod
-    def _read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Bags]:
-        return read_targets(y, bags, n_rows)
-
-    def _fit_together(
-        self, models: Sequence[Self], X: ArrayLike, y: ArrayLike, bags: ArrayLike | None, warn: bool
-    ) -> None:
-        for model in models:
-            model._check_settings()
-            if hasattr(model, "classes_"):
-                del model.classes_  # a fit that fails leaves no half-fitted model
         encoder, scaler, rows = prepare(
-            X, self.scaling, compact=self._compact, warn=warn, owner=self
+            X, self.scaling, compact=self._compact, warn=True, owner=self
         )
         validate_data(self, X, skip_check_array=True)
-        classes, grouped = self._read_targets(y, bags, len(rows))
-        self._solve(models, rows, grouped)
-        for model in models:
-            model.encoder_, model.scaler_, model.classes_ = encoder, scaler, classes
+        classes, observed = self._observe(y, bags, len(rows), **known)
+        (fitted,) = self._functions(rows, observed, [self])
+        if isinstance(fitted, ValueError):
+            raise fitted
+        self.__dict__.update(fitted, encoder_=encoder, scaler_=scaler, classes_=classes)
+        self._had_bags = len(observed) < len(rows)
+        return observed
+
+    def _functions(self, rows: np.ndarray, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
+        fit_path = solve_on_copies if hasattr(self, "_solve") else self._fit_path
+        return fit_path(rows, observed, path)
+
+    def _score(self, X: Any, y: Any, sample_weight: Any, bags: Any, **known: Any) -> float:
+        if bags is None and not has_fractions(np.asarray(y)):
+            if self._had_bags and _is_in_a_search():
+                warnings.warn(BAGS_DROPPED, stacklevel=3)
+            return ClassifierMixin.score(self, X, y, sample_weight)
+        if sample_weight is not None:
+            raise ValueError("sample_weight cannot be combined with bags.")
+        scores, observed = self.decision_function(X), self._held_out(y, require_ids(bags), **known)
+        return as_score(self._criterion(observed, as_scores(scores, observed)))
+
+    def _held_out(self, y: ArrayLike, bags: ArrayLike, **known: Any) -> Any:
+        """Observations to judge a fitted model by. Unlike those of a fit, they may be all alike."""
+        return Observations.from_rows(y, bags, **self._usable(known))
+
+    def _observe(
+        self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
+    ) -> tuple[np.ndarray, Any]:
+        """The classes, and the checked observations."""
+        targets, classes = column_of(y, n_rows, "share"), np.array([0, 1])
+        if bags is None and not has_fractions(targets):
+            classes, targets = np.unique(targets, return_inverse=True)
+            if len(classes) > 2:
+                raise ValueError(
+                    f"Only binary classification is supported, but y has {len(classes)} values. "
+                    "If they are shares, they must lie between 0 and 1."
+                )
+        observed = Observations.from_rows(targets, bags, **self._usable(known))
+        observed.require_informative()
+        return classes, observed
+
+    def _usable(self, known: Mapping[str, Any]) -> dict[str, Any]:
+        """What else is known of the outcome. A method refuses, by name, what it cannot use."""
+        given = {name: value for name, value in known.items() if value is not None}
+        for name in given:
+            if not has_fit_parameter(self, name):
+                raise ValueError(f"{type(self).__name__} cannot use {name}. CountLikelihood can.")
+        return given
 
     def _prepare(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "classes_")
@@ -141,28 +184,22 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
-def read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Bags]:
-    """The two classes, and the checked bags."""
+def column_of(y: ArrayLike, n_rows: int, noun: str) -> np.ndarray:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     targets = column_or_1d(y, warn=True)
     if len(targets) != n_rows:
         raise ValueError(
             f"y has length {len(targets)}, but X has {n_rows} rows. "
-            "Give every row the share of its bag."
+            f"Give every row the {noun} of its bag."
         )
-    classes = np.array([0, 1])
-    if bags is None and not has_fractions(targets):
-        labels, targets = np.unique(targets, return_inverse=True)
-        if len(labels) > 2:
-            raise ValueError(
-                f"Only binary classification is supported, but y has {len(labels)} values. "
-                "If they are shares, they must lie between 0 and 1."
-            )
-        classes = labels
-    grouped = Bags.from_rows(targets, bags)
-    grouped.require_informative()
-    return classes, grouped
+    return targets
+
+
+def _is_in_a_search() -> bool:
+    """A user may well score on row labels. scikit-learn's searches pass the bags' y instead."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("sklearn.model_selection") for name in modules)
 
 
 def has_fractions(targets: np.ndarray) -> bool:

@@ -10,21 +10,19 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
-from bagwise.bags import Bags
-from bagwise.counts import Counts, totals_by_bag
-from bagwise.folds import check_split
-from bagwise.kernels import scale_gamma
-from bagwise.learners.blended_kernel import BlendedKernel
-from bagwise.learners.boosting import DEFAULT_TREES, Boosting, Trees
-from bagwise.learners.ridge import PRIOR_MEDIAN, Ridge
-from bagwise.methods.base import BagClassifier
-from bagwise.nystroem import choose_landmarks
-from bagwise.preparation import digest
-from bagwise.settings import POSITIVE, SPLITTER, one_of, whole_from
+from bagwise._support.settings import POSITIVE, SPLITTER, one_of, whole_from
+from bagwise.bags import Observations
+from bagwise.features.preparation import digest
+from bagwise.folds import Splits, dealt, fold_numbers, split_by
+from bagwise.functions.blended_kernel import BlendedKernel
+from bagwise.functions.boosting import DEFAULT_TREES, Boosting, Trees
+from bagwise.functions.kernels import scale_gamma
+from bagwise.functions.nystroem import choose_landmarks
+from bagwise.functions.ridge import PRIOR_MEDIAN, Ridge, Tuning
+from bagwise.methods.base import BagClassifier, Fitted
+from bagwise.objectives.counts import Counts
 
 FEWEST_BAGS_TO_TUNE = 4
-
-Splits = list[tuple[np.ndarray, np.ndarray]]
 
 
 class CountLikelihood(BagClassifier):
@@ -70,6 +68,7 @@ class CountLikelihood(BagClassifier):
     """
 
     __metadata_request__fit: ClassVar = {"bags": True, "totals": True}
+    __metadata_request__score: ClassVar = __metadata_request__fit
 
     default_grid: ClassVar = {"learner": ("kernel", "linear", "boost")}
     _compact = True
@@ -82,7 +81,6 @@ class CountLikelihood(BagClassifier):
         "n_trees": whole_from(1) | one_of("auto"),
         "cv": whole_from(2) | SPLITTER,
     }
-    _totals: ArrayLike | None = None
 
     kernel_: BlendedKernel
     trees_: Trees
@@ -126,14 +124,22 @@ class CountLikelihood(BagClassifier):
             If a bag's rows are only a random sample of the group that has the share: the size of
             that group.
         """
-        self._totals = totals
-        try:
-            super().fit(X, y, bags)
-        finally:
-            del self._totals
+        observed = self._fit(X, y, bags, totals=totals)
         if hasattr(self, "held_out_scores_"):
-            self.data_digest_ = digest(X, self._read_targets(y, bags, len(self.folds_))[1])
+            self.data_digest_ = digest(X, observed)
         return self
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        bags: ArrayLike | None = None,
+        totals: ArrayLike | None = None,
+    ) -> float:
+        """The mean log-likelihood of these bags; without `bags`, the accuracy on labels."""
+        return self._score(X, y, sample_weight, bags, totals=totals)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each row's probabilities of the two classes, from its features alone."""
@@ -145,81 +151,62 @@ class CountLikelihood(BagClassifier):
 
         Within a bag, the second column averages to the share.
         """
-        scores, grouped = self.decision_function(X), Bags.from_rows(y, bags)
+        scores, grouped = self.decision_function(X), Observations.from_rows(y, bags)
         if len(grouped.index) != len(scores):
             raise ValueError(f"y has length {len(grouped.index)}, but X has {len(scores)} rows.")
         positive = Counts.of(grouped).posteriors(scores)
         return np.column_stack([1 - positive, positive])
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        for name in ("kernel_", "dual_coef_", "coef_", "trees_", *_TUNING):
-            self.__dict__.pop(name, None)  # left by a fit with other settings
-        counts = Counts.of(bags, totals_by_bag(self._totals, bags))
-        random = check_random_state(self.random_state)
+    def _fit_path(self, rows: np.ndarray, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
+        counts, random = Counts.of(bags), check_random_state(self.random_state)
         if self.learner == "boost":
-            self._boost(Boosting(rows, counts, random.randint(2**31)), random)
-        elif self.learner == "linear":
+            return [self._boost(Boosting(rows, counts, random.randint(2**31)), random)]
+        if self.learner == "linear":
             # A total variance of 1, so that α means what it does for the kernel.
             length = np.sqrt(rows.shape[1] * rows.var(axis=0).mean(dtype=np.float64)) or 1.0
             rows /= length
-            self.coef_ = self._regress(Ridge(rows, counts), random) / length
-        else:
-            landmarks = choose_landmarks(rows, self.rank, random)
-            centred = landmarks - landmarks.mean(axis=0)
-            gamma = scale_gamma(centred) / 2 if self.gamma == "auto" else float(self.gamma)
-            self.kernel_ = BlendedKernel.on(landmarks, gamma)
-            features, basis = self.kernel_.features(rows)
-            self.dual_coef_ = basis @ self._regress(Ridge(features, counts), random)
+            weights, fitted = self._regress(Ridge(rows, counts), random)
+            return [{"coef_": weights / length, **fitted}]
+        landmarks = choose_landmarks(rows, self.rank, random)
+        centred = landmarks - landmarks.mean(axis=0)
+        gamma = scale_gamma(centred) / 2 if self.gamma == "auto" else float(self.gamma)
+        kernel = BlendedKernel.on(landmarks, gamma)
+        features, basis = kernel.features(rows)
+        weights, fitted = self._regress(Ridge(features, counts), random)
+        return [{"kernel_": kernel, "dual_coef_": basis @ weights, **fitted}]
 
-    def _regress(self, ridge: Ridge, random: np.random.RandomState) -> np.ndarray:
-        """Set the intercept, and return the weights."""
+    def _regress(self, ridge: Ridge, random: Any) -> tuple[np.ndarray, dict[str, Any]]:
+        """The weights, and the other fitted attributes."""
+        fitted: dict[str, Any] = {}
         if self.penalty == "auto" and (splits := self._splits(ridge.counts.bags, random)):
-            tuned = ridge.tune(splits)
-            coef, penalty = tuned.coef, tuned.penalties[tuned.weights.argmax()]
-            self._record("penalty", tuned.penalties, tuned.log_likelihoods, tuned.held_out_scores)
+            coef, penalty, tuning, fitted["fold_coefs_"] = ridge.tune(splits)
+            fitted |= _record("penalty", tuning, splits)
         else:
             penalty = PRIOR_MEDIAN if self.penalty == "auto" else float(self.penalty)
             coef = ridge.fit(penalty)
-        self.best_params_, self.intercept_ = {"penalty": penalty}, float(coef[-1])
-        return coef[:-1]
+        fitted |= {"best_params_": {"penalty": penalty}, "intercept_": float(coef[-1])}
+        return coef[:-1], fitted
 
-    def _boost(self, boosting: Boosting, random: np.random.RandomState) -> None:
+    def _boost(self, boosting: Boosting, random: Any) -> dict[str, Any]:
+        fitted: dict[str, Any] = {"intercept_": boosting.intercept}
         if self.n_trees == "auto" and (splits := self._splits(boosting.counts.bags, random)):
-            tried, results, held_out_scores = boosting.tune(splits)
-            n_trees = tried[results.argmax()]
-            self._record("n_trees", tried, results, held_out_scores)
+            n_trees, tuning = boosting.tune(splits)
+            fitted |= _record("n_trees", tuning, splits)
         else:
             n_trees = DEFAULT_TREES if self.n_trees == "auto" else int(self.n_trees)
-        self.trees_ = boosting.fit(n_trees)
-        self.best_params_, self.intercept_ = {"n_trees": n_trees}, boosting.intercept
+        return {"trees_": boosting.fit(n_trees), "best_params_": {"n_trees": n_trees}, **fitted}
 
-    def _splits(self, bags: Bags, random: np.random.RandomState) -> Splits:
-        """Masks of each fold's training and held-out bags; none if the bags are too few."""
+    def _splits(self, bags: Observations, random: Any) -> Splits:
+        """The folds; none if the bags are too few."""
         if not isinstance(self.cv, Integral):
-            by_row = self.cv.split(bags.index[:, None], bags.shares[bags.index], bags.index)
-        elif len(bags) < FEWEST_BAGS_TO_TUNE:
+            return split_by(self.cv, bags.index[:, None], bags)
+        if len(bags) < FEWEST_BAGS_TO_TUNE:
             message = f"{len(bags)} bags are too few to tune on, so default settings are used."
             warnings.warn(message, stacklevel=6)
             return []
-        else:
-            if (n_folds := min(int(self.cv), len(bags))) < int(self.cv):
-                warnings.warn(f"{len(bags)} bags allow only {n_folds} folds.", stacklevel=6)
-            folds = (random.permutation(len(bags)) % n_folds)[bags.index]
-            by_row = ((folds != fold, folds == fold) for fold in range(n_folds))
-        splits, self.folds_ = [], np.full(len(bags.index), -1)
-        for fold, (train, held_out) in enumerate(by_row):
-            check_split(bags.index, train, held_out)
-            self.folds_[held_out] = fold
-            masks = np.zeros((2, len(bags)), dtype=bool)
-            masks[0, bags.index[train]] = masks[1, bags.index[held_out]] = True
-            splits.append((masks[0], masks[1]))
-        return splits
-
-    def _record(
-        self, name: str, tried: Sequence[float], results: np.ndarray, scores: np.ndarray
-    ) -> None:
-        self.cv_results_ = {"params": [{name: v} for v in tried], "mean_test_score": results}
-        self.held_out_scores_ = scores
+        if (n_folds := min(int(self.cv), len(bags))) < int(self.cv):
+            warnings.warn(f"{len(bags)} bags allow only {n_folds} folds.", stacklevel=6)
+        return dealt(bags.index, random.permutation(len(bags)), n_folds)
 
     def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
         if hasattr(self, "trees_"):
@@ -230,8 +217,19 @@ class CountLikelihood(BagClassifier):
             scores = rows @ self.coef_
         return scores[None] + self.intercept_
 
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return -float(Counts.of(bags).log_likelihoods(scores).mean())
 
 
-_TUNING = ("cv_results_", "held_out_scores_", "folds_", "data_digest_")
+def _record(name: str, tuning: Tuning, splits: Splits) -> dict[str, Any]:
+    tried, results, scores = tuning
+    return {
+        "cv_results_": {"params": [{name: value} for value in tried], "mean_test_score": results},
+        "held_out_scores_": scores,
+        "folds_": fold_numbers(splits, len(scores)),
+    }
+
+
+def fold_scores(model: CountLikelihood, X: ArrayLike) -> np.ndarray:
+    """The scores that each fold's model gives to new rows. It is for a kernel that tuned itself."""
+    return model.fold_coefs_[:, :-1] @ model.kernel_.features(model._prepare(X))[0].T

@@ -1,17 +1,16 @@
 """Inverse calibration (Rüping, 2010)."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import logit
 
-from bagwise.bags import Bags
-from bagwise.kernels import EXPONENTIAL, require_bag_kernels
-from bagwise.methods.kernel_machine import RANK, KernelMachine
+from bagwise._support.settings import NOT_NEGATIVE, POSITIVE
+from bagwise.bags import Observations
+from bagwise.functions.kernels import EXPONENTIAL, require_bag_kernels
+from bagwise.functions.nystroem import Nystroem
+from bagwise.methods.kernel_machine import RANK, ByGamma, Expansions, KernelMachine
 from bagwise.metrics import share_error_of
-from bagwise.nystroem import Nystroem
-from bagwise.settings import NOT_NEGATIVE, POSITIVE
 from bagwise.solvers.svr import solve_svr
 
 
@@ -75,30 +74,34 @@ class InvCal(KernelMachine):
         self.scaling = scaling
         self.random_state = random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        groups = self._place(models, rows, self.rank)
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: Observations, by_gamma: ByGamma
+    ) -> Expansions:
         if self.rank is None:
-            kernels = self._kernel.group_means(rows, bags.index, list(groups))
-            for kernel, group in zip(kernels, groups.values(), strict=True):
-                for model in group:
-                    model.dual_coef_ = (model._regress(kernel, bags) / bags.sizes)[bags.index]
+            kernels = self._kernel.group_means(rows, bags.index, list(by_gamma))
+            for kernel, models in zip(kernels, by_gamma.values(), strict=True):
+                for model in models:
+                    coef, offset = model._regress(kernel, bags)
+                    yield model, {"dual_coef_": (coef / bags.sizes)[bags.index], **offset}
             return
         require_bag_kernels(len(bags), 1)
-        for gamma, group in groups.items():
-            nystroem = Nystroem.on(self.centres_, self._kernel, gamma)
+        for gamma, models in by_gamma.items():
+            nystroem = Nystroem.on(centres, self._kernel, gamma)
             means = bags.sums(nystroem.features(rows)) / bags.sizes[:, None]
             kernel = means @ means.T
-            for model in group:
-                model.dual_coef_ = nystroem.basis @ (model._regress(kernel, bags) @ means)
+            for model in models:
+                coef, offset = model._regress(kernel, bags)
+                yield model, {"dual_coef_": nystroem.basis @ (coef @ means), **offset}
 
-    def _regress(self, kernel: np.ndarray, bags: Bags) -> np.ndarray:
-        """Set the intercept, and return each bag's coefficient."""
+    def _regress(
+        self, kernel: np.ndarray, bags: Observations
+    ) -> tuple[np.ndarray, dict[str, float]]:
+        """Each bag's coefficient, and the intercept."""
         least = 1 / len(bags.index)
         shares = bags.shares.clip(least, 1 - least)
         targets, tubes = logit(shares), self.epsilon / (shares * (1 - shares))
         coef = solve_svr(kernel, targets, tubes, self.share_cost)
-        self.intercept_ = float(np.mean(targets - kernel @ coef))
-        return coef
+        return coef, {"intercept_": float(np.mean(targets - kernel @ coef))}
 
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return share_error_of(bags, scores)

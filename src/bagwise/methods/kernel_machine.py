@@ -1,18 +1,21 @@
 """Estimators whose score is a weighted sum of kernels on the training rows."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bagwise.grouping import grouped
-from bagwise.kernels import RadialKernel, scale_gamma
-from bagwise.methods.base import BagClassifier
-from bagwise.nystroem import choose_landmarks
-from bagwise.settings import POSITIVE, one_of, whole_from
+from bagwise._support.by_key import grouped
+from bagwise._support.settings import POSITIVE, one_of, whole_from
+from bagwise.functions.kernels import RadialKernel, scale_gamma
+from bagwise.functions.nystroem import choose_landmarks
+from bagwise.methods.base import BagClassifier, Fitted
 
 RANK = whole_from(1) | one_of(None)
+
+ByGamma = dict[float, list[Any]]  # the models of a path
+Expansions = Iterator[tuple[Any, Fitted]]
 
 
 class KernelMachine(BagClassifier):
@@ -27,17 +30,39 @@ class KernelMachine(BagClassifier):
     dual_coef_: np.ndarray
     intercept_: float
 
-    def _place(
-        self, models: Sequence[Self], rows: np.ndarray, rank: int | None = None
-    ) -> dict[float, list[Self]]:
-        """Give each model its centres and its γ, and group the models by γ."""
-        centres = (
-            choose_landmarks(rows, rank, check_random_state(self.random_state)) if rank else rows
-        )
-        for model in models:
-            model.centres_ = centres
-            model.gamma_ = scale_gamma(rows) if model.gamma == "scale" else float(model.gamma)
-        return grouped(models, lambda model: model.gamma_)
+    def _centres(self, rows: np.ndarray, rank: int | None) -> np.ndarray:
+        return choose_landmarks(rows, rank, check_random_state(self.random_state)) if rank else rows
+
+    def _by_gamma(self, rows: np.ndarray, path: Sequence[Self]) -> ByGamma:
+        scale = scale_gamma(rows) if any(model.gamma == "scale" for model in path) else np.nan
+        return grouped(path, lambda model: model._gamma(scale))
+
+    def _gamma(self, scale: float) -> float:
+        return scale if self.gamma == "scale" else float(self.gamma)
+
+    def _fit_path(self, rows: np.ndarray, observed: Any, path: Sequence[Self]) -> list[Fitted]:
+        centres = self._centres(rows, getattr(self, "rank", None))
+        by_gamma = self._by_gamma(rows, path)
+        fits = dict(self._expansions(rows, centres, observed, by_gamma))
+        for gamma, models in by_gamma.items():
+            for model in models:
+                if isinstance(fitted := fits[model], dict):
+                    fits[model] = {"centres_": centres, "gamma_": gamma, **fitted}
+        return [fits[model] for model in path]
+
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, observed: Any, by_gamma: ByGamma
+    ) -> Expansions:
+        """Each model with its `dual_coef_` and `intercept_`, in the order that shares most work."""
+        raise NotImplementedError(f"{type(self).__name__} must define _expansions.")
+
+    def _place(self, models: Sequence[Self], rows: np.ndarray, rank: int | None = None) -> ByGamma:
+        """For the `_solve` of a method written for release 0.1: set the centres and γ."""
+        centres, by_gamma = self._centres(rows, rank), self._by_gamma(rows, models)
+        for gamma, alike in by_gamma.items():
+            for model in alike:
+                model.centres_, model.gamma_ = centres, gamma
+        return by_gamma
 
     def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
         coef = np.array([model.dual_coef_ for model in models])

@@ -5,23 +5,31 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.exceptions import ConvergenceWarning
 
-from bagwise.bags import Bags
-from bagwise.kernels import GAUSSIAN
-from bagwise.losses import SQUARED
-from bagwise.methods.kernel_machine import RANK, KernelMachine
-from bagwise.methods.objective import RISK_SETTINGS, training_risk
+from bagwise._support.settings import POSITIVE, whole_from
+from bagwise.bags import Observations
+from bagwise.functions.kernels import GAUSSIAN
+from bagwise.functions.nystroem import Nystroem
+from bagwise.methods.kernel_machine import RANK, ByGamma, Expansions, KernelMachine
+from bagwise.methods.risk_settings import RISK_SETTINGS, training_risk
 from bagwise.metrics import corrected_risk_of
-from bagwise.nystroem import Nystroem
-from bagwise.risk import CorrectedRisk
-from bagwise.settings import POSITIVE, whole_from
+from bagwise.objectives.losses import SQUARED
+from bagwise.objectives.risk import CorrectedRisk
 from bagwise.solvers import lbfgs
+
+UNBOUNDED = (
+    "The squared loss is unbounded below at penalty={:g}, as some pairs have both shares on one "
+    "side of ½. Raise the penalty well above {:.3g}, or use loss='huber'."
+)
+UNFINISHED = "LMMCM used all {} steps at penalty={:g}. Raise max_iter or the penalty."
 
 
 class LMMCM(KernelMachine):
     """Minimise  corrected risk(f) + λ‖f‖²  over the space of the kernel exp(−γ‖x − x′‖²).
+
+    The name is short for learning from multiple mutual contamination models (Scott and Zhang,
+    2020).
 
     Bags are paired, and each pair gives an unbiased estimate of the balanced risk, if each class
     looks the same in every bag. The risk is not convex: the fit follows its minimum from λ = 1
@@ -109,42 +117,28 @@ class LMMCM(KernelMachine):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _fit_together(
-        self, models: Sequence[Self], X: ArrayLike, y: ArrayLike, bags: ArrayLike | None, warn: bool
-    ) -> None:
-        super()._fit_together(models, X, y, bags, warn)
-        for model in models:
-            if model.penalty > model.least_penalty_:
-                continue
-            problem = f"The squared loss is unbounded below at penalty={model.penalty:g}"
-            if warn:  # a fit of the user's own, and no fold of a search
-                del model.classes_
-                raise ValueError(
-                    f"{problem}, as some pairs have both shares on one side of ½. Raise the "
-                    f"penalty well above {model.least_penalty_:.3g}, or use loss='huber'."
-                )
-            model.intercept_ = np.nan  # so that no criterion can choose it
-            warnings.warn(f"{problem}, so the search skips it.", FitFailedWarning, stacklevel=4)
-
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: Observations, by_gamma: ByGamma
+    ) -> Expansions:
         risk = training_risk(self, bags)
-        groups = self._place(models, rows, self.rank)
         if self.rank is None:
-            matrices = self._kernel.matrices(rows, list(groups))
-            for matrix, group in zip(matrices, groups.values(), strict=True):
-                self._descend(group, lbfgs.dense(matrix), risk, len(rows))
+            matrices = self._kernel.matrices(rows, list(by_gamma))
+            for matrix, models in zip(matrices, by_gamma.values(), strict=True):
+                yield from self._descend(models, lbfgs.dense(matrix), risk)
             return
-        for gamma, group in groups.items():
-            nystroem = Nystroem.on(self.centres_, self._kernel, gamma)
+        for gamma, models in by_gamma.items():
+            nystroem = Nystroem.on(centres, self._kernel, gamma)
             features = nystroem.features(rows)
-            self._descend(group, lbfgs.low_rank(features), risk, len(rows))
-            for model in group:  # from coefficients on the rows to ones on the landmarks
-                model.dual_coef_ = nystroem.basis @ (model.dual_coef_.astype(np.float32) @ features)
+            for model, fitted in self._descend(models, lbfgs.low_rank(features), risk):
+                if isinstance(fitted, dict):  # from coefficients on the rows to the landmarks
+                    weights = fitted["dual_coef_"].astype(np.float32) @ features
+                    fitted["dual_coef_"] = nystroem.basis @ weights
+                yield model, fitted
 
     def _descend(
-        self, models: Sequence[Self], kernel: lbfgs.Product, risk: CorrectedRisk, n_rows: int
-    ) -> None:
-        """Follow the path to each model's penalty. The models share its stretches."""
+        self, models: Sequence[Self], kernel: lbfgs.Product, risk: CorrectedRisk
+    ) -> Expansions:
+        """Follow the minimum down to each model's penalty. The models share its stretches."""
         reached: dict[float, tuple[np.ndarray, int]] = {}
         quadratic = risk.loss is SQUARED
         least = lbfgs.least_penalty(kernel, risk.total) if quadratic else 0.0
@@ -158,7 +152,7 @@ class LMMCM(KernelMachine):
 
         give_up = diverges if quadratic else None
         for model in models:
-            function, model.n_iter_ = np.zeros((2, n_rows)), 0
+            function = np.zeros((2, len(risk.total)))
             for penalty in _path_to(model.penalty):
                 if model.penalty <= least:
                     break
@@ -166,19 +160,18 @@ class LMMCM(KernelMachine):
                     reached[penalty] = lbfgs.minimise(
                         kernel, risk, penalty, function, self.tol, self.max_iter, give_up
                     )
-                function, model.n_iter_ = reached[penalty]
-            model.dual_coef_, model.intercept_ = function[lbfgs.COEF], 0.0
-            if model.n_iter_ >= self.max_iter:
-                warnings.warn(
-                    f"LMMCM used all {self.max_iter} steps at penalty={model.penalty:g}. "
-                    "Raise max_iter or the penalty.",
-                    ConvergenceWarning,
-                    stacklevel=6,
-                )
+                function = reached[penalty][0]
         for model in models:
-            model.least_penalty_ = least
+            if model.penalty <= least:
+                yield model, ValueError(UNBOUNDED.format(model.penalty, least))
+                continue
+            function, steps = reached[float(model.penalty)]
+            if steps >= self.max_iter:
+                warnings.warn(UNFINISHED.format(steps, model.penalty), ConvergenceWarning, 2)
+            fitted = {"dual_coef_": function[lbfgs.COEF], "intercept_": 0.0, "n_iter_": steps}
+            yield model, {**fitted, "least_penalty_": least}
 
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return corrected_risk_of(bags, scores)
 
 

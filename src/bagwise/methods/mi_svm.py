@@ -1,11 +1,11 @@
 """mi-SVM (Andrews, Tsochantaridis and Hofmann, 2002), a baseline for multiple-instance learning."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bagwise.bags import Bags
+from bagwise.bags import BagLabels
+from bagwise.methods.kernel_machine import ByGamma, Expansions
 from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine, require_kernel
 from bagwise.solvers.smo import SVM
 
@@ -42,16 +42,16 @@ class MiSVM(MultipleInstanceMachine):
         self.scaling = scaling
         self.random_state = random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        groups = self._place(models, rows)
-        require_kernel(len(rows), len(groups))
-        kernels = self._kernel.matrices(rows, list(groups))
-        for kernel, group in zip(kernels, groups.values(), strict=True):
-            for model in group:
-                model._alternate(kernel, bags)
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: BagLabels, by_gamma: ByGamma
+    ) -> Expansions:
+        require_kernel(len(rows), len(by_gamma))
+        kernels = self._kernel.matrices(rows, list(by_gamma))
+        for kernel, models in zip(kernels, by_gamma.values(), strict=True):
+            yield from ((model, model._alternate(kernel, bags)) for model in models)
 
-    def _alternate(self, kernel: np.ndarray, bags: Bags) -> None:
-        inside = (bags.shares > 0)[bags.index]
+    def _alternate(self, kernel: np.ndarray, bags: BagLabels) -> dict[str, Any]:
+        inside = bags.positive[bags.index]
         svm, positive = SVM.zero(len(kernel)), inside
         for _ in range(MAX_ROUNDS):
             svm.solve(kernel, np.where(positive, 1, -1), float(self.cost))
@@ -60,8 +60,12 @@ class MiSVM(MultipleInstanceMachine):
             positive = inside & ((scores > 0) | is_top)
             if np.array_equal(positive, before):
                 break
-        self.dual_coef_, self.intercept_ = svm.coef, float(svm.offset)
-        self.labels_, self.witness_rate_ = positive.astype(int), float(np.mean(scores[inside] > 0))
+        return {
+            "dual_coef_": svm.coef,
+            "intercept_": float(svm.offset),
+            "labels_": positive.astype(int),
+            "witness_rate_": float(np.mean(scores[inside] > 0)),
+        }
 
     def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
         tops = np.full(index.max() + 1, -np.inf)

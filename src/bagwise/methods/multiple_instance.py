@@ -1,21 +1,18 @@
 """What the estimators share whose bags are positive if any of their rows is."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from bagwise.bags import Bags, number_bags, require_ids
-from bagwise.grouping import grouped
-from bagwise.kernels import GAUSSIAN, scale_gamma
-from bagwise.memory import require_memory
-from bagwise.methods.base import has_fractions
+from bagwise._support.memory import require_memory
+from bagwise._support.settings import POSITIVE
+from bagwise.bags import BagLabels, number_bags, require_ids
+from bagwise.functions.kernels import GAUSSIAN
+from bagwise.methods.base import column_of, has_fractions
 from bagwise.methods.kernel_machine import KernelMachine
-from bagwise.settings import POSITIVE
 
 GAMMA_FACTORS = (1.0, 0.5, 2.0, 0.25, 4.0)  # the middle first, since the first of equals wins
 
@@ -57,33 +54,22 @@ class MultipleInstanceMachine(KernelMachine):
         positive = self.bag_decision_function(X, bags) > 0
         return self.classes_[positive.astype(int)]
 
-    def score(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        bags: ArrayLike | None = None,
-    ) -> float:
-        """Minus the balanced error on these bags; without `bags`, the accuracy on rows.
-
-        Bags that all have one label score 0 for every model, so they sway no search.
-        """
-        if bags is not None:
-            check_is_fitted(self, "classes_")
-            y = _read_labels(y, bags, len(np.asarray(y)), self.classes_)[1]
-        return super().score(X, y, sample_weight, bags=bags)
-
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: BagLabels, scores: np.ndarray) -> float:
         """The mean of the two classes' error rates, so that no search favours a constant answer."""
         if not bags.informative:
             return np.nan
-        positive, predicted = bags.shares > 0, self._pool(scores, bags.index) > 0
-        return float(np.mean(~predicted[positive]) + np.mean(predicted[~positive])) / 2
+        wrong = (self._pool(scores, bags.index) > 0) != bags.positive
+        return float(np.mean(wrong[bags.positive]) + np.mean(wrong[~bags.positive])) / 2
 
-    @staticmethod
-    def _read_targets(y: ArrayLike, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Bags]:
-        classes, positive = _read_labels(y, bags, n_rows)
+    def _held_out(self, y: ArrayLike, bags: ArrayLike, **known: Any) -> BagLabels:
+        self._usable(known)
+        return _read_labels(y, bags, len(np.asarray(y)), self.classes_)[1]
+
+    def _observe(
+        self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
+    ) -> tuple[np.ndarray, BagLabels]:
+        self._usable(known)
+        classes, labels = _read_labels(y, bags, n_rows)
         if len(classes) == 1:
             (label,) = classes.tolist()
             missing = {1: "negative", 0: "positive", -1: "positive"}.get(label, "other")
@@ -91,17 +77,15 @@ class MultipleInstanceMachine(KernelMachine):
                 f"There is no {missing} bag: every label is {label!r}. Nothing can be learnt from "
                 "one class, so give both positive and negative bags."
             )
-        return classes, Bags.from_rows(positive, bags)
+        return classes, labels
 
-    def _place(
-        self, models: Sequence[Self], rows: np.ndarray, rank: int | None = None
-    ) -> dict[float, list[Self]]:
-        scale = scale_gamma(rows)
-        for model in models:
-            model.centres_ = rows
-            gamma = scale if model.gamma == "scale" else float(model.gamma)
-            model.gamma_ = gamma * float(model.gamma_factor)
-        return grouped(models, lambda model: model.gamma_)
+    def _gamma(self, scale: float) -> float:
+        return super()._gamma(scale) * float(self.gamma_factor)
+
+
+def pooled(model: MultipleInstanceMachine, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Each bag's score, from scores of its rows that are at hand already."""
+    return model._pool(scores, index)
 
 
 def require_kernel(n_rows: int, n_gammas: int, more_bytes: int = 0) -> None:
@@ -115,16 +99,9 @@ def require_kernel(n_rows: int, n_gammas: int, more_bytes: int = 0) -> None:
 
 def _read_labels(
     y: ArrayLike, bags: ArrayLike | None, n_rows: int, classes: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The classes, unless they are known, and whether each row's bag has the last of them."""
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
-    if len(labels) != n_rows:
-        raise ValueError(
-            f"y has length {len(labels)}, but X has {n_rows} rows. "
-            "Give every row the label of its bag."
-        )
+) -> tuple[np.ndarray, BagLabels]:
+    """The classes, unless they are known, and which bags have the last of them."""
+    labels = column_of(y, n_rows, "label")
     if (missing := pd.isna(labels)).any():
         raise ValueError(f"y contains NaN in row {missing.argmax()}. Leave out rows with no label.")
     if has_fractions(labels):
@@ -144,13 +121,11 @@ def _read_labels(
         raise ValueError(
             f"Only binary classification is supported, but y has {len(classes)} labels."
         )
-    positive = labels == classes[-1]
-    if bags is not None:
-        index, names = number_bags(bags, n_rows)
-        counts = np.bincount(index, positive)
-        if (mixed := (counts > 0) & (counts < np.bincount(index))).any():
-            raise ValueError(
-                f"Bag {names[mixed.argmax()]!r} has two labels, {classes.tolist()}. Give every row "
-                "the label of its bag, which is positive if any of its rows is."
-            )
-    return classes, positive
+    index, names = number_bags(np.arange(n_rows) if bags is None else bags, n_rows)
+    counts, sizes = np.bincount(index, labels == classes[-1]), np.bincount(index)
+    if (mixed := (counts > 0) & (counts < sizes)).any():
+        raise ValueError(
+            f"Bag {names[mixed.argmax()]!r} has two labels, {classes.tolist()}. Give every row "
+            "the label of its bag, which is positive if any of its rows is."
+        )
+    return classes, BagLabels(index, sizes, counts > 0)

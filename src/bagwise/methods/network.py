@@ -1,18 +1,18 @@
 """A two-layer network on the corrected risk (Scott and Zhang, 2020)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from bagwise.bags import Bags
+from bagwise._support.memory import require_memory
+from bagwise._support.settings import POSITIVE, whole_from
+from bagwise.bags import Observations
 from bagwise.bounds import network_constants
-from bagwise.memory import require_memory
-from bagwise.methods.base import BagClassifier
-from bagwise.methods.objective import RISK_SETTINGS, training_risk
+from bagwise.methods.base import BagClassifier, Fitted
+from bagwise.methods.risk_settings import RISK_SETTINGS, training_risk
 from bagwise.metrics import corrected_risk_of
-from bagwise.settings import POSITIVE, whole_from
 from bagwise.solvers import relu
 
 
@@ -87,7 +87,9 @@ class LMMCMNetwork(BagClassifier):
         self.n_steps = n_steps
         self.random_state = random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
+    def _fit_path(
+        self, rows: np.ndarray, bags: Observations, path: Sequence[Self]
+    ) -> Iterator[Fitted]:
         require_memory(
             len(rows) * (4 * rows.shape[1] + 5 * self.width),
             f"A width of {self.width:,} on {len(rows):,} rows",
@@ -99,14 +101,17 @@ class LMMCMNetwork(BagClassifier):
         reach = np.sqrt(1 + np.einsum("ij,ij->i", rows, rows).max())
         random = check_random_state(self.random_state)
         start = relu.random_start(extended.shape[1], self.width, random)
-        for model in models:
+        for model in path:
             factor = model.norm / self.width
             weights, _ = relu.minimise(extended, factor, risk, start, self.n_steps)
-            model.hidden_coef_, model.hidden_intercept_ = weights[:-2], weights[-2]
-            model.output_coef_ = factor * weights[-1]
-            model.max_score_, model.complexity_ = network_constants(
-                np.full(self.width, factor), np.ones(self.width), reach
-            )
+            bounds = network_constants(np.full(self.width, factor), np.ones(self.width), reach)
+            yield {
+                "hidden_coef_": weights[:-2],
+                "hidden_intercept_": weights[-2],
+                "output_coef_": factor * weights[-1],
+                "max_score_": bounds[0],
+                "complexity_": bounds[1],
+            }
 
     def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
         return np.array([model._scores(rows) for model in models])
@@ -114,5 +119,5 @@ class LMMCMNetwork(BagClassifier):
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         return np.maximum(rows @ self.hidden_coef_ + self.hidden_intercept_, 0) @ self.output_coef_
 
-    def _criterion(self, bags: Bags, scores: np.ndarray) -> float:
+    def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return corrected_risk_of(bags, scores)

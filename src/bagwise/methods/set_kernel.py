@@ -1,11 +1,11 @@
 """The set-kernel SVM, a baseline for multiple-instance learning."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bagwise.bags import Bags
+from bagwise.bags import BagLabels
+from bagwise.methods.kernel_machine import ByGamma, Expansions
 from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine
 from bagwise.solvers.balanced_svm import solve_balanced_svm
 
@@ -32,13 +32,14 @@ class SetKernelSVM(MultipleInstanceMachine):
         self.cost, self.gamma, self.gamma_factor = cost, gamma, gamma_factor
         self.scaling, self.random_state = scaling, random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        groups = self._place(models, rows)
-        kernels = self._kernel.group_means(rows, bags.index, list(groups))
-        for kernel, group in zip(kernels, groups.values(), strict=True):
-            for model in group:
-                coef, model.intercept_ = solve_balanced_svm(kernel, bags.shares > 0, model.cost)
-                model.dual_coef_ = (coef / bags.sizes)[bags.index]
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: BagLabels, by_gamma: ByGamma
+    ) -> Expansions:
+        kernels = self._kernel.group_means(rows, bags.index, list(by_gamma))
+        for kernel, models in zip(kernels, by_gamma.values(), strict=True):
+            for model in models:
+                coef, offset = solve_balanced_svm(kernel, bags.positive, model.cost)
+                yield model, {"dual_coef_": (coef / bags.sizes)[bags.index], "intercept_": offset}
 
     def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
         return np.bincount(index, scores) / np.bincount(index)

@@ -1,15 +1,15 @@
 """Convex multiple-instance learning by likelihood ratio (Li and Sminchisescu, 2010)."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bagwise.bags import Bags
-from bagwise.grouping import grouped
-from bagwise.likelihood_ratio import bag_targets, project, ranked, ranks
+from bagwise._support.by_key import grouped
+from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, Allowed
+from bagwise.bags import BagLabels
+from bagwise.methods.kernel_machine import ByGamma, Expansions
 from bagwise.methods.multiple_instance import GAMMA_FACTORS, MultipleInstanceMachine, require_kernel
-from bagwise.settings import NOT_NEGATIVE, POSITIVE, Allowed
+from bagwise.objectives.likelihood_ratio import bag_targets, project, ranked, ranks
 from bagwise.solvers.balanced_svm import solve_balanced_svm
 from bagwise.solvers.group_svr import solve_group_svr, working_bytes
 
@@ -111,12 +111,13 @@ class SVRSVM(MultipleInstanceMachine):
         self.tol = tol
         self.random_state = random_state
 
-    def _solve(self, models: Sequence[Self], rows: np.ndarray, bags: Bags) -> None:
-        positive = bags.shares > 0
+    def _expansions(
+        self, rows: np.ndarray, centres: np.ndarray, bags: BagLabels, by_gamma: ByGamma
+    ) -> Expansions:
+        positive = bags.positive
         inside = positive[bags.index]
         groups = np.where(positive, np.cumsum(positive) - 1, -1)[bags.index]
         totals = bag_targets(bags.sizes[positive], self.beta, self.delta)
-        by_gamma = self._place(models, rows)
         bag_stage_bytes = 8 * len(bags) * (len(bags) + 3 * int(bags.sizes.max()))
         require_kernel(
             len(rows), len(by_gamma), max(working_bytes(len(rows), len(totals)), bag_stage_bytes)
@@ -129,26 +130,34 @@ class SVRSVM(MultipleInstanceMachine):
                 targets[inside] = project(ratios[inside], groups[inside], totals)
                 table = ranked(ratios, bags.index)
                 for model in peers:
-                    model._classify_bags(table, bags, ratios[~inside])
-                    model.dual_coef_ = solution.coef
-                    model.intercept_ = solution.offset - model.threshold_
-                    model.witness_rate_ = float(np.mean(ratios[inside] > model.threshold_))
-                    model.targets_, model.objective_ = targets, solution.primal
+                    coef, offset, threshold = model._classify_bags(table, bags, ratios[~inside])
+                    fitted = {
+                        "dual_coef_": solution.coef,
+                        "intercept_": solution.offset - threshold,
+                        "threshold_": threshold,
+                        "bag_coef_": coef,
+                        "bag_intercept_": offset,
+                        "witness_rate_": float(np.mean(ratios[inside] > threshold)),
+                        "targets_": targets,
+                        "objective_": solution.primal,
+                    }
+                    yield model, fitted
 
-    def _classify_bags(self, table: np.ndarray, bags: Bags, negative_ratios: np.ndarray) -> None:
+    def _classify_bags(
+        self, table: np.ndarray, bags: BagLabels, negative_ratios: np.ndarray
+    ) -> tuple[np.ndarray, float, float]:
         """Fit the linear SVM on the sorted ratios, and derive the threshold for rows from it.
 
         The threshold is the ratio at which a bag of the median size, all of whose rows have that
         ratio, turns positive. It is kept above half the rows of negative bags, which are all
         negative, and below the top row of half the positive bags, which is positive.
         """
-        positive = bags.shares > 0
-        coef, self.bag_intercept_ = solve_balanced_svm(table @ table.T, positive, self.bag_cost)
-        self.bag_coef_ = coef @ table
-        low, high = sorted([np.median(negative_ratios), np.median(table[positive, 0])])
-        slope = self.bag_coef_[: int(np.median(bags.sizes))].sum()
-        turn = -self.bag_intercept_ / slope if slope > 0 else (low + high) / 2
-        self.threshold_ = float(np.clip(turn, low, high))
+        by_bag, offset = solve_balanced_svm(table @ table.T, bags.positive, self.bag_cost)
+        coef = by_bag @ table
+        low, high = sorted([np.median(negative_ratios), np.median(table[bags.positive, 0])])
+        slope = coef[: int(np.median(bags.sizes))].sum()
+        turn = -offset / slope if slope > 0 else (low + high) / 2
+        return coef, offset, float(np.clip(turn, low, high))
 
     def _pool(self, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
         weights = np.append(self.bag_coef_, 0).take(ranks(scores, index), mode="clip")

@@ -1,0 +1,17 @@
+from .bounds import deviation_bound as deviation_bound
+from .folds import BagKFold as BagKFold
+from .io.model_file import load as load
+from .io.model_file import save as save
+from .methods.alter_svm import AlterSVM as AlterSVM
+from .methods.count_likelihood import CountLikelihood as CountLikelihood
+from .methods.invcal import InvCal as InvCal
+from .methods.lmmcm import LMMCM as LMMCM
+from .methods.network import LMMCMNetwork as LMMCMNetwork
+from .methods.svr_svm import SVRSVM as SVRSVM
+from .metrics import corrected_risk as corrected_risk
+from .metrics import share_error as share_error
+from .pairing import pair_bags as pair_bags
+from .quality import Quality as Quality
+from .quality import estimate_quality as estimate_quality
+from .selection import BagScorer as BagScorer
+from .selection import BagSearchCV as BagSearchCV

@@ -1,0 +1,1 @@
+"""What is fitted: kernels, low-rank and additive features, and trees."""

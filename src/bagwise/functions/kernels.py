@@ -1,0 +1,146 @@
+"""Radial kernels, in float32, computed a tile at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagwise._support.memory import require_memory
+
+TILE = 384  # rows and columns: a tile stays in the processor's cache
+# Smaller values change no sum, and would lead to subnormal numbers, which are slow.
+LEAST_EXPONENT = np.float32(-50)
+
+
+@dataclass(frozen=True)
+class RadialKernel:
+    """exp(−γ‖x − x′‖²) if `squared`, or else exp(−γ‖x − x′‖).
+
+    Each method takes several γs, which share the distances.
+    """
+
+    squared: bool
+
+    def matrices(self, rows: np.ndarray, gammas: Sequence[float]) -> Iterator[np.ndarray]:
+        """Yield the rows' kernel matrix for each γ. Each overwrites the one before."""
+        n_rows = len(rows)
+        require_memory(
+            4 * n_rows**2 * min(len(gammas), 2),
+            f"A dense kernel on {n_rows:,} rows",
+            "Use a low-rank form: rank=500 for LMMCM and InvCal, or CountLikelihood.",
+        )
+        distances = np.empty((n_rows, n_rows), dtype=np.float32)
+        for down, across, tile in self._distances(rows):
+            distances[down, across], distances[across, down] = tile, tile.T
+        kernel = np.empty_like(distances) if len(gammas) > 1 else distances
+        for gamma in gammas:
+            for down in _slices(n_rows, max(1, TILE**2 // n_rows)):
+                _decay(distances[down], gamma, out=kernel[down])
+            yield kernel
+
+    def products(
+        self,
+        rows: np.ndarray,
+        centres: np.ndarray,
+        gammas: Sequence[float],
+        coefs: Sequence[np.ndarray],
+    ) -> list[np.ndarray]:
+        """K(rows, centres) @ coef for each γ and its coef, without ever holding K."""
+        results = [np.zeros((len(rows), *coef.shape[1:])) for coef in coefs]
+        dtype = self._precision(centres, max(gammas))
+        for down, across, tile in self._distances(rows, centres, dtype):
+            for gamma, coef, result in zip(gammas, coefs, results, strict=True):
+                values: np.ndarray = _decay(tile, gamma).astype(dtype, copy=False)
+                result[down] += values @ coef[across].astype(dtype, copy=False)
+        return results
+
+    def between(self, rows: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
+        """K(rows, centres)."""
+        kernel = np.empty((len(rows), len(centres)), dtype=np.float32)
+        for down, across, tile in self._distances(rows, centres):
+            kernel[down, across] = _decay(tile, gamma, out=tile)
+        return kernel
+
+    def group_means(
+        self, rows: np.ndarray, groups: np.ndarray, gammas: Sequence[float]
+    ) -> np.ndarray:
+        """For each γ, the mean of K over each pair of groups, which are numbered from 0."""
+        sizes = np.bincount(groups)
+        require_bag_kernels(len(sizes), 2 * len(gammas))
+        order = np.argsort(groups, kind="stable")
+        groups = groups[order]
+        sums = np.zeros((len(gammas), len(sizes), len(sizes)))
+        for down, across, tile in self._distances(rows[order]):
+            (left, tops), (right, starts) = _runs(groups[down]), _runs(groups[across])
+            for gamma, total in zip(gammas, sums, strict=True):
+                by_row = np.add.reduceat(_decay(tile, gamma), starts, axis=1)
+                part = np.add.reduceat(by_row, tops, dtype=np.float64)
+                total[left, right] += part / 2 if down == across else part
+        sums += sums.transpose(0, 2, 1)
+        sums /= np.outer(sizes, sizes)
+        return sums
+
+    def _precision(self, centres: np.ndarray, gamma: float) -> type:
+        """Float32 halves the time to score with a large model, where it keeps K within 1e-5."""
+        if self.squared and len(centres) > 2 * TILE:
+            reach = gamma * _norms(centres - centres.mean(axis=0)).max()
+            return np.float32 if reach < 100 else np.float64
+        return np.float64
+
+    def _distances(
+        self, rows: np.ndarray, centres: np.ndarray | None = None, dtype: type = np.float64
+    ) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Yield tiles of distances. Without centres: among the rows, and the upper half only."""
+        symmetric = centres is None
+        centres = rows if centres is None else centres
+        # ‖x‖² − 2x·z + ‖z‖² as one matrix product. It cancels badly for near rows, hence the
+        # centring and float64.
+        origin = centres.mean(axis=0)
+        centres = centres - origin
+        right = np.column_stack([-2 * centres, np.ones(len(centres)), _norms(centres)])
+        right = right.astype(dtype, copy=False)
+        for down in _slices(len(rows), TILE):
+            part = rows[down] - origin
+            left = np.column_stack([part, _norms(part), np.ones(len(part))]).astype(right.dtype)
+            for across in _slices(len(centres), TILE, first=down.start if symmetric else 0):
+                tile = (left @ right[across].T).astype(np.float32, copy=False)
+                if symmetric and down == across:
+                    tile = np.minimum(tile, tile.T)
+                    np.fill_diagonal(tile, 0)
+                np.abs(tile, out=tile)
+                yield down, across, tile if self.squared else np.sqrt(tile, out=tile)
+
+
+GAUSSIAN = RadialKernel(squared=True)
+EXPONENTIAL = RadialKernel(squared=False)
+
+
+def scale_gamma(rows: np.ndarray) -> float:
+    """The γ that scikit-learn calls "scale": 1 / (columns × variance of all entries)."""
+    variance = float(rows.var())
+    return 1.0 / (rows.shape[1] * variance) if variance > 0 else 1.0
+
+
+def require_bag_kernels(n_bags: int, count: int) -> None:
+    cure = "Use a method that needs none: LMMCM with rank=500, or CountLikelihood."
+    require_memory(8 * n_bags**2 * count, f"A kernel on {n_bags:,} bags", cure)
+
+
+def _slices(length: int, size: int, first: int = 0) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(first, length, size))
+
+
+def _norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _runs(groups: np.ndarray) -> tuple[slice, np.ndarray]:
+    """The groups in a sorted stretch, and where each starts."""
+    return slice(groups[0], groups[-1] + 1), np.flatnonzero(np.diff(groups, prepend=-1))
+
+
+def _decay(distances: np.ndarray, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+    exponents = np.multiply(distances, np.float32(-gamma), out=out)
+    if exponents.min() < LEAST_EXPONENT:
+        np.maximum(exponents, LEAST_EXPONENT, out=exponents)
+    return np.exp(exponents, out=exponents)

@@ -1,1 +1,0 @@
-"""The function classes that `CountLikelihood` can fit."""

@@ -1,0 +1,67 @@
+"""Fitting many settings of an estimator at once, for a search."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning
+
+from bagwise._support.by_key import grouped
+from bagwise._support.settings import check_settings
+from bagwise.features.preparation import prepare
+from bagwise.methods.base import BagClassifier
+
+Settings = Mapping[str, Any]
+
+
+def configured(estimator: BagClassifier, settings: Settings) -> BagClassifier:
+    """An unfitted copy with these settings, which are checked."""
+    model = clone(estimator).set_params(**settings)
+    check_settings(model, model._allowed)
+    return model
+
+
+def observe(estimator: BagClassifier, y: Any, bags: Any, n_rows: int, **known: Any) -> Any:
+    """The observations that its `fit` would make of these arguments."""
+    return estimator._observe(y, bags, n_rows, **known)[1]
+
+
+def criterion_of(model: BagClassifier, observed: Any, scores: np.ndarray) -> float:
+    return model._criterion(observed, scores)
+
+
+def score_of(model: BagClassifier, X: Any, y: Any, weights: Any, bags: Any, **known: Any) -> float:
+    return model.score(X, y, weights, bags=bags, **model._usable(known))
+
+
+def fit_and_apply(
+    estimator: BagClassifier, candidates: Sequence[Settings], X: Any, observed: Any, X_new: Any
+) -> dict[int, tuple[BagClassifier, np.ndarray]]:
+    """By place, each candidate that has a fit, and its scores of the new rows.
+
+    Candidates that differ only in the estimator's shared settings make one path.
+    """
+
+    def unshared(place: int) -> str:
+        return repr([v for name, v in candidates[place].items() if name not in estimator._shared])
+
+    results: dict[int, tuple[BagClassifier, np.ndarray]] = {}
+    for places in grouped(range(len(candidates)), unshared).values():
+        path = [configured(estimator, candidates[place]) for place in places]
+        first, models = path[0], {}
+        encoder, scaler, rows = prepare(
+            X, first.scaling, compact=first._compact, warn=False, owner=first
+        )
+        functions = list(first._functions(rows, observed, path))
+        for place, model, fitted in zip(places, path, functions, strict=True):
+            if isinstance(fitted, ValueError):
+                warnings.warn(f"{fitted} The search skips it.", FitFailedWarning, stacklevel=4)
+                continue
+            model.__dict__.update(fitted, encoder_=encoder, scaler_=scaler, classes_=np.arange(2))
+            models[place] = model
+        if fitted_path := list(models.values()):
+            scores = fitted_path[0]._decide(fitted_path, fitted_path[0]._prepare(X_new))
+            results.update(zip(models, zip(fitted_path, scores, strict=True), strict=True))
+    return results

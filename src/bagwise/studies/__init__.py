@@ -1,1 +1,0 @@
-"""The studies that the workflow runs: data sets, trials, tables and figures."""

@@ -1,0 +1,50 @@
+"""Call one function for a rule: `python -m studies MODULE.FUNCTION JSON -i FILES -o FILES`.
+
+Its keyword arguments are the JSON's settings and the rule's named files, each given as NAME=PATH,
+or as NAME[]=PATH in a list. It writes to drafts, so every output appears whole or not at all.
+"""
+
+import argparse
+import json
+import logging
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
+
+from bagwise._support.files import written_whole
+from studies.errors import StudyError
+from studies.jobs.numba_cache import private_numba_cache
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m studies", description=__doc__)
+    parser.add_argument("function")
+    parser.add_argument("settings", type=json.loads)
+    parser.add_argument("-i", "--inputs", nargs="*", default=[])
+    parser.add_argument("-o", "--outputs", nargs="+", required=True)
+    job = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("studies").setLevel(logging.INFO)
+    sys.path.append(str(Path.cwd()))  # for a user's own method
+    try:
+        with ExitStack() as stack:
+            stack.enter_context(private_numba_cache())
+            for file in [*job.inputs, *job.outputs]:
+                name, path = file.split("=", 1)
+                path = (
+                    stack.enter_context(written_whole(Path(path)))
+                    if file in job.outputs
+                    else Path(path)
+                )
+                if name.endswith("[]"):
+                    job.settings.setdefault(name[:-2], []).append(path)
+                else:
+                    job.settings[name] = path
+            resolve_name(f"studies.{job.function}")(**job.settings)
+    except StudyError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""One catalogue, one fetch and one canonical table."""

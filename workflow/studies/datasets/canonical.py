@@ -1,0 +1,70 @@
+"""The one table in which every source ends: CSV with `split`, `label` and the other columns."""
+
+import csv
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from studies.errors import StudyError
+
+
+@dataclass(frozen=True)
+class Table:
+    splits: np.ndarray  # "train", "test", or "all" if each trial draws its own
+    labels: np.ndarray
+    columns: pd.DataFrame
+    ignored: list[str]  # the columns that may make bags, but are no features
+
+    def one_hot(self) -> np.ndarray:
+        """The features as numbers, with a column for each category. `?` is a category too."""
+        return pd.get_dummies(self.columns.drop(columns=self.ignored)).to_numpy(dtype=np.float64)
+
+
+def canonical(
+    frame: pd.DataFrame, labels: Any, splits: Any = "all", *, sort: bool = False
+) -> tuple[bytes, dict[str, Any]]:
+    """The text, with each value spelt one way; and the record that `read_table` needs."""
+    categorical = frame.select_dtypes(exclude=["number", "bool"]).columns.tolist()
+    columns = [np.broadcast_to(splits, len(frame)).tolist(), np.where(labels, "1", "0").tolist()]
+    for name, values in frame.items():
+        if name in categorical:
+            columns.append(values.astype(object).fillna("?").tolist())
+        else:  # adding zero turns −0 into 0
+            columns.append([f"{v + 0.0:.12g}" for v in values.astype(float).tolist()])
+    rows = list(zip(*columns, strict=True))
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerows([["split", "label", *frame], *(sorted(rows, key=",".join) if sort else rows)])
+    content = text.getvalue().encode()
+    record = {"fingerprint": fingerprint(content), "columns": list(frame)}
+    return content, {**record, "categorical": categorical}
+
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_table(path: Path) -> Table:
+    """Read a canonical table back, if it is still what was fetched."""
+    text, record = path.read_bytes(), json.loads(path.with_suffix(".json").read_text())
+    if fingerprint(text) != record["fingerprint"]:
+        raise StudyError(f"{path} is not the table that was fetched. Delete it and run again.")
+    names = record["columns"]
+    types = {
+        at: str if name in record["categorical"] else float for at, name in enumerate(names, 2)
+    }
+    frame = pd.read_csv(
+        io.BytesIO(text),
+        header=0,
+        names=range(len(names) + 2),  # a column of the user's may be called `label` too
+        dtype=types,
+        keep_default_na=False,
+        na_values={at: ["nan"] for at in types if types[at] is float},
+    )
+    splits, labels = frame.pop(0).to_numpy(), frame.pop(1).to_numpy()
+    return Table(splits, labels, frame.set_axis(names, axis=1), record["ignored"])

@@ -1,0 +1,1 @@
+"""Bag designs, running a method, and its metrics."""

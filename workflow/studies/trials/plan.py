@@ -1,0 +1,82 @@
+"""Trial jobs: what each does, where it writes, and what it asks of a cluster."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from studies.study import MethodStudy
+
+# The path says all that a job depends on, so studies that need the same trials share them.
+TRIALS = "trials/{dataset}/{design}/{method}/seeds-{seeds}"
+# A job takes seconds to start, so the seeds of a small trial share one.
+SMALL_TRIAL_ROWS, SEEDS_IN_A_JOB = 4096, 10
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A data set in one design of bags. With a seed, it settles a trial's split, bags and folds."""
+
+    dataset: str
+    name: str  # from which the random numbers derive
+    design: Mapping[str, Any]
+    folds: int
+    rank: int | None = None  # of each method that has a low-rank form
+    keys: Mapping[str, Any] = field(default_factory=dict)  # its columns in the study's tables
+
+
+@dataclass(frozen=True)
+class TrialJob:
+    """Some seeds of one method in one cell."""
+
+    cell: Cell
+    folder: str
+    rows: int  # in a dense kernel, at most
+    seeds: list[int]
+    method: str
+    recipe: dict[str, Any]
+
+    @property
+    def wildcards(self) -> tuple[str, ...]:
+        return self.cell.dataset, self.folder, self.method, "-".join(map(str, self.seeds))
+
+    @property
+    def record(self) -> str:
+        dataset, design, method, seeds = self.wildcards
+        path = TRIALS.format(dataset=dataset, design=design, method=method, seeds=seeds)
+        return f"results/{path}.json"
+
+    @property
+    def megabytes(self) -> int:
+        """The interpreter and the data, and two float32 matrices on the rows with room to spare."""
+        return 700 + math.ceil(10 * self.rows**2 / 1e6)
+
+    @property
+    def minutes(self) -> int:
+        """Room for a slow node: the slowest method needs a tenth of this on a recent one."""
+        return 5 + math.ceil(5 * len(self.seeds) * (self.rows / 8192) ** 2)
+
+
+class TrialStudy(MethodStudy):
+    """Methods × seeds in each of some cells."""
+
+    def cells(self) -> Iterator[tuple[Cell, str, int]]:
+        """Each cell, the folder of its trials, and the rows of a dense kernel as costly."""
+        raise NotImplementedError
+
+    def jobs(self) -> Iterator[TrialJob]:
+        seeds = self.block["seeds"]
+        for cell, folder, rows in self.cells():
+            step = 1 if rows >= SMALL_TRIAL_ROWS else SEEDS_IN_A_JOB
+            for method in self.method_names:
+                for start in range(0, len(seeds), step):
+                    some = seeds[start : start + step]
+                    yield TrialJob(cell, folder, rows, some, method, self.recipe(method))
+
+    def trials(self, **only: str) -> list[str]:
+        """The records of the jobs, of all cells or of those with these keys."""
+        return [job.record for job in self.jobs() if only.items() <= job.cell.keys.items()]
+
+    def records(self) -> list[str]:
+        datasets = dict.fromkeys(cell.dataset for cell, *_ in self.cells())
+        return [f"results/data/{name}.json" for name in datasets] + self.trials()

@@ -1,0 +1,43 @@
+"""Running an entry under `methods:` in config.yaml."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
+
+from bagwise.folds import fold_numbers
+from bagwise.selection import BagSearchCV
+from studies.trials.designs import Trial
+
+Recipe = Mapping[str, Any]
+
+
+def build(recipe: Recipe, cv: Any, seed: int, rank: int | None = None) -> Any:
+    """A model that tunes itself on these folds: a search, unless the estimator has one inside."""
+    settings = recipe.get("settings", {})
+    estimator = resolve_name(recipe["estimator"])(**{"random_state": seed, **settings})
+    if rank and "rank" in estimator.get_params() and "rank" not in settings:
+        estimator.set_params(rank=rank)
+    if "cv" in estimator.get_params() and "grid" not in recipe:
+        return estimator.set_params(cv=cv)
+    return BagSearchCV(estimator, recipe.get("grid"), cv=cv, criterion=recipe.get("criterion"))
+
+
+def fit(recipe: Recipe, X: np.ndarray, labels: np.ndarray, trial: Trial, rank: int | None) -> Any:
+    """Only a recipe with `target: row_labels`, the stated ceiling, is shown any label."""
+    rows, target = X[trial.rows], recipe.get("target", "bag_shares")
+    cv, bags = trial.cv, trial.bags
+    if target != "bag_shares":  # each row is its own bag, in the fold of its real one
+        cv = PredefinedSplit(fold_numbers(list(cv.split(rows, bags=bags)), len(rows)))
+        bags = np.arange(len(rows))
+    y = labels[trial.rows] if target == "row_labels" else trial.shares
+    return build(recipe, cv, trial.method_seed, rank).fit(rows, y, bags)
+
+
+def warm_up(recipe: Recipe) -> None:
+    """Compile the method's loops on a toy problem, so that no trial's time includes that."""
+    bags, model = np.repeat(np.arange(10), 4), resolve_name(recipe["estimator"])(random_state=0)
+    X = np.random.default_rng(0).normal(size=(len(bags), 2)) + bags[:, None]
+    model.fit(X, bags % 2 if hasattr(model, "predict_bags") else bags % 5 / 4, bags)
