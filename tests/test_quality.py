@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator
 from bagwise import LMMCM, SVRSVM, BagSearchCV, CountLikelihood, estimate_quality
 from bagwise.assumption import contamination_p_value
 from bagwise.bags import Observations
-from bagwise.objectives.counts import Counts
 
 
 class FirstColumn(BaseEstimator):
@@ -54,9 +53,7 @@ def test_the_interval_covers_although_the_folds_models_differ():
 )
 def test_p_values_are_uniform_under_the_assumption(sizes):
     def p_value(bagged):
-        return contamination_p_value(
-            bagged.X, Counts.of(Observations.from_rows(bagged.y, bagged.bags))
-        )
+        return contamination_p_value(bagged.X, Observations.from_rows(bagged.y, bagged.bags))
 
     p_values = np.array([p_value(make_bags(sizes, seed, shift=1)) for seed in range(300)])
     assert kstest(p_values, "uniform").statistic < 0.12

@@ -22,12 +22,11 @@ referred to a scaled χ² with the same two moments. The study `natural` measure
 import numpy as np
 from scipy.stats import chi2
 
-from bagwise.objectives.counts import Counts
+from bagwise.bags import Observations
 
 
-def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:
+def contamination_p_value(rows: np.ndarray, bags: Observations) -> float:
     """The p-value, or NaN if the bags are too few or too small. Features should be bounded."""
-    bags = counts.bags
     sizes, shares = bags.sizes, bags.shares
     if (sizes > 1).sum() < 3 or not bags.informative:
         return np.nan
@@ -38,7 +37,9 @@ def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:
 
     # For each bag: the means of |e|² and (e · slope)², and pairs' sums of e · e′ and its square.
     squares, along_slope, pairs, pairs_squared = np.zeros((4, len(bags)))
-    for bag, members in enumerate(np.split(counts.order, counts.ends[:-1])):
+    for bag, members in enumerate(
+        np.split(np.argsort(bags.index, kind="stable"), sizes.cumsum()[:-1])
+    ):
         residuals = rows[members] - mean - centred[bag] * slope
         lengths = np.einsum("ij,ij->i", residuals, residuals)
         gram = residuals @ residuals.T if len(members) < len(mean) else residuals.T @ residuals
@@ -49,7 +50,8 @@ def contamination_p_value(rows: np.ndarray, counts: Counts) -> float:
     # Fitting the line makes a bag's residuals cancel a little. So does its count, which is fixed:
     # the gap between the classes adds to the rows' spread, but not to that of their mean.
     leverages, paired = sizes / len(rows) + sizes * centred**2 / spread, 1 - 1 / sizes
-    fixed = (sizes > 1) * (shares * (1 - shares) - counts.noise / sizes)
+    unseen = (bags.group_sizes - sizes) / np.maximum(bags.group_sizes - 1, 1)  # its count is free
+    fixed = (sizes > 1) * shares * (1 - shares) * (1 - unseen)
     gap = max(slope @ slope - (sizes * centred**2) @ squares / spread**2, 0.0)  # squared
     along_gap = along_slope * (gap / (slope @ slope) if gap else 0.0)
     excess = pairs @ (1 / sizes) + (leverages * paired) @ squares + gap * (fixed @ (1 - leverages))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import BaseCrossValidator
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import check_random_state
 
 from bagwise._support.settings import SEED, check_settings, whole_from
@@ -67,7 +67,7 @@ def dealt(index: np.ndarray, places: np.ndarray, n_folds: int) -> Splits:
 
 def split_by(splitter: Any, X: Any, observed: Observations | BagLabels) -> Splits:
     """The folds of any splitter that takes the bags as its groups."""
-    splits = list(splitter.split(X, observed.y, observed.index))
+    splits = list(check_cv(splitter).split(X, observed.y, observed.index))
     if any(np.isin(observed.index[test], observed.index[train]).any() for train, test in splits):
         raise ValueError("cv puts rows of one bag on both sides of a split. Use BagKFold.")
     return splits

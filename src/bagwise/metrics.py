@@ -75,9 +75,9 @@ def as_score(loss: float) -> float:
     return 0.0
 
 
-def as_scores(scores: ArrayLike, bags: Partition) -> np.ndarray:
+def as_scores(scores: ArrayLike, bags: Partition, n_outcomes: int = 2) -> np.ndarray:
     values = np.asarray(scores, dtype=np.float64)
-    if values.shape != bags.index.shape:
+    if values.shape != bags.index.shape + (n_outcomes,) * (n_outcomes > 2):
         raise ValueError(f"scores has shape {values.shape}, but y has length {len(bags.index)}.")
     if not np.isfinite(values).all():
         raise ValueError("scores contains NaN or infinity.")

@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
-from scipy.special import expit
 from scipy.stats import rankdata
 from scipy.stats import t as student
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import has_fit_parameter
 
 from bagwise._support.progress import tracked
 from bagwise.assumption import contamination_p_value
 from bagwise.bags import Observations, require_ids
-from bagwise.features.preparation import digest, prepare
+from bagwise.features.preparation import as_table, digest, n_rows_of, prepare
 from bagwise.folds import dealt, fold_numbers
-from bagwise.objectives.counts import Counts
+from bagwise.objectives.counts import probabilities
 
 TEST_LEVEL = 0.05
 CONFIDENCE = 0.9
 FOLDS = 5
 ROC_POINTS = 50
+CALIBRATION_BINS = 5
+MOST_REPEATED = 1_000_000  # people, for whom weighted rows are written out
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,19 @@ class Quality:
     ----------
     share_error, constant_share_error : float
         The mean |predicted − true share| of a held-out bag, weighted by size; and the same for
-        guessing the other folds' overall share. These need no assumption.
+        guessing the other folds' overall share. These need no assumption. With several outcomes it
+        is the share of people misplaced, and with bounds the distance to the nearer one.
     true_shares, predicted_shares, bag_sizes : arrays of shape (n_bags,)
-        In order of first appearance.
+        In order of first appearance. Shares have a column for each of over two outcomes.
     assumption_p_value : float, assumption_holds : bool or None
         The test that each class looks the same in every bag, at the 5% level. NaN and None if the
         bags are too few or too small to test.
     auc, auc_interval, balanced_error, roc
         The fold models' mean AUC with a 90% interval, their balanced error, and their ROC curve as
         (false, true) positive rates. All None unless the assumption holds and the bags suffice.
+    label_auc, label_calibration
+        With known `labels`: their AUC when held out, as the mean over the outcomes; and for each
+        fifth of them by probability, its mean probability, its observed rate and its people.
     """
 
     share_error: float
@@ -56,6 +62,8 @@ class Quality:
     auc_interval: tuple[float, float] | None = None
     balanced_error: float | None = None
     roc: tuple[np.ndarray, np.ndarray] | None = None
+    label_auc: float | None = None
+    label_calibration: np.ndarray | None = None
 
     def __str__(self) -> str:
         shares = (
@@ -66,7 +74,13 @@ class Quality:
             return "The bags are too few to hold any out, so the model cannot be judged."
         p = self.assumption_p_value
         test = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
-        if self.auc_interval:
+        if self.label_calibration is not None:
+            pairs = ", ".join(f"{p:.0%} for {seen:.0%}" for p, seen, _ in self.label_calibration)
+            verdict = (
+                f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
+                f"fifths, it predicts {pairs}."
+            )
+        elif self.auc_interval:
             low, high = self.auc_interval
             verdict = (
                 f"Estimated AUC for individuals: {self.auc:.3f} (90% interval {low:.3f} to "
@@ -79,12 +93,23 @@ class Quality:
                 "real groups often do. The model may still be good, but only labels can show it."
             )
         else:
-            verdict = "No AUC can be estimated: the bags are too few, too small or too alike."
+            verdict = (
+                "No AUC can be estimated: that needs two outcomes with exact shares, and "
+                "bags that are not too few, too small or too alike."
+            )
         return f"{shares}\n{verdict}"
 
 
 def estimate_quality(
-    model: Any, X: ArrayLike, y: ArrayLike, *, bags: ArrayLike, totals: ArrayLike | None = None
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    bags: ArrayLike,
+    totals: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
+    y_upper: ArrayLike | None = None,
 ) -> Quality:
     """Judge a model by held-out bags. The other arguments are those that it was fitted on.
 
@@ -95,44 +120,55 @@ def estimate_quality(
             "estimate_quality needs the bags' shares, but this model learns from their labels, "
             "which are no shares. Judge it by its own `score` on other bags."
         )
-    grouped = Observations.from_rows(y, require_ids(bags), totals)
-    grouped.require_informative()
-    rows = prepare(X, "rank", compact=True, warn=False)[2]
-    if len(rows) != len(grouped.index):
-        raise ValueError(f"y has length {len(grouped.index)}, but X has {len(rows)} rows.")
-    p_value = contamination_p_value(rows, Counts.of(grouped))
-    del rows
-    holds = None if np.isnan(p_value) else p_value > TEST_LEVEL
+    given = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
+    known = {name: value for name, value in given.items() if value is not None}
+    columns = getattr(y, "columns", ())
+    observed = Observations.from_rows(
+        y, require_ids(bags), classes=columns if len(columns) > 1 else None, **known
+    )
+    observed.require_informative()
+    if n_rows_of(X) != len(observed.index):
+        raise ValueError(f"y has length {len(observed.index)}, but X has {n_rows_of(X)} rows.")
 
-    scores, folds = _held_out(model, X, grouped, totals)
-    predicted = grouped.means(expit(scores) if hasattr(model, "predict_proba") else scores > 0)
-    predicted[np.isnan(grouped.means(scores))] = np.nan
-    fold_of_bag = grouped.means(folds).round()
-    constant = np.full(len(grouped), np.nan)
-    for fold in np.unique(fold_of_bag[~np.isnan(predicted)]):
-        others = fold_of_bag != fold
-        constant[~others] = np.average(grouped.shares[others], weights=grouped.sizes[others])
+    scores, folds = _held_out(model, X, y, observed, known)
+    has_probabilities = hasattr(model, "predict_proba")
+    by_row = (
+        probabilities(scores) if has_probabilities else np.column_stack([scores <= 0, scores > 0])
+    )
+    by_row = np.where(np.isnan(scores).reshape(len(scores), -1)[:, :1], np.nan, by_row)
+    with np.errstate(invalid="ignore"):  # a bag may have nobody in it
+        predicted = observed.sums(observed.row_weights[:, None] * by_row) / observed.people[:, None]
+        low, high = (ends / observed.group_sizes[:, None] for ends in observed.count_limits)
+    fold_of_bag, constant = observed.means(folds).round(), np.full(predicted.shape, np.nan)
+    for fold in np.unique(fold_of_bag[~np.isnan(predicted[:, 0])]):
+        others = (fold_of_bag != fold) & (observed.people > 0)
+        constant[fold_of_bag == fold] = np.average(
+            (low + high)[others] / 2, 0, observed.people[others]
+        )
+
+    def mean_miss(shares: np.ndarray) -> float:
+        misses = np.abs(shares - shares.clip(low, high)).sum(axis=1) / 2
+        judged = ~np.isnan(misses)
+        return (
+            float(np.average(misses[judged], weights=observed.people[judged]))
+            if judged.any()
+            else np.nan
+        )
+
+    shown = 1 if observed.n_outcomes == 2 else slice(None)
     return Quality(
-        _mean_miss(predicted, grouped),
-        _mean_miss(constant, grouped),
-        grouped.shares,
-        predicted,
-        grouped.sizes,
-        p_value,
-        holds,
-        **(_for_individuals(scores, folds, grouped) if holds else {}),
+        mean_miss(predicted),
+        mean_miss(constant),
+        ((low + high) / 2)[:, shown],
+        predicted[:, shown],
+        observed.sizes if observed.weights is None else observed.people,
+        **_under_the_assumption(X, scores, folds, observed),
+        **_on_labels(by_row, observed),
     )
 
 
-def _mean_miss(predicted: np.ndarray, bags: Observations) -> float:
-    known = ~np.isnan(predicted)
-    if not known.any():
-        return np.nan
-    return float(np.average(np.abs(predicted - bags.shares)[known], weights=bags.sizes[known]))
-
-
 def _held_out(
-    model: Any, X: ArrayLike, bags: Observations, totals: ArrayLike | None
+    model: Any, X: Any, y: Any, bags: Observations, known: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's score from a model that did not see its bag, or NaN; and its fold."""
     if hasattr(model, "held_out_scores_"):
@@ -144,14 +180,63 @@ def _held_out(
         return model.held_out_scores_.astype(np.float64), model.folds_
     places = np.random.default_rng(0).permutation(len(bags))
     splits = dealt(bags.index, places, min(FOLDS, len(bags)))
-    scores = np.full(len(bags.index), np.nan)
+    scores, fitted = np.full(bags.y.shape, np.nan), getattr(model, "estimator", model)
+    taken = {name: value for name, value in known.items() if has_fit_parameter(fitted, name)}
     for train, held_out in tracked("Cross-validating", splits):
-        if (seen := bags.subset(train)).informative:
-            takes_totals = totals is not None and has_fit_parameter(model, "totals")
-            more = {"totals": np.asarray(totals)[train]} if takes_totals else {}
-            refit = clone(model).fit(_safe_indexing(X, train), seen.y, bags=seen.index, **more)
-            scores[held_out] = refit.decision_function(_safe_indexing(X, held_out))
+        if bags.subset(train).informative:
+            X_train, y_train, *more = (
+                _safe_indexing(v, train) for v in indexable(X, y, *taken.values())
+            )
+            refit = clone(model).fit(
+                X_train, y_train, bags=bags.index[train], **dict(zip(taken, more, strict=True))
+            )
+            scores[held_out] = refit.decision_function(_safe_indexing(*indexable(X), held_out))
     return scores, fold_numbers(splits, len(scores))
+
+
+def _on_labels(by_row: np.ndarray, bags: Observations) -> dict[str, Any]:
+    """A label's bag was held out, and so was the label."""
+    known = bags.known * ~np.isnan(by_row[:, :1])
+    present = np.flatnonzero(known.any(axis=0))
+    if len(present) < 2:
+        return {}
+    rows = known.any(axis=1)
+    weights, truth, p = known[rows].sum(axis=1), known[rows] > 0, by_row[rows]
+    auc = np.mean([roc_auc_score(truth[:, k], p[:, k], sample_weight=weights) for k in present])
+    shown = slice(-1 if bags.n_outcomes == 2 else 0, None)
+    table = np.column_stack([p[:, shown].ravel(), truth[:, shown].ravel()])
+    weights = weights.repeat(len(table) // len(weights))
+    parts = np.array_split(
+        np.argsort(table[:, 0], kind="stable"), min(CALIBRATION_BINS, len(table))
+    )
+    means = [[*np.average(table[part], 0, weights[part]), weights[part].sum()] for part in parts]
+    return {"label_auc": float(auc), "label_calibration": np.array(means)}
+
+
+def _under_the_assumption(
+    X: Any, scores: np.ndarray, folds: np.ndarray, bags: Observations
+) -> dict[str, Any]:
+    """The test, and if it passes the estimates. They need two outcomes, exact shares, and a row for
+    each person.
+    """
+    weights = bags.row_weights
+    is_plain = bags.n_outcomes == 2 and (bags.upper is None or (bags.upper == bags.shares).all())
+    p_value = np.nan
+    if is_plain and (
+        bags.weights is None or (not (weights % 1).any() and weights.sum() <= MOST_REPEATED)
+    ):
+        rows = prepare(as_table(X, sparse=True), "rank", bags.weights, large=True, warn=False)[
+            2
+        ].dense
+        if bags.weights is not None:
+            again = np.arange(len(rows)).repeat(weights.astype(int))
+            rows, scores, folds = rows[again], scores[again], folds[again]
+            totals = None if bags.totals is None else bags.totals[bags.index][again]
+            bags = Observations.from_rows(bags.y[again], bags.index[again], totals)
+        p_value = contamination_p_value(rows, bags) if rows.size else np.nan
+    holds = None if np.isnan(p_value) else p_value > TEST_LEVEL
+    estimates = _for_individuals(scores, folds, bags) if holds else {}
+    return {"assumption_p_value": p_value, "assumption_holds": holds, **estimates}
 
 
 def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Observations) -> dict[str, Any]:

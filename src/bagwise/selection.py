@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bagwise._support.progress import tracked
 from bagwise._support.settings import SPLITTER, check_settings, one_of, whole_from
 from bagwise.bags import Observations, require_ids
-from bagwise.features.preparation import digest
+from bagwise.features.preparation import digest, n_rows_of
 from bagwise.folds import BagKFold, fold_numbers, split_by
 from bagwise.methods.base import BagClassifier
 from bagwise.methods.paths import configured, criterion_of, fit_and_apply, observe, score_of
@@ -60,8 +60,10 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         Each row's score from the winning settings when its bag was held out, and that fold.
     """
 
-    __metadata_request__fit: ClassVar = {"bags": True, "totals": True}
-    __metadata_request__score: ClassVar = __metadata_request__fit
+    __metadata_request__score: ClassVar = dict.fromkeys(
+        ("bags", "totals", "labels", "y_upper"), True
+    )
+    __metadata_request__fit: ClassVar = {**__metadata_request__score, "sample_weight": True}
 
     def __init__(
         self,
@@ -76,22 +78,16 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.cv = cv
         self.criterion = criterion
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        bags: ArrayLike | None = None,
-        totals: ArrayLike | None = None,
-    ) -> Self:
-        """Search and refit. The arguments are those of the estimator's `fit`."""
-        candidates, known = candidates_of(self), _given(totals=totals)
+    def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None, **known: Any) -> Self:
+        """Search and refit. The arguments are those of the estimator's `fit`, such as `totals`."""
+        candidates, known = candidates_of(self), {k: v for k, v in known.items() if v is not None}
         validate_data(self, X, y, skip_check_array=True)
         (rows,) = indexable(X)
-        observed = observe(self.estimator, y, bags, len(rows), **known)
+        observed = observe(self.estimator, y, bags, n_rows_of(rows), **known)
         splitter = BagKFold(int(self.cv)) if isinstance(self.cv, Integral) else self.cv
         splits = split_by(splitter, rows, observed)
         losses = np.full((len(splits), len(candidates)), np.nan)
-        scores = np.full((len(candidates), len(rows)), np.nan, dtype=np.float32)
+        scores = np.full((len(candidates), *observed.y.shape), np.nan, dtype=np.float32)
         for fold, (train, test) in enumerate(tracked("Cross-validating", splits)):
             seen, held_out = observed.subset(train), observed.subset(test)
             if not seen.informative:
@@ -116,7 +112,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             "mean_test_score": -means,
             **{f"split{fold}_test_score": -loss for fold, loss in enumerate(losses)},
         }
-        self.data_digest_, self.folds_ = digest(X, observed), fold_numbers(splits, len(rows))
+        self.data_digest_, self.folds_ = digest(X, observed), fold_numbers(splits, n_rows_of(rows))
         self.held_out_scores_ = scores[self.best_index_].copy()
         self.best_estimator_ = configured(self.estimator, self.best_params_).fit(
             X, y, bags, **known
@@ -135,8 +131,10 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self._best().predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba_given_share"))
-    def predict_proba_given_share(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike) -> np.ndarray:
-        return self._best().predict_proba_given_share(X, y, bags)
+    def predict_proba_given_share(
+        self, X: ArrayLike, y: ArrayLike, bags: ArrayLike, **known: Any
+    ) -> np.ndarray:
+        return self._best().predict_proba_given_share(X, y, bags, **known)
 
     @available_if(lambda self: hasattr(self.estimator, "bag_decision_function"))
     def bag_decision_function(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
@@ -154,13 +152,25 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         *,
         bags: ArrayLike | None = None,
         totals: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
     ) -> float:
         """The best estimator's `score`."""
-        return score_of(self._best(), X, y, sample_weight, bags, totals=totals)
+        return score_of(
+            self._best(), X, y, sample_weight, bags, totals=totals, labels=labels, y_upper=y_upper
+        )
 
     def _loss(self, model: BagClassifier, held_out: Any, scores: np.ndarray) -> float:
         if self.criterion is None:
             return criterion_of(model, held_out, scores)
+        if (
+            any(getattr(held_out, name, None) is not None for name in ("weights", "upper"))
+            or scores.ndim > 1
+        ):
+            raise ValueError(
+                f"criterion={self.criterion!r} takes no weights, bounds or several "
+                "outcomes. Leave it out."
+            )
         return CRITERIA[self.criterion](Observations.from_rows(held_out.y, held_out.index), scores)
 
     def _best(self) -> BagClassifier:
@@ -170,6 +180,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags = get_tags(self.estimator).classifier_tags
+        tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
 
@@ -191,10 +202,6 @@ def candidates_of(search: BagSearchCV) -> list[dict[str, Any]]:
     for settings in candidates:
         configured(search.estimator, settings)
     return candidates
-
-
-def _given(**known: Any) -> dict[str, Any]:
-    return {name: value for name, value in known.items() if value is not None}
 
 
 class BagScorer:

@@ -29,6 +29,9 @@ ESTIMATORS = [
     LMMCM(rank=20, random_state=np.random.RandomState(0)),
     LMMCMNetwork(width=4, n_steps=5),
     AlterSVM(random_state=0),
+    bagwise.ProportionMatching(rank=20),
+    bagwise.EasyLLP(learner="linear"),
+    bagwise.MeanMap(rank=20),
     BagSearchCV(InvCal(), {"gamma": np.array([0.1, 1.0])}, cv=BagKFold(2)),
 ]
 
@@ -141,7 +144,7 @@ def with_objects(_):
     ("name", "change", "checksums", "message"),
     [
         ("model.json", lambda text: text.replace(b"high", b"huge"), False, "altered"),
-        ("manifest.json", lambda t: t.replace(b'"version": 1', b'"version": 2'), False, "newer"),
+        ("manifest.json", lambda t: t.replace(b'"version": 2', b'"version": 3'), False, "newer"),
         ("manifest.json", lambda _: b"{}", False, "not a bagwise model"),
         ("manifest.json", lambda _: b"[", False, "damaged"),
         ("model.json", lambda text: text.replace(b"InvCal", b"Path"), True, "'Path'.*newer"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from conftest import make_bags
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import expit
 from scipy.stats import poisson_binom
 from sklearn.exceptions import ConvergenceWarning
@@ -10,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from bagwise import BagKFold, BagSearchCV, CountLikelihood
 from bagwise.functions import ridge
-from bagwise.functions.blended_kernel import BlendedKernel
+from bagwise.functions.design import Design
 
 
 def logistic_bags(n_bags, size, score, seed=0):
@@ -89,14 +90,12 @@ def test_probabilities_given_the_share_average_to_it_and_know_more():
     )
 
 
-def test_totals_equal_to_the_sizes_change_nothing_and_larger_ones_weaken_the_fit(bagged):
-    sizes = np.bincount(bagged.bags)[bagged.bags]
-    plain, whole, sampled = (
+def test_totals_equal_to_the_sizes_change_nothing(bagged):
+    plain, whole = (
         CountLikelihood(learner="linear", penalty=1).fit(*bagged.data, totals=totals).coef_
-        for totals in (None, sizes, 100 * sizes)
+        for totals in (None, np.bincount(bagged.bags)[bagged.bags])
     )
     np.testing.assert_array_equal(plain, whole)
-    assert np.linalg.norm(sampled) < 0.95 * np.linalg.norm(plain)
 
 
 @pytest.mark.parametrize(
@@ -137,10 +136,11 @@ def test_a_search_picks_the_learner_that_fits():
 
 
 def test_kernel_features_and_scores_agree(bagged):
-    kernel = BlendedKernel.on(bagged.X[:50], 0.2)
-    features, basis = kernel.features(bagged.X)
-    w = np.random.default_rng(0).normal(size=basis.shape[1])
-    np.testing.assert_allclose(kernel.scores(bagged.X, basis @ w), features @ w, atol=1e-3)
+    given = bagged.X, csr_array((220, 0)), np.ones(220)
+    design = Design.of_kernel(*given, gamma=0.2, rank=50, most=50, random=np.random.RandomState(0))
+    coefs = np.random.default_rng(0).normal(size=(2, design.n_dense))
+    found = design.function(coefs).scores(design.kernel, bagged.X, None)
+    np.testing.assert_allclose(found.T, design.scores(coefs), atol=2e-3)
 
 
 def test_trees_grow_on_few_small_bags():

@@ -154,7 +154,7 @@ def _given_shares(
     given = np.full(len(scores), np.nan)
     if whole.any():
         bags = Observations.from_rows(known.shares[index[whole]], index[whole])
-        given[whole] = Counts.of(bags).posteriors(scores[whole])
+        given[whole] = Counts(bags).posteriors(scores[whole])[:, 1]
     return [scores, given]
 
 

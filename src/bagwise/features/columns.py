@@ -2,21 +2,27 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from scipy.sparse import csr_array
 
 from bagwise._support.memory import require_memory
 
 MAX_COLUMNS = 5_000
-MAX_CATEGORIES = 100  # of a column; the rarer ones count as one
+MAX_CATEGORIES = 100  # of a dense column. Beyond, it is sparse, or the rarer ones count as one
 ROWS_TO_SPOT_AN_ID = 20
 NEARLY_ALL = 0.95  # of an identifier's values are distinct: a file may list a few rows twice
 DURATIONS = {"timedelta", "timedelta64"}
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty", *DURATIONS}
 DATES = {"date", "datetime", "datetime64", "period"}
+
+
+class NewCategoryWarning(UserWarning):
+    pass
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Column:
     fill: float = 0.0  # the median, which stands in for a missing number or date
     categories: tuple[str, ...] = ()
     flags_missing: bool = False
+    sparse: bool = False  # whether its features are codes, of which a row has at most one
 
     @property
     def features(self) -> list[str]:
@@ -33,22 +40,38 @@ class Column:
         names = names if self.kind == "category" else [self.name]
         return names + [f"{self.name} is missing"] * self.flags_missing
 
-    def write(self, values: pd.Series, out: np.ndarray) -> None:
+    def places(self, values: pd.Series, *, warn: bool) -> np.ndarray:
+        """For a column of categories: each row's feature, or −1."""
+        codes, texts = _texts(values)
+        places = self._index.get_indexer(texts)
+        # Where only the commonest are kept, another may well have been met.
+        if warn and (places < 0).any() and (self.sparse or len(self.categories) < MAX_CATEGORIES):
+            message = f"Column {self.name!r} has {texts[places < 0][0]!r}, a category that the "
+            warnings.warn(
+                message + "model has not met. It counts as none of the known ones.",
+                NewCategoryWarning,
+                2,
+            )
+        return np.append(places, len(self.categories) if self.flags_missing else -1)[codes]
+
+    def write(self, values: pd.Series, out: np.ndarray, *, warn: bool) -> None:
         """Fill this column's features into `out`, which holds zeros."""
         if self.kind == "category":
-            codes, texts = _texts(values)
-            places = np.append(pd.Index(self.categories, dtype=object).get_indexer(texts), -1)[
-                codes
-            ]
-            known = np.flatnonzero(places >= 0)
+            known = np.flatnonzero((places := self.places(values, warn=warn)) >= 0)
             out[known, places[known]] = 1
-            missing = codes < 0
-        else:
-            numbers = _numbers(self.name, self.kind, values)
-            missing = np.isnan(numbers)
-            out[:, 0] = np.where(missing, self.fill, numbers)
+            return
+        numbers = _numbers(self.name, self.kind, values)
+        out[:, 0] = np.where(np.isnan(numbers), self.fill, numbers)
         if self.flags_missing:
-            out[:, -1] = missing
+            out[:, -1] = np.isnan(numbers)
+
+    @property
+    def width(self) -> int:
+        return (len(self.categories) if self.kind == "category" else 1) + self.flags_missing
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.categories, dtype=object)
 
 
 @dataclass(frozen=True)
@@ -60,13 +83,21 @@ class Encoder:
     names: tuple[str, ...] = ()  # of all the columns, in their order
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, *, warn: bool = True) -> "Encoder":
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        weights: np.ndarray | None = None,
+        *,
+        warn: bool = True,
+        sparse: bool = False,
+    ) -> "Encoder":
+        """With `sparse`, a column of many categories keeps them all, as codes."""
         if frame.shape[1] > MAX_COLUMNS:
             raise ValueError(f"X has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         columns, left_out = [], {}
         for name, values in _by_name(frame).items():
             try:
-                found = _describe(name, values)
+                found = _describe(name, values, weights, sparse)
             except TypeError as error:
                 raise TypeError(
                     f"Column {name!r} cannot be used: each argument must be a string or a number "
@@ -74,7 +105,12 @@ class Encoder:
                 ) from None
             if isinstance(found, Column):
                 columns.append(found)
-                if warn and found.kind == "category" and values.nunique() > MAX_CATEGORIES:
+                if (
+                    warn
+                    and not sparse
+                    and found.kind == "category"
+                    and values.nunique() > MAX_CATEGORIES
+                ):
                     warnings.warn(
                         f"Column {name!r} is read as categories, and only the {MAX_CATEGORIES} "
                         f"commonest of its {values.nunique():,} are told apart. If it holds "
@@ -92,9 +128,16 @@ class Encoder:
 
     @property
     def features(self) -> list[str]:
-        return [feature for column in self.columns for feature in column.features]
+        """The dense ones, and then the codes."""
+        columns = sorted(self.columns, key=lambda column: column.sparse)
+        return [feature for column in columns for feature in column.features]
 
-    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+    @property
+    def width(self) -> int:
+        """The number of dense features."""
+        return sum(column.width for column in self.columns if not column.sparse)
+
+    def transform(self, frame: pd.DataFrame, *, warn: bool = False) -> np.ndarray:
         """Columns are matched by name. A category that is new gets zeros, as a rare one does."""
         given = _by_name(frame)
         if absent := [column.name for column in self.columns if column.name not in given]:
@@ -102,14 +145,21 @@ class Encoder:
                 f"X lacks columns that the model uses: {', '.join(map(repr, absent))}."
             )
         rows, start = self.zeros(len(frame), np.float64), 0
-        for column in self.columns:
-            stop = start + len(column.features)
-            column.write(given[column.name], rows[:, start:stop])
-            start = stop
+        for column in [column for column in self.columns if not column.sparse]:
+            column.write(given[column.name], rows[:, start : start + column.width], warn=warn)
+            start += column.width
         return rows
 
+    def codes(self, frame: pd.DataFrame, *, warn: bool = False) -> csr_array:
+        given, columns = _by_name(frame), [column for column in self.columns if column.sparse]
+        places = np.array([c.places(given[c.name], warn=warn) for c in columns], dtype=np.intp)
+        starts = np.cumsum([0, *(column.width for column in columns)])
+        column, row = np.nonzero(places.reshape(len(columns), len(frame)) >= 0)
+        entries = row, starts[column] + places.reshape(len(columns), len(frame))[column, row]
+        return csr_array((np.ones(len(row)), entries), (len(frame), starts[-1]))
+
     def zeros(self, n_rows: int, dtype: type) -> np.ndarray:
-        width = len(self.features)
+        width = self.width
         what = f"A table of {n_rows:,} rows and {width:,} features"
         require_memory(np.dtype(dtype).itemsize * n_rows * width, what, "Leave out columns.")
         return np.zeros((n_rows, width), dtype)
@@ -118,7 +168,9 @@ class Encoder:
 CONSTANT = "it has the same value in every row"
 
 
-def _describe(name: str, values: pd.Series) -> Column | str:
+def _describe(
+    name: str, values: pd.Series, weights: np.ndarray | None, sparse: bool
+) -> Column | str:
     """How to encode a column, or why not to."""
     kind, has_missing = _kind(values), bool(values.isna().any())
     if values.nunique() + has_missing <= 1:
@@ -128,12 +180,24 @@ def _describe(name: str, values: pd.Series) -> Column | str:
         counts = pd.Series(np.bincount(codes[codes >= 0])).groupby(texts).sum()
         if len(counts) >= max(NEARLY_ALL * counts.sum(), min(ROWS_TO_SPOT_AN_ID, len(values))):
             return "its text never repeats, so it only identifies rows"
+        if sparse and len(counts) > MAX_CATEGORIES:
+            return Column(name, kind, 0.0, tuple(counts.index), has_missing, sparse=True)
         common = sorted(counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES])
         return Column(name, kind, categories=tuple(common), flags_missing=has_missing)
     numbers = _numbers(name, kind, values)
     if kind == "number" and _is_running(numbers[~np.isnan(numbers)]):
         return "it is a running number, so it only identifies rows"
-    return Column(name, kind, fill=float(np.nanmedian(numbers)), flags_missing=has_missing)
+    return Column(name, kind, fill=_median(numbers, weights), flags_missing=has_missing)
+
+
+def _median(numbers: np.ndarray, weights: np.ndarray | None) -> float:
+    known = ~np.isnan(numbers)
+    if weights is None or not weights[known].any():
+        return float(np.median(numbers[known]))
+    middle = np.quantile(
+        numbers[known], [0.5 - 1e-12, 0.5 + 1e-12], weights=weights[known], method="inverted_cdf"
+    )
+    return float(middle.mean())
 
 
 def _is_running(numbers: np.ndarray) -> bool:

@@ -1,51 +1,83 @@
 """From what a user passes to the scaled rows that a method learns from."""
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
+from scipy.sparse import csr_array, issparse
+from sklearn.utils import _safe_indexing, check_array
 
 from bagwise.bags import BagLabels, Observations
 from bagwise.features.columns import Encoder
 from bagwise.features.scaling import MAX_SAMPLE, Scaler, sample_of
+from bagwise.features.sparse import SparseEncoder
+
+CHUNK = 8192  # rows that are encoded and scaled at once, while they are in the cache
+
+
+class Rows(NamedTuple):
+    """What a method gets that takes sparse input. Any other gets `dense` alone."""
+
+    dense: np.ndarray
+    codes: csr_array
+
+
+def as_table(X: Any, owner: Any = None, *, sparse: bool = False) -> Any:
+    """A pandas frame, a sparse matrix if that is allowed, or else a checked copy as an array."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "to_pandas"):  # a frame of Polars or Arrow
+        return X.to_pandas()
+    accepted = "csr" if sparse else False
+    X = check_array(
+        X, accepted, dtype=np.float64, order="C", copy=True, estimator=owner, input_name="X"
+    )
+    return csr_array(X) if issparse(X) else X
 
 
 def prepare(
-    X: ArrayLike, scaling: str | None, *, compact: bool, warn: bool, owner: Any = None
-) -> tuple[Encoder | None, Scaler, np.ndarray]:
-    """Fit the encoder, if X is a data frame, and the scaler; and apply them to a copy.
+    table: Any, scaling: str | None, weights: np.ndarray | None = None, *, large: bool, warn: bool
+) -> tuple[Any, Scaler, Any]:
+    """Fit an encoder, unless the table is an array, and a scaler; and apply them.
 
-    With `compact`, a long data frame becomes float32. It does so only once it is scaled, since
-    float32 cannot tell apart the raw values of a column with a large offset, such as timestamps.
+    A method for `large` data gets `Rows`, and a long data frame as float32. That becomes float32
+    only once it is scaled, since float32 cannot tell apart raw values such as timestamps.
     """
-    if not isinstance(X, pd.DataFrame):
-        rows = copy_of(X, owner)
-        scaler = Scaler.fit(rows, scaling)
-        return None, scaler, scaler.apply(rows)
-    encoder = Encoder.fit(X, warn=warn)
-    if not (compact and scaling and len(X) > MAX_SAMPLE):
-        rows = encoder.transform(X)
-        scaler = Scaler.fit(rows, scaling)
-        return encoder, scaler, scaler.apply(rows)
-    scaler = Scaler.fit(encoder.transform(X.iloc[sample_of(len(X))]), scaling)
-    rows = encoder.zeros(len(X), np.float32)
-    for start in range(0, len(X), MAX_SAMPLE):
-        part = slice(start, start + MAX_SAMPLE)
-        rows[part] = scaler.apply(encoder.transform(X.iloc[part]))
-    return encoder, scaler, rows
+    encoder: Any = None
+    if isinstance(table, pd.DataFrame):
+        encoder = Encoder.fit(table, weights, warn=warn, sparse=large)
+    elif issparse(table):
+        encoder = SparseEncoder.fit(table, scaled=scaling is not None)
+    if large and scaling and isinstance(encoder, Encoder) and len(table) > MAX_SAMPLE:
+        some = sample_of(len(table))
+        scaler = Scaler.fit(
+            encoder.transform(table.iloc[some]), scaling, None if weights is None else weights[some]
+        )
+        rows = encoder.zeros(len(table), np.float32)
+        for start in range(0, len(table), CHUNK):
+            part = slice(start, start + CHUNK)
+            rows[part] = scaler.apply(encoder.transform(table.iloc[part]))
+    else:
+        rows = encoder.transform(table) if encoder else table
+        scaler = Scaler.fit(rows, scaling, weights)
+        scaler.apply(rows)
+    return encoder, scaler, with_codes(rows, encoder, table, warn=False) if large else rows
 
 
-def copy_of(X: ArrayLike, owner: Any = None) -> np.ndarray:
-    """A checked array that is ours to scale."""
-    return check_array(X, dtype=np.float64, order="C", copy=True, estimator=owner, input_name="X")
+def with_codes(rows: np.ndarray, encoder: Any, table: Any, *, warn: bool) -> Rows:
+    return Rows(rows, encoder.codes(table, warn=warn) if encoder else csr_array((len(rows), 0)))
+
+
+def n_rows_of(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def digest(X: ArrayLike, bags: Observations | BagLabels) -> str:
     """Enough of the training data to tell it from other data: the bags, and some hundred rows."""
-    table = X.iloc if isinstance(X, pd.DataFrame) else np.asarray(X)
-    some_rows = np.asarray(table[:: 1 + len(bags.index) // 100]).tolist()
+    table = X.tocsr() if issparse(X) else X if hasattr(X, "columns") else np.asarray(X)  # type: ignore[union-attr]
+    some = _safe_indexing(table, np.arange(0, len(bags.index), 1 + len(bags.index) // 100))
+    some_rows = np.asarray(some.sum(axis=1) if issparse(some) else some).tolist()
     content = repr(some_rows).encode() + bags.index.tobytes() + bags.y.tobytes()
     return hashlib.sha256(content).hexdigest()

@@ -29,7 +29,9 @@ class Scaler:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, scaling: str | None) -> "Scaler":
+    def fit(
+        cls, rows: np.ndarray, scaling: str | None, weights: np.ndarray | None = None
+    ) -> "Scaler":
         """Fit one of three scalings.
 
         - "standard": mean 0 and variance 1.
@@ -38,21 +40,23 @@ class Scaler:
         - None: as they are.
         """
         mean, scale, curves = np.zeros(rows.shape[1]), np.ones(rows.shape[1]), []
+        if not rows.size:
+            return cls((), mean, scale)
         if scaling != "rank" and max(rows.max(), -rows.min()) > LARGEST:
             raise ValueError(f"X has values beyond {LARGEST:g}. Rescale it, or use scaling='rank'.")
         if scaling == "standard":
-            standard = StandardScaler().fit(rows)
+            standard = StandardScaler().fit(rows, sample_weight=weights)
             mean, scale = standard.mean_, standard.scale_
         elif scaling == "rank":
-            if len(rows) > MAX_SAMPLE:
-                rows = rows[sample_of(len(rows))]
-            for feature, column in enumerate(rows.T):
-                values, counts = np.unique(column.astype(np.float64), return_counts=True)
+            kept = sample_of(len(rows)) if len(rows) > MAX_SAMPLE else slice(None)
+            weights = None if weights is None else weights[kept]
+            for feature, column in enumerate(np.ascontiguousarray(rows[kept].T)):
+                values, counts = _tally(column.astype(np.float64), weights)
                 if len(values) <= 2:
                     mean[feature] = np.average(values, weights=counts)
                     scale[feature] = np.ptp(values) or 1.0
                     continue
-                scores = ndtri((np.cumsum(counts) - counts / 2) / len(rows))
+                scores = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
                 scores -= np.average(scores, weights=counts)
                 knots = _knots(scores)
                 curves.append(Curve(feature, values[knots], scores[knots]))
@@ -70,6 +74,14 @@ class Scaler:
 def sample_of(n_rows: int) -> np.ndarray:
     """Rows at random, since every k-th could follow a pattern."""
     return np.sort(np.random.default_rng(0).choice(n_rows, MAX_SAMPLE, replace=False))
+
+
+def _tally(column: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, and how many people have each."""
+    if weights is None or not weights.any():
+        return np.unique(column, return_counts=True)
+    values, places = np.unique(column[weights > 0], return_inverse=True)
+    return values, np.bincount(places, weights[weights > 0])
 
 
 def _knots(scores: np.ndarray) -> np.ndarray:

@@ -7,10 +7,11 @@ which takes far fewer bags to learn.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from bagwise._support.progress import tracked
-from bagwise.functions.kernels import GAUSSIAN
-from bagwise.functions.nystroem import CHUNK, empty_features, whitening
+from bagwise.functions.kernels import GAUSSIAN, LEAST_EXPONENT
+from bagwise.functions.nystroem import CHUNK, LEAST_EIGENVALUE
 
 KNOTS = np.linspace(-2, 2, 7)  # in standard deviations
 ADDITIVE_VARIANCE = 0.25  # of the additive part, where the Gaussian kernel has k(x, x) = 1
@@ -39,23 +40,40 @@ class BlendedKernel:
         weight = np.sqrt(ADDITIVE_VARIANCE / (raw.var(axis=0).sum() or 1.0))
         return cls(gamma, landmarks, curved, mean, spread, raw.mean(axis=0), float(weight))
 
-    def features(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Nyström features of the rows, and the basis that turns weights into coefficients."""
-        on_landmarks = self._additive(self.landmarks)
-        gaussian = next(GAUSSIAN.matrices(self.landmarks, [self.gamma]))
-        basis = whitening(gaussian + on_landmarks @ on_landmarks.T)
-        features = empty_features(len(rows), basis.shape[1])
-        basis32, on_landmarks32 = basis.astype(np.float32), on_landmarks.astype(np.float32)
+    def components(self, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The landmarks' leading principal components: k(x, landmarks) @ basis − centre.
+
+        Return the basis, the centre and each one's variance. They are Nyström features, but for
+        the constant function, which the intercept supplies.
+        """
+        additive = self._additive(self.landmarks)
+        matrix = next(GAUSSIAN.matrices(self.landmarks, [self.gamma])) + additive @ additive.T
+        means = matrix.mean(axis=0)
+        values, vectors = eigh(matrix - means - means[:, None] + means.mean(), driver="evd")
+        kept = np.flatnonzero(values > LEAST_EIGENVALUE * len(values))[::-1][:most]
+        basis = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept])
+        return basis, means @ basis, values[kept] / len(values)
+
+    def project(self, rows: np.ndarray, basis: np.ndarray, out: np.ndarray) -> None:
+        """k(rows, landmarks) @ basis, in float32, which is enough to fit on."""
+        origin, root = self.landmarks.mean(axis=0), np.sqrt(2 * self.gamma)
+        right = (root * (self.landmarks - origin)).astype(np.float32)
+        halves = np.square(right).sum(axis=1) / 2
+        by_additive = (self._additive(self.landmarks).T @ basis).astype(np.float32)
+        basis = basis.astype(np.float32)
         for start in tracked("Computing features", range(0, len(rows), CHUNK)):
             part = rows[start : start + CHUNK]
-            values = GAUSSIAN.between(part, self.landmarks, self.gamma)
-            values += self._additive(part.astype(np.float32)) @ on_landmarks32.T
-            np.matmul(values, basis32, out=features[start : start + CHUNK])
-        return features, basis
+            left = (part - origin.astype(part.dtype)).astype(np.float32) * np.float32(root)
+            exponents = left @ right.T
+            exponents -= halves
+            exponents -= np.einsum("ij,ij->i", left, left)[:, None] / 2
+            values = np.exp(exponents.clip(LEAST_EXPONENT, 0, out=exponents), out=exponents) @ basis
+            values += self._additive(part).astype(np.float32, copy=False) @ by_additive
+            out[start : start + CHUNK] = values
 
     def scores(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         (scores,) = GAUSSIAN.products(rows, self.landmarks, [self.gamma], [coef])
-        weights = coef @ self._additive(self.landmarks)
+        weights = self._additive(self.landmarks).T @ coef
         for start in range(0, len(rows), CHUNK):
             scores[start : start + CHUNK] += self._additive(rows[start : start + CHUNK]) @ weights
         return scores
@@ -66,6 +84,6 @@ class BlendedKernel:
         bumps = [np.exp(-0.5 * np.square(standard - float(knot))) for knot in KNOTS]
         values = np.hstack([rows, *bumps])
         values[:, self.curved] = 0.5 * standard
-        values -= self.centre
+        values -= self.centre.astype(rows.dtype)
         values *= self.weight
         return values

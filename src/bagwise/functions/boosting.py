@@ -1,29 +1,26 @@
 """Boosted trees on the count likelihood, grown by LightGBM."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.sparse import csr_matrix, hstack
+from scipy.special import softmax
 
 from bagwise._support.progress import tracked
-from bagwise.folds import Splits
-from bagwise.functions.ridge import Tuning
-from bagwise.objectives.counts import Counts
+from bagwise.functions.averaging import HeldOut
+from bagwise.objectives.counts import Counts, Spread
 
-MAX_TREES = 1000
-DEFAULT_TREES = 100
-STRIDE = 10  # trees between looks at the held-out bags
-PATIENCE = 5  # looks with no gain
+LEAST_PEOPLE = 10  # in a leaf
 SETTINGS = {
     "objective": "none",
     "learning_rate": 0.1,
     "num_leaves": 8,
     "lambda_l2": 1.0,
-    "min_data_in_leaf": 10,
     "min_sum_hessian_in_leaf": 1e-3,  # or a leaf could hold only rows that are held out
-    "feature_fraction": 0.7,
+    "feature_fraction_bynode": 0.7,
     "feature_pre_filter": False,
     "deterministic": True,
     "force_row_wise": True,
@@ -35,67 +32,76 @@ SETTINGS = {
 class Trees:
     text: str  # LightGBM's own format
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
-        return _booster(self.text).predict(rows, raw_score=True)
+    def scores(self, rows: np.ndarray, codes: Any) -> np.ndarray:
+        """With a column for each contrast."""
+        found = _booster(self.text).predict(_side_by_side(rows, codes), raw_score=True)
+        return found.reshape(len(rows), -1)
 
 
 class Boosting:
-    def __init__(self, rows: np.ndarray, counts: Counts, seed: int) -> None:
+    """Trees that add to given scores, which have the shape (rows, contrasts)."""
+
+    def __init__(
+        self, rows: np.ndarray, codes: Any, counts: Counts, spread: Spread, seed: int
+    ) -> None:
         import lightgbm  # slow to import, and only this learner needs it
 
-        if not np.ptp(rows, axis=0).any():
+        if not (codes.nnz or np.ptp(rows, axis=0).any()):
             raise ValueError("Every feature is constant, so trees have nothing to split on.")
-        self.counts, self.settings = counts, {**SETTINGS, "seed": seed}
-        self.data = lightgbm.Dataset(rows, np.zeros(len(rows)), params=self.settings).construct()
-        self.intercept = float(logit(np.average(counts.bags.shares, weights=counts.bags.sizes)))
+        least = max(1, round(LEAST_PEOPLE / counts.bags.row_weights.mean()))
+        own = {"seed": seed, "num_class": len(counts.contrasts), "min_data_in_leaf": least}
+        self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
+        table = _side_by_side(rows, codes)
+        self.data = lightgbm.Dataset(table, np.zeros(len(rows)), params=self.settings).construct()
 
-    def fit(self, n_trees: int) -> Trees:
-        grower = _Grower(self, slice(None))
+    def fit(self, start: np.ndarray, n_trees: int) -> Trees:
+        grower = _Grower(self, start, np.ones(len(self.counts.bags), dtype=bool))
         for _ in tracked("Fitting", range(n_trees)):
             grower.grow()
         return Trees(grower.booster.model_to_string())
 
-    def tune(self, splits: Splits) -> tuple[int, Tuning]:
-        """The number of trees under which held-out bags are likeliest, and the record."""
-        growers, index = [_Grower(self, train) for train, _ in splits], self.counts.bags.index
-        tested = np.unique(index[np.concatenate([test for _, test in splits])])
-        tried, results = range(STRIDE, MAX_TREES + 1, STRIDE), []
-        for _ in tracked("Tuning", tried):
-            scores = np.full(len(index), np.nan)
-            for grower, (_, test) in zip(growers, splits, strict=True):
-                for _ in range(STRIDE):
-                    grower.grow()
-                scores[test] = grower.scores[test]
-            results.append(self.counts.log_likelihoods(np.nan_to_num(scores))[tested].mean())
-            since_best = len(results) - 1 - np.argmax(results)
+    def tune(
+        self, starts: Sequence[np.ndarray], held_out: HeldOut, tried: Sequence[int], patience: int
+    ) -> tuple[dict[int, float], np.ndarray]:
+        """The held-out log-likelihood of each number of trees, until `patience` more gain nothing.
+        Also the held-out scores of the best. Each fold has its own start.
+        """
+        growers = [_Grower(self, *own) for own in zip(starts, held_out.used, strict=True)]
+        results: dict[int, float] = {}
+        for n_trees in tracked("Growing trees", tried):
+            for grower in growers * (n_trees - max(results, default=0)):
+                grower.grow()
+            scores = held_out.scores(np.array([grower.scores.T for grower in growers]))
+            results[n_trees] = held_out.judge(scores)[0]
+            since_best = len(results) - 1 - np.argmax(list(results.values()))
             if since_best == 0:
                 best_scores = scores
-            elif since_best >= PATIENCE:
+            elif since_best >= patience:
                 break
-        return tried[np.argmax(results)], (tried[: len(results)], np.array(results), best_scores)
+        return results, best_scores
 
 
 class _Grower:
     """One model. The rows of bags that it does not use have no gradient, and only get scores."""
 
-    def __init__(self, problem: Boosting, train: np.ndarray | slice) -> None:
+    def __init__(self, problem: Boosting, start: np.ndarray, used: np.ndarray) -> None:
         import lightgbm
 
-        self.problem, self.used = problem, np.zeros(len(problem.counts.bags.index), dtype=bool)
-        self.used[train] = True
+        self.problem, self.used = problem, used[problem.counts.bags.index, None]
         self.booster = lightgbm.Booster(problem.settings, problem.data)
-        self.scores = np.full(len(self.used), problem.intercept)
+        self.start = self.scores = start
         self.flatness = 1.0
 
     def grow(self) -> None:
-        counts = self.problem.counts
-        variances, spreads = counts.curvature(self.scores)
-        variances *= self.used
-        slopes = counts.smooth_losses(self.scores)[1] * self.used
-        self.booster.update(fobj=lambda *_: (slopes, self.flatness * variances))
+        counts, spread = self.problem.counts, self.problem.spread
+        p = softmax(self.scores @ counts.contrasts, axis=1)
+        variances = (p @ counts.contrasts.T**2 - (p @ counts.contrasts.T) ** 2).clip(0)
+        variances *= counts.weights[:, None] * self.used
+        slopes = counts(self.scores, spread).gradient * self.used
+        self.booster.update(fobj=lambda *_: (slopes.squeeze(), self.flatness * variances.squeeze()))
 
         def keep(raw: np.ndarray, _: Any) -> tuple[str, float, bool]:
-            self.scores = raw + self.problem.intercept
+            self.scores = self.start + raw.reshape(self.start.shape)
             return "", 0.0, False
 
         before = self.scores
@@ -103,9 +109,18 @@ class _Grower:
         # Within a bag, a tree's steps up and down cancel, so the loss curves far less than it would
         # with row labels. Measure by how much along this tree, and use that for the next.
         step = self.scores - before
-        if (nominal := variances @ step**2) > 0:
-            actual = np.sum(np.bincount(counts.bags.index, variances * step) ** 2 / spreads)
+        if (nominal := np.sum(variances * step**2)) > 0:
+            moved, totals = counts.bags.sums(variances * step), counts.bags.sums(variances) + 1e-12
+            effect = (spread.between + spread.within * counts.sampling)[:, None]
+            actual = np.sum(moved**2 / (totals * (1 + effect * totals)))
+            actual += np.sum(
+                (variances * step**2).T * (1 - counts.unknown / counts.weights.clip(1e-300))
+            )
             self.flatness = float(np.sqrt(self.flatness * actual / nominal))
+
+
+def _side_by_side(rows: np.ndarray, codes: Any) -> Any:
+    return csr_matrix(hstack([csr_matrix(rows), codes])) if codes.shape[1] else rows
 
 
 @lru_cache(maxsize=1)

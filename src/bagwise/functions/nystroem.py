@@ -48,6 +48,19 @@ def choose_landmarks(rows: np.ndarray, rank: int, random: np.random.RandomState)
     return rows[np.sort(random.permutation(len(rows))[:rank])].astype(np.float64)
 
 
+def spread_landmarks(
+    rows: np.ndarray, weights: np.ndarray, rank: int, random: np.random.RandomState
+) -> np.ndarray:
+    """People at even steps along a random direction. The rows' order makes no difference to them,
+    and nor does writing a row several times in place of weighting it.
+    """
+    along = rows @ np.asarray(random.normal(size=rows.shape[1]), rows.dtype)
+    order, people = np.argsort(along, kind="stable"), weights.sum()
+    count = min(rank, max(np.count_nonzero(weights), round(people)))
+    steps = (np.arange(count) + random.uniform(0.25, 0.75)) * people / count
+    return rows[order[np.searchsorted(weights[order].cumsum(), steps)]].astype(np.float64)
+
+
 def empty_features(n_rows: int, rank: int) -> np.ndarray:
     require_memory(4 * n_rows * rank, f"Rank {rank:,} on {n_rows:,} rows", "Lower the rank.")
     return np.empty((n_rows, rank), dtype=np.float32)

@@ -1,128 +1,162 @@
-"""A linear score on fixed features: minimise −log P(counts) + (α/2)‖w‖², with a free intercept."""
+"""The count likelihood on a design, with a normal prior on each coefficient."""
 
 import warnings
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
-from scipy.special import logit, softmax
 from sklearn.exceptions import ConvergenceWarning
 
-from bagwise._support.progress import tracked
-from bagwise.folds import Splits
-from bagwise.objectives.counts import Counts
+from bagwise.functions.design import Design
+from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.curvature import Readings, readings
+from bagwise.solvers.descent import Product, minimise
+from bagwise.solvers.gaussian import Regression
 
-PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
-# Few bags say little about α, so it has a log-normal prior: this median, and a factor of this.
-PRIOR_MEDIAN, PRIOR_FACTOR = 0.3, 2.5
-NEGLIGIBLE = 1e-3  # of a penalty's weight, beside the best one's
-TOLERANCE = 1e-5
+INTERCEPT_VARIANCE = 1e3  # about the overall log-odds, and so nearly free
+TOLERANCE = 1e-6  # in nats, for each bag and contrast
 MAX_ITER = 500
-BAGS_FOR_CURVATURE = 20_000
+CURVATURE_WORK, SPREAD_WORK = 1e10, 1e9  # multiplications, beyond which a sample of bags serves
+FEW_READINGS = 200  # with more, leaving a fold out hardly changes the curvature
+SPREAD_ROUNDS = 3
+SPREAD_PRIOR = np.array([1.0, 4.0])  # the deviations of half-normal priors on the root of each part
 
 
-# The settings tried, the mean log-likelihood of a held-out bag for each, and the held-out scores.
-Tuning = tuple[Sequence[float], np.ndarray, np.ndarray]
-
-
+@dataclass(frozen=True)
 class Ridge:
-    def __init__(self, features: np.ndarray, counts: Counts) -> None:
-        self.features, self.counts = features, counts
-        share = np.average(counts.bags.shares, weights=counts.bags.sizes)
-        self.origin = np.append(np.zeros(features.shape[1]), logit(share))
+    """Coefficients have the shape (contrasts, features). `prior` has each feature's variance."""
 
-    def fit(self, penalty: float) -> np.ndarray:
-        """The loss is not convex, so follow its minimum down from the larger penalties."""
-        coef, everything = self.origin, np.ones(len(self.counts.bags), dtype=bool)
-        for step in tracked("Fitting", [*(p for p in PENALTIES if p > penalty), penalty]):
-            coef = self._minimise(coef, step, everything, self._curvature(coef, step))
-        return coef
+    design: Design
+    counts: Counts
 
-    def tune(self, by_row: Splits) -> tuple[np.ndarray, float, Tuning, np.ndarray]:
-        """Average the fits along the path, weighted by how well each penalty predicts bags that
-        were held out. Return that, the penalty with most weight, the record and the folds' own.
-        """
-        index, n_bags = self.counts.bags.index, len(self.counts.bags)
-        splits = [[np.bincount(index[r], minlength=n_bags) > 0 for r in split] for split in by_row]
-        coef, fold_coefs = self.origin, [self.origin] * len(splits)
-        path, fold_paths, held_out, log_likelihoods, deviance = [], [], [], [], np.inf
-        tested = np.any([test for _, test in splits], axis=0)
-        for penalty in tracked("Tuning", PENALTIES):
-            factor = self._curvature(coef, penalty)
-            coef = self._minimise(coef, penalty, np.ones(n_bags, dtype=bool), factor)
-            scores = np.zeros(len(index))
-            for fold, (train, test) in enumerate(splits):
-                fold_coefs[fold] = self._minimise(fold_coefs[fold], penalty, train, factor)
-                np.copyto(scores, self.scores(fold_coefs[fold]), where=test[index])
-            path.append(coef)
-            fold_paths.append(np.array(fold_coefs))
-            held_out.append(scores)
-            log_likelihoods.append(self.counts.log_likelihoods(scores)[tested].mean())
-            # Where bags miss by more than the model expects, each is weaker evidence.
-            deviance = min(deviance, 2 * self.counts.tilt(scores)[0][tested].mean())
-            evidence = np.array(log_likelihoods) * tested.sum() / max(deviance, 1.0)
-            weights = weigh(PENALTIES[: len(path)], evidence)
-            if weights[-1] < NEGLIGIBLE * weights.max():  # smaller penalties will be worse still
-                break
-        scores = np.where(tested[index], weights @ held_out, np.nan)
-        tuning = PENALTIES[: len(path)], np.array(log_likelihoods), scores
-        return (
-            weights @ path,
-            PENALTIES[weights.argmax()],
-            tuning,
-            np.tensordot(weights, fold_paths, 1),
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """The model that gives everyone the overall shares."""
+        totals = (self.counts.low + self.counts.high).sum(axis=0) / 2
+        logs = np.log(totals.clip(min(0.1, totals.sum() / 1000)))
+        coefs = np.zeros((len(logs) - 1, self.design.n_dense + self.design.codes.shape[1]))
+        coefs[:, self.design.n_dense - 1] = 2 * self.counts.contrasts @ logs
+        return coefs
+
+    def prior(self, features: np.ndarray, codes: float) -> np.ndarray:
+        """`codes` is the variance of the sum of a row's codes."""
+        matrix, weights = self.design.codes, self.counts.weights
+        each = (
+            codes * weights.sum() / ((weights @ matrix.power(2)).sum() or 1.0)
+            if matrix.shape[1]
+            else 0.0
         )
+        return np.concatenate([features, [INTERCEPT_VARIANCE], np.full(matrix.shape[1], each)])
 
-    def scores(self, coef: np.ndarray) -> np.ndarray:
-        return self.features @ coef[:-1].astype(self.features.dtype) + coef[-1]
-
-    def _minimise(
-        self, start: np.ndarray, penalty: float, used: np.ndarray, factor: np.ndarray
+    def fit(
+        self,
+        starts: np.ndarray,
+        used: np.ndarray,
+        prior: np.ndarray,
+        spread: Spread,
+        looseness: float = 1.0,
     ) -> np.ndarray:
-        """L-BFGS on the bags in `used`, in coordinates where the curvature is near the identity."""
-        used_rows = used[self.counts.bags.index]
+        """From each start, the posterior mode given the bags in its row of the mask `used`."""
+        index = self.counts.bags.index
 
-        def objective(move: np.ndarray) -> tuple[float, np.ndarray]:
-            coef = start + move @ factor
-            scores, w = self.scores(coef), coef[:-1]
-            losses, slopes = self.counts.smooth_losses(scores)
-            slopes *= used_rows
-            gradient = slopes.astype(self.features.dtype) @ self.features + penalty * w
-            value = losses @ used + 0.5 * penalty * (w @ w)
-            return value, factor @ np.append(gradient, slopes.sum())
+        def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            slopes, pulls = self.design.scores(coefs), (coefs - self.origin) / prior
+            values = ((coefs - self.origin) * pulls).sum(axis=(1, 2)) / 2
+            for place, model in enumerate(models):
+                found = self.counts(slopes[place].T, spread)
+                values[place] += found.losses @ used[model]
+                slopes[place] = found.gradient.T * used[model][index]
+            return values, self.design.gradients(slopes) + pulls
 
-        options = {"ftol": TOLERANCE, "gtol": TOLERANCE, "maxiter": MAX_ITER}
-        best = minimize(objective, 0 * start, jac=True, method="L-BFGS-B", options=options)
-        if best.nit >= MAX_ITER:
-            message = f"The count fit has not converged at penalty={penalty:g}. Raise the penalty."
+        tolerance = TOLERANCE * looseness * used.shape[1] * len(self.origin)
+        guides = self._preconditioners(starts.mean(axis=0), used, prior, spread)
+        minima, converged = minimise(evaluate, starts, guides, tolerance, MAX_ITER)
+        if not converged.all():
+            message = f"The count fit has not converged in {MAX_ITER} steps. Raise the penalty."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return start + best.x @ factor
+        return minima
 
-    def _curvature(self, coef: np.ndarray, penalty: float) -> np.ndarray:
-        """L⁻¹, where LLᵀ is the penalty plus the Fisher information Σ_bags g gᵀ / V.
+    def fit_all(
+        self, start: np.ndarray, prior: np.ndarray, spread: Spread, looseness: float = 1.0
+    ) -> np.ndarray:
+        everything = np.ones((1, len(self.counts.bags)), dtype=bool)
+        return self.fit(start[None], everything, prior, spread, looseness)[0]
 
-        A bag's expected count has the gradient g and the variance V.
+    def learn_spread(self, prior: np.ndarray, between: float | None) -> tuple[Spread, np.ndarray]:
+        """The spread with most evidence, and a fit with it. Each is improved in turn. τ² may be
+        given.
+
+        The coefficients are integrated out, as in restricted maximum likelihood.
         """
-        bags = self.counts.bags
-        stride = -(-len(bags) // BAGS_FOR_CURVATURE)
-        slopes, spreads = self.counts.curvature(self.scores(coef))
-        rows = np.flatnonzero(bags.index % stride == 0)
-        variances = slopes[rows].astype(self.features.dtype)
-        summing = csr_array(
-            (variances, (bags.index[rows] // stride, rows)), (-(-len(bags) // stride), len(slopes))
+        free = np.array([between is None, self.counts.sampling.any()])
+        spread, coefs = Spread(between or 0.0, float(free[1])), self.origin
+        for _ in range(SPREAD_ROUNDS if free.any() else 0):
+            spread = self._likeliest_spread(coefs, prior, spread, free)
+            coefs = self.fit_all(coefs, prior, spread, looseness=1000)
+        return (self._likeliest_spread(coefs, prior, spread, free) if free.any() else spread), coefs
+
+    def linearised(
+        self, coefs: np.ndarray, spread: Spread, work: float = CURVATURE_WORK
+    ) -> tuple[Readings, np.ndarray, int]:
+        """Readings of every so many bags, their dense features, and that stride."""
+        n_bags, width = len(self.counts.bags), len(coefs) * self.design.n_dense
+        most = max(work / width**2, np.sqrt(work / width))
+        stride = int(np.ceil(n_bags * len(coefs) / most))
+        found = readings(
+            self.counts, self.design.scores(coefs).T, spread, np.arange(n_bags) % stride == 0
         )
-        totals = summing.sum(axis=1).astype(np.float64)
-        gradients = np.column_stack([summing @ self.features, totals])
-        gradients /= np.sqrt(spreads[::stride])[:, None]
-        information = stride * gradients.T @ gradients
-        information[np.diag_indices(len(coef))] += penalty + 1e-12 * information.trace()
-        lower = cholesky(information, lower=True)
-        return solve_triangular(lower, np.eye(len(coef)), lower=True)
+        return found, found.of(self.design.dense), stride
 
+    def dense_part(self, values: np.ndarray) -> np.ndarray:
+        """Of coefficients or variances, in the order of the readings' features."""
+        return np.broadcast_to(values, self.origin.shape)[:, : self.design.n_dense].ravel()
 
-def weigh(penalties: tuple[float, ...], evidence: np.ndarray) -> np.ndarray:
-    """Each penalty's posterior weight, from its prior and the log-likelihood of held-out bags."""
-    prior = -0.5 * (np.log(np.divide(penalties, PRIOR_MEDIAN)) / np.log(PRIOR_FACTOR)) ** 2
-    return softmax(prior + evidence)
+    def code_variances(self, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> np.ndarray:
+        """Each code's posterior variance, were the others known."""
+        if not self.design.codes.shape[1]:
+            return np.empty((len(coefs), 0))
+        everything = np.ones(len(self.counts.bags), dtype=bool)
+        found = readings(self.counts, self.design.scores(coefs).T, spread, everything)
+        information = (1 / found.variances(spread)) @ found.of(self.design.codes).power(2)
+        return 1 / (information.reshape(len(coefs), -1) + 1 / prior[self.design.n_dense :])
+
+    def _likeliest_spread(
+        self, coefs: np.ndarray, prior: np.ndarray, spread: Spread, free: np.ndarray
+    ) -> Spread:
+        found, features, _ = self.linearised(coefs, spread, SPREAD_WORK)
+        seen = features @ self.dense_part(coefs - self.origin) + found.misses
+        # Each part is sought as log(1 + part / unit), since it matters from about its unit up.
+        units = np.median(found.noise).clip(1e-6, 1) / found.exposure.mean(axis=1).clip(1e-9)
+
+        def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            parts = units * np.expm1(logs)
+            model = Regression(features, self.dense_part(prior), found.variances(Spread(*parts)))
+            value, slopes = model.evidence(seen)
+            pulls = 0.5 / SPREAD_PRIOR**2
+            return parts @ pulls - value, (pulls - found.exposure @ slopes) * (parts + units)
+
+        start, options = np.log1p(spread / units), {"ftol": 0, "gtol": 0.02, "maxfun": 15}
+        bounds = np.where(free, [0 * units, np.log1p(100 / units)], start).T
+        best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return Spread(*(units * np.expm1(best.x)).tolist())
+
+    def _preconditioners(
+        self, coefs: np.ndarray, used: np.ndarray, prior: np.ndarray, spread: Spread
+    ) -> list[Product]:
+        """The inverse of the Fisher information plus the prior's, with a diagonal for the codes."""
+        found, features, stride = self.linearised(coefs, spread)
+        noise, by_code = found.variances(spread) / stride, self.code_variances(coefs, prior, spread)
+
+        def inverse(kept: np.ndarray | slice) -> Product:
+            model = Regression(features[kept], self.dense_part(prior), noise[kept])
+
+            def times(vector: np.ndarray) -> np.ndarray:
+                dense = model.covariance_times(self.dense_part(vector)).reshape(len(vector), -1)
+                return np.hstack([dense, by_code * vector[:, self.design.n_dense :]])
+
+            return times
+
+        if len(noise) > FEW_READINGS:
+            return [inverse(slice(None))] * len(used)
+        return [inverse(own[found.bags]) for own in used]

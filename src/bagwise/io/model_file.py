@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from bagwise._support.files import written_whole
 from bagwise._support.memory import require_memory
 from bagwise.io.errors import InputError
-from bagwise.io.model_state import UnknownClassError, flatten, rebuild
+from bagwise.io.model_state import UnknownClassError, flatten, migrate, rebuild
 
 FORMAT = "bagwise model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 # What zipfile, json, NumPy and the constructors raise for content that they cannot take.
 _FAULTS = (
@@ -86,6 +86,7 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
                 lambda at: np.load(io.BytesIO(members[f"arrays/{at}.npy"]), allow_pickle=False),
             )
             check_is_fitted(model, "classes_")
+            migrate(model, manifest["version"])
             return model, dict(json.loads(members["summary.json"]))
         except InputError:
             raise

@@ -21,6 +21,11 @@ MODULES = {
     "CountLikelihood": "methods.count_likelihood",
     "Curve": "features.scaling",
     "Encoder": "features.columns",
+    "EasyLLP": "methods.easy_llp",
+    "Function": "functions.design",
+    "MeanMap": "methods.mean_map",
+    "ProportionMatching": "methods.proportion_matching",
+    "SparseEncoder": "features.sparse",
     "InvCal": "methods.invcal",
     "LMMCM": "methods.lmmcm",
     "LMMCMNetwork": "methods.network",
@@ -30,7 +35,7 @@ MODULES = {
 }
 # About the training rows, and of no use for predicting.
 NOT_SAVED = frozenset(
-    {"held_out_scores_", "folds_", "fold_coefs_", "data_digest_", "labels_", "targets_"}
+    {"held_out_scores_", "folds_", "fold_functions_", "data_digest_", "labels_", "targets_"}
 )
 
 
@@ -104,7 +109,10 @@ def _parts(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     # Neither a generator's state nor another library's splitter bears on predictions.
     if isinstance(settings.get("random_state"), np.random.RandomState):
         settings["random_state"] = None
-    if hasattr(splitter := settings.get("cv"), "split") and type(splitter) is not BagKFold:
+    splitter = settings.get("cv")
+    if isinstance(splitter, list) or (
+        hasattr(splitter, "split") and type(splitter) is not BagKFold
+    ):
         settings["cv"] = getattr(splitter, "n_splits", 5)
     kept = (key for key in vars(value) if _is_fitted_name(key) and key not in NOT_SAVED)
     return settings, {key: getattr(value, key) for key in kept}
@@ -118,3 +126,12 @@ def _class(name: str) -> Any:
     if name not in MODULES:
         raise UnknownClassError(name)
     return getattr(import_module(f"bagwise.{MODULES[name]}"), name)
+
+
+def migrate(model: Any, version: int) -> None:
+    """Give a model of an earlier format what later ones have."""
+    for part in (model, getattr(model, "estimator", None), getattr(model, "best_estimator_", None)):
+        if version < 2 and type(part).__name__ == "CountLikelihood":
+            vars(part).update(bag_effects=False)
+            if hasattr(part, "classes_"):
+                vars(part).update(bag_effect_=0.0, sampling_variance_=0.0)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter, validate_data
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 from bagwise._support.settings import SEED, Allowed, check_settings, one_of
 from bagwise.bags import Observations, require_ids
 from bagwise.features.columns import Encoder
-from bagwise.features.preparation import copy_of, prepare
+from bagwise.features.preparation import as_table, prepare, with_codes
 from bagwise.features.scaling import Scaler
 from bagwise.methods.released import solve_on_copies
 from bagwise.metrics import as_score, as_scores
@@ -42,7 +43,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     default_grid: ClassVar[Mapping[str, Sequence[Any]]]
     _shared: ClassVar[frozenset[str]] = frozenset()
-    _compact: ClassVar[bool] = False  # whether a long data frame may become float32
+    _large: ClassVar[bool] = False  # whether it takes sparse input, and a long frame as float32
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         "scaling": one_of("standard", "rank", None),
         "random_state": SEED,
@@ -51,16 +52,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     scaling: str | None
     random_state: Any
-    encoder_: Encoder | None
+    encoder_: Any  # None for an array
     scaler_: Scaler
     classes_: np.ndarray
 
-    def _fit_path(self, rows: np.ndarray, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
+    def _fit_path(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
         """A fitted function for the settings of each model in `path`. It changes none of them."""
         raise NotImplementedError(f"{type(self).__name__} must define _fit_path.")
 
     @abstractmethod
-    def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
+    def _decide(self, models: Sequence[Self], rows: Any) -> np.ndarray:
         """Scores of shape (models, rows), from models of one path."""
 
     @abstractmethod
@@ -90,8 +91,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's class."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
+        scores = self.decision_function(X)
+        return self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)]
 
     def score(
         self,
@@ -112,31 +113,34 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)  # a fit that fails leaves no half-fitted model
         check_settings(self, self._allowed)
-        encoder, scaler, rows = prepare(
-            X, self.scaling, compact=self._compact, warn=True, owner=self
-        )
+        table = as_table(X, self, sparse=self._large)
         validate_data(self, X, skip_check_array=True)
-        classes, observed = self._observe(y, bags, len(rows), **known)
+        classes, observed = self._observe(y, bags, table.shape[0], **known)
+        weights = getattr(observed, "weights", None)
+        encoder, scaler, rows = prepare(table, self.scaling, weights, large=self._large, warn=True)
         (fitted,) = self._functions(rows, observed, [self])
         if isinstance(fitted, ValueError):
             raise fitted
         self.__dict__.update(fitted, encoder_=encoder, scaler_=scaler, classes_=classes)
-        self._had_bags = len(observed) < len(rows)
+        self._had_bags = len(observed) < table.shape[0]
         return observed
 
-    def _functions(self, rows: np.ndarray, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
+    def _functions(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
         fit_path = solve_on_copies if hasattr(self, "_solve") else self._fit_path
         return fit_path(rows, observed, path)
 
     def _score(self, X: Any, y: Any, sample_weight: Any, bags: Any, **known: Any) -> float:
-        if bags is None and not has_fractions(np.asarray(y)):
+        if (
+            bags is None
+            and np.asarray(y).shape[1:] in ((), (1,))
+            and not has_fractions(np.asarray(y))
+        ):
             if self._had_bags and _is_in_a_search():
                 warnings.warn(BAGS_DROPPED, stacklevel=3)
             return ClassifierMixin.score(self, X, y, sample_weight)
-        if sample_weight is not None:
-            raise ValueError("sample_weight cannot be combined with bags.")
+        known["sample_weight"] = sample_weight
         scores, observed = self.decision_function(X), self._held_out(y, require_ids(bags), **known)
-        return as_score(self._criterion(observed, as_scores(scores, observed)))
+        return as_score(self._criterion(observed, as_scores(scores, observed, len(self.classes_))))
 
     def _held_out(self, y: ArrayLike, bags: ArrayLike, **known: Any) -> Any:
         """Observations to judge a fitted model by. Unlike those of a fit, they may be all alike."""
@@ -166,21 +170,29 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
                 raise ValueError(f"{type(self).__name__} cannot use {name}. CountLikelihood can.")
         return given
 
-    def _prepare(self, X: ArrayLike) -> np.ndarray:
+    def _prepare(self, X: Any, *, warn: bool = True) -> Any:
         check_is_fitted(self, "classes_")
-        if self.encoder_ and isinstance(X, pd.DataFrame):
-            return self.scaler_.apply(self.encoder_.transform(X))
-        if self.encoder_:
+        if isinstance(self.encoder_, Encoder) and not hasattr(X, "columns"):
             table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
-            names = self.encoder_.names
-            return self._prepare(pd.DataFrame(table, columns=names))
-        rows = copy_of(X, self)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return self.scaler_.apply(rows)
+            table = pd.DataFrame(table, columns=self.encoder_.names)
+        elif isinstance(self.encoder_, Encoder):
+            table = as_table(X)
+        else:
+            table = as_table(
+                np.asarray(X) if hasattr(X, "columns") else X, self, sparse=self._large
+            )
+            validate_data(self, X, skip_check_array=True, reset=False)
+            table = (
+                csr_array(table) if self.encoder_ else table.toarray() if issparse(table) else table
+            )
+        rows = self.encoder_.transform(table, warn=warn) if self.encoder_ else table
+        self.scaler_.apply(rows)
+        return with_codes(rows, self.encoder_, table, warn=warn) if self._large else rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = self._large
         return tags
 
 

@@ -1,99 +1,111 @@
 """Maximum likelihood on the bags' counts."""
 
-import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from bagwise._support.settings import POSITIVE, SPLITTER, one_of, whole_from
+from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, SPLITTER, Allowed, one_of, whole_from
 from bagwise.bags import Observations
-from bagwise.features.preparation import digest
-from bagwise.folds import Splits, dealt, fold_numbers, split_by
-from bagwise.functions.blended_kernel import BlendedKernel
-from bagwise.functions.boosting import DEFAULT_TREES, Boosting, Trees
-from bagwise.functions.kernels import scale_gamma
-from bagwise.functions.nystroem import choose_landmarks
-from bagwise.functions.ridge import PRIOR_MEDIAN, Ridge, Tuning
-from bagwise.methods.base import BagClassifier, Fitted
-from bagwise.objectives.counts import Counts
+from bagwise.features.columns import Encoder
+from bagwise.features.preparation import Rows, digest
+from bagwise.features.sparse import SparseEncoder
+from bagwise.functions.design import Function
+from bagwise.methods.base import BagClassifier, Fitted, column_of, has_fractions
+from bagwise.methods.count_fit import CountFit
+from bagwise.objectives.counts import Counts, Spread, as_contrasts, as_logits, probabilities
 
-FEWEST_BAGS_TO_TUNE = 4
+KNOWN = dict.fromkeys(("bags", "totals", "sample_weight", "labels", "y_upper"), True)
+SPLITS = Allowed("a list of splits", lambda value: isinstance(value, list))
+SWITCH = Allowed("False or True", lambda value: isinstance(value, bool | np.bool_))
 
 
 class CountLikelihood(BagClassifier):
-    """Maximise  Σ_bags log P(count of positives) − (α/2)‖f‖²,  with P(row is positive) = σ(f(x)).
+    """Maximise  Σ_bags log P(counts) − (α/2)‖f‖²,  with P(row is positive) = σ(f(x) + u_bag).
 
-    It gives probabilities, takes bags of any sizes, and does not assume that a class looks the same
-    in every bag. It does assume that the features explain the bags' shares: that two people alike
-    in them have the same chance in any bag. It tunes itself on held-out bags, and its time and
-    memory grow in proportion to the rows.
+    It gives probabilities, takes bags of any sizes and any number of outcomes, and does not assume
+    that a class looks the same in every bag. It does assume that whatever else moves a bag's share,
+    its effect u, is unrelated to the features. It tunes itself on held-out bags, and its time and
+    memory grow in proportion to the rows. X may be sparse, or have columns of very many categories.
 
     Parameters
     ----------
-    learner : "kernel", "linear" or "boost", default="kernel"
-        The form of f: a Gaussian plus an additive kernel; a linear function, with readable
-        coefficients; or boosted trees, which need many bags.
+    learner : "auto", "kernel", "linear" or "boost", default="auto"
+        The form of f. "kernel" is a Gaussian plus an additive kernel. "linear" has readable
+        coefficients. "boost" is boosted trees, which need many bags. "auto" averages smoother and
+        rougher forms of the kernel, and adds trees where bags are many and held-out ones gain.
     penalty : float or "auto", default="auto"
-        α, for "kernel" and "linear". "auto" averages the fits for a range of values, each weighted
-        by the likelihood of held-out bags.
+        α, for all but "boost". "auto" averages the fits for a range of values, each weighted by the
+        likelihood of held-out bags. With a number, no bags are held out, and "auto" is "kernel".
     gamma : float or "auto", default="auto"
-        γ in exp(−γ‖x − x′‖²), for "kernel". "auto" is 0.5 / the scaled features' total variance.
+        γ in exp(−γ‖x − x′‖²). "auto" is 0.5 / the scaled features' total variance.
     rank : int, default=500
-        The number of random rows that carry the kernel.
+        The number of rows that carry the kernel.
     n_trees : int or "auto", default="auto"
         For "boost". "auto" takes the number under which held-out bags are likeliest.
+    bag_effects : "auto", False or float, default="auto"
+        Whether each bag has its own normal shift u in log-odds. "auto" learns its standard
+        deviation τ, and a number fixes it.
     scaling : "standard", "rank" or None, default="rank"
         Standardise each column on the training rows, or map it to normal scores by rank.
     cv : int or splitter, default=5
         The number of folds of whole bags, lowered with a warning if there are fewer bags; or a
-        splitter that takes the bags as its groups.
+        splitter that takes the bags as its groups. Bags are dealt to folds in order of their share.
     random_state : int, RandomState or None, default=0
-        Seeds the folds, the kernel's rows and the trees.
+        Seeds the kernel's rows and the trees.
 
     Attributes
     ----------
     best_params_ : dict
-        The `penalty` with most weight, or `n_trees`.
+        The `penalty` with most weight, or for "boost" `n_trees`.
     cv_results_ : dict
         If it tuned: `params`, and `mean_test_score`, the mean log-likelihood of a held-out bag.
-    held_out_scores_, folds_ : arrays of shape (n_rows,)
+    held_out_scores_, folds_ : arrays with an entry a row
         If it tuned: each row's score when its bag was held out, and that fold.
+    bag_effect_ : float
+        τ.
     coef_, intercept_
-        For "linear": the log-odds per unit of each scaled feature, and at their means.
+        For "linear": the log-odds per unit of each scaled feature, and where those are 0. With over
+        two outcomes they have a row for each, and are of its logit less the mean of all.
+    coefficients_ : DataFrame
+        For "linear": `feature`, `outcome`, `coefficient` and `standard_error`. Unless the scaling
+        is "rank", they are per unit of the column itself.
     """
 
-    __metadata_request__fit: ClassVar = {"bags": True, "totals": True}
-    __metadata_request__score: ClassVar = __metadata_request__fit
+    __metadata_request__fit: ClassVar = KNOWN
+    __metadata_request__score: ClassVar = KNOWN
 
     default_grid: ClassVar = {"learner": ("kernel", "linear", "boost")}
-    _compact = True
+    _large = True
     _allowed: ClassVar = {
         **BagClassifier._allowed,
-        "learner": one_of("kernel", "linear", "boost"),
+        "learner": one_of("kernel", "linear", "boost", "auto"),
         "penalty": POSITIVE | one_of("auto"),
         "gamma": POSITIVE | one_of("auto"),
         "rank": whole_from(1),
         "n_trees": whole_from(1) | one_of("auto"),
-        "cv": whole_from(2) | SPLITTER,
+        "bag_effects": one_of("auto") | SWITCH | NOT_NEGATIVE,
+        "cv": whole_from(2) | SPLITTER | SPLITS,
     }
 
-    kernel_: BlendedKernel
-    trees_: Trees
     best_params_: dict[str, Any]
+    intercept_: Any
+    bag_effect_: float
+    sampling_variance_: float
 
     def __init__(
         self,
         *,
-        learner: str = "kernel",
+        learner: str = "auto",
         penalty: float | str = "auto",
         gamma: float | str = "auto",
         rank: int = 500,
         n_trees: int | str = "auto",
+        bag_effects: bool | float | str = "auto",
         scaling: str | None = "rank",
         cv: Any = 5,
         random_state: Any = 0,
@@ -103,6 +115,7 @@ class CountLikelihood(BagClassifier):
         self.gamma = gamma
         self.rank = rank
         self.n_trees = n_trees
+        self.bag_effects = bag_effects
         self.scaling = scaling
         self.cv = cv
         self.random_state = random_state
@@ -113,18 +126,42 @@ class CountLikelihood(BagClassifier):
         y: ArrayLike,
         bags: ArrayLike | None = None,
         totals: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
     ) -> Self:
-        """Learn from one row of features, one share and one bag id for each individual.
+        """Learn from the features of each row, and what is known of its bag.
 
         Parameters
         ----------
-        X, y, bags
-            As for every estimator: `y` is the share of positives in the row's bag.
+        X, bags
+            As for every estimator. X may also be a sparse matrix.
+        y : array of shape (n_rows,) or (n_rows, n_outcomes), or DataFrame
+            The share of positives in the row's bag; or its share of each outcome, where a frame's
+            columns name `classes_`. Without `bags`, it may instead hold class labels.
         totals : array of shape (n_rows,), optional
             If a bag's rows are only a random sample of the group that has the share: the size of
             that group.
+        sample_weight : array of shape (n_rows,), optional
+            How many alike people the row stands for. It equals repeating the row.
+        labels : array of shape (n_rows,), optional
+            The row's own outcome, as in `classes_`, and NaN or None where it is unknown. Such a row
+            still counts in its bag's share. The labelled rows are taken to be a random sample.
+        y_upper : array of shape (n_rows,), optional
+            For two outcomes: the share is known only to lie between `y` and this, as when a count
+            is suppressed.
         """
-        observed = self._fit(X, y, bags, totals=totals)
+        known = {
+            "totals": totals,
+            "sample_weight": sample_weight,
+            "labels": labels,
+            "y_upper": y_upper,
+        }
+        observed = self._fit(X, y, bags, **known)
+        if isinstance(self.encoder_, SparseEncoder):  # back to the order of the matrix's columns
+            order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
+            for name in {"coef_", "coef_errors_"} & set(vars(self)):
+                setattr(self, name, getattr(self, name)[..., order])
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
         return self
@@ -137,99 +174,144 @@ class CountLikelihood(BagClassifier):
         *,
         bags: ArrayLike | None = None,
         totals: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
     ) -> float:
         """The mean log-likelihood of these bags; without `bags`, the accuracy on labels."""
-        return self._score(X, y, sample_weight, bags, totals=totals)
+        return self._score(X, y, sample_weight, bags, totals=totals, labels=labels, y_upper=y_upper)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each row's probabilities of the two classes, from its features alone."""
-        scores = self.decision_function(X)
-        return np.column_stack([expit(-scores), expit(scores)])
+        """Each row's probability of each class, from its features alone."""
+        return probabilities(self.decision_function(X))
 
-    def predict_proba_given_share(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike) -> np.ndarray:
-        """As `predict_proba`, given also each bag's share `y`. `X` must hold whole bags.
+    def predict_proba_given_share(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        bags: ArrayLike,
+        totals: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        y_upper: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """As `predict_proba`, given also what `fit` is given. `X` must hold whole bags.
 
-        Within a bag, the second column averages to the share.
+        Within a bag, the probabilities average to the shares.
         """
-        scores, grouped = self.decision_function(X), Observations.from_rows(y, bags)
-        if len(grouped.index) != len(scores):
-            raise ValueError(f"y has length {len(grouped.index)}, but X has {len(scores)} rows.")
-        positive = Counts.of(grouped).posteriors(scores)
-        return np.column_stack([1 - positive, positive])
+        known = {
+            "totals": totals,
+            "sample_weight": sample_weight,
+            "labels": labels,
+            "y_upper": y_upper,
+        }
+        scores = self.decision_function(X)
+        observed = observations_for(self, len(scores), y, bags, **known)
+        return Counts(observed).posteriors(as_contrasts(scores), spread_of(self))
 
-    def _fit_path(self, rows: np.ndarray, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
-        counts, random = Counts.of(bags), check_random_state(self.random_state)
-        if self.learner == "boost":
-            return [self._boost(Boosting(rows, counts, random.randint(2**31)), random)]
-        if self.learner == "linear":
-            # A total variance of 1, so that α means what it does for the kernel.
-            length = np.sqrt(rows.shape[1] * rows.var(axis=0).mean(dtype=np.float64)) or 1.0
-            rows /= length
-            weights, fitted = self._regress(Ridge(rows, counts), random)
-            return [{"coef_": weights / length, **fitted}]
-        landmarks = choose_landmarks(rows, self.rank, random)
-        centred = landmarks - landmarks.mean(axis=0)
-        gamma = scale_gamma(centred) / 2 if self.gamma == "auto" else float(self.gamma)
-        kernel = BlendedKernel.on(landmarks, gamma)
-        features, basis = kernel.features(rows)
-        weights, fitted = self._regress(Ridge(features, counts), random)
-        return [{"kernel_": kernel, "dual_coef_": basis @ weights, **fitted}]
-
-    def _regress(self, ridge: Ridge, random: Any) -> tuple[np.ndarray, dict[str, Any]]:
-        """The weights, and the other fitted attributes."""
-        fitted: dict[str, Any] = {}
-        if self.penalty == "auto" and (splits := self._splits(ridge.counts.bags, random)):
-            coef, penalty, tuning, fitted["fold_coefs_"] = ridge.tune(splits)
-            fitted |= _record("penalty", tuning, splits)
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        coef, errors = np.atleast_2d(self.coef_, self.coef_errors_)
+        scale = np.ones(coef.shape[1])
+        if isinstance(self.encoder_, SparseEncoder):
+            scale[self.encoder_.dense], scale[self.encoder_.rest] = (
+                self.scaler_.scale,
+                self.encoder_.scale,
+            )
         else:
-            penalty = PRIOR_MEDIAN if self.penalty == "auto" else float(self.penalty)
-            coef = ridge.fit(penalty)
-        fitted |= {"best_params_": {"penalty": penalty}, "intercept_": float(coef[-1])}
-        return coef[:-1], fitted
+            scale[: len(self.scaler_.scale)] = self.scaler_.scale
+        named = isinstance(self.encoder_, Encoder)
+        names = self.encoder_.features if named else [f"x{at}" for at in range(len(scale))]
+        return pd.DataFrame(
+            {
+                "feature": names * len(coef),
+                "outcome": self.classes_[-len(coef) :].repeat(len(scale)),
+                "coefficient": (coef / scale).ravel(),
+                "standard_error": (errors / scale).ravel(),
+            }
+        )
 
-    def _boost(self, boosting: Boosting, random: Any) -> dict[str, Any]:
-        fitted: dict[str, Any] = {"intercept_": boosting.intercept}
-        if self.n_trees == "auto" and (splits := self._splits(boosting.counts.bags, random)):
-            n_trees, tuning = boosting.tune(splits)
-            fitted |= _record("n_trees", tuning, splits)
+    def _observe(
+        self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
+    ) -> tuple[np.ndarray, Observations]:
+        if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
+            names = list(getattr(y, "columns", range(np.asarray(y).shape[1])))
+            if len(set(names)) < len(names):
+                raise ValueError(f"y has two columns of one name: {names}.")
+            classes = np.array(names, dtype=object if len(set(map(type, names))) > 1 else None)
         else:
-            n_trees = DEFAULT_TREES if self.n_trees == "auto" else int(self.n_trees)
-        return {"trees_": boosting.fit(n_trees), "best_params_": {"n_trees": n_trees}, **fitted}
+            y, classes = column_of(y, n_rows, "share"), np.array([0, 1])
+            if bags is None and not has_fractions(y):
+                classes, codes = np.unique(y, return_inverse=True)
+                y = codes if len(classes) <= 2 else np.eye(len(classes))[codes]
+        observed = _observed(n_rows, y, bags, classes, known)
+        observed.require_informative()
+        return classes, observed
 
-    def _splits(self, bags: Observations, random: Any) -> Splits:
-        """The folds; none if the bags are too few."""
-        if not isinstance(self.cv, Integral):
-            return split_by(self.cv, bags.index[:, None], bags)
-        if len(bags) < FEWEST_BAGS_TO_TUNE:
-            message = f"{len(bags)} bags are too few to tune on, so default settings are used."
-            warnings.warn(message, stacklevel=6)
-            return []
-        if (n_folds := min(int(self.cv), len(bags))) < int(self.cv):
-            warnings.warn(f"{len(bags)} bags allow only {n_folds} folds.", stacklevel=6)
-        return dealt(bags.index, random.permutation(len(bags)), n_folds)
+    def _held_out(self, y: ArrayLike, bags: ArrayLike, **known: Any) -> Observations:
+        return observations_for(self, len(np.asarray(y)), y, bags, **known)
 
-    def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
-        if hasattr(self, "trees_"):
-            scores = self.trees_.scores(rows)
-        elif hasattr(self, "kernel_"):
-            scores = self.kernel_.scores(rows, self.dual_coef_)
-        else:
-            scores = rows @ self.coef_
-        return scores[None] + self.intercept_
+    def _fit_path(self, rows: Rows, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
+        return [
+            CountFit(model, rows, Counts(bags), check_random_state(model.random_state)).run()
+            for model in path
+        ]
+
+    def _decide(self, models: Sequence[Self], rows: Rows) -> np.ndarray:
+        kernel, coef = getattr(self, "kernel_", None), getattr(self, "coef_", None)
+        if kernel:
+            function = Function(
+                self.dual_coef_, self.intercept_, getattr(self, "code_coef_", np.empty(0))
+            )
+        elif coef is not None and isinstance(self.encoder_, SparseEncoder):
+            function = Function(
+                coef[..., self.encoder_.dense], self.intercept_, coef[..., self.encoder_.rest]
+            )
+        elif coef is not None:
+            width = rows.dense.shape[1]
+            function = Function(coef[..., :width], self.intercept_, coef[..., width:])
+        scores = (
+            self.intercept_ if kernel is None and coef is None else function.scores(kernel, *rows)
+        )
+        if trees := getattr(self, "trees_", None):
+            scores = scores + as_logits(trees.scores(*rows))
+        return scores[None]
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
-        return -float(Counts.of(bags).log_likelihoods(scores).mean())
+        return -float(Counts(bags).log_likelihoods(as_contrasts(scores), spread_of(self)).mean())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = True
+        return tags
 
 
-def _record(name: str, tuning: Tuning, splits: Splits) -> dict[str, Any]:
-    tried, results, scores = tuning
-    return {
-        "cv_results_": {"params": [{name: value} for value in tried], "mean_test_score": results},
-        "held_out_scores_": scores,
-        "folds_": fold_numbers(splits, len(scores)),
-    }
+def observations_for(model: Any, n_rows: int, y: Any, bags: Any, **known: Any) -> Observations:
+    """Of bags that a fitted model is to judge. A frame's columns are matched to its classes."""
+    check_is_fitted(model, "classes_")
+    classes, names = model.classes_, list(getattr(y, "columns", []))
+    if len(names) > 1 and set(names) == set(classes.tolist()):
+        y = y[classes.tolist()]
+    elif len(names) > 1 and classes.tolist() != list(range(len(classes))):
+        raise ValueError(
+            f"y has the columns {names}, but the model's outcomes are {classes.tolist()}."
+        )
+    if (given := max(2, np.shape(y)[1] if np.ndim(y) == 2 else 2)) != len(classes):
+        raise ValueError(f"y has {given} outcomes, but the model has {len(classes)}.")
+    return _observed(n_rows, y, bags, classes, known)
 
 
-def fold_scores(model: CountLikelihood, X: ArrayLike) -> np.ndarray:
-    """The scores that each fold's model gives to new rows. It is for a kernel that tuned itself."""
-    return model.fold_coefs_[:, :-1] @ model.kernel_.features(model._prepare(X))[0].T
+def spread_of(model: CountLikelihood) -> Spread:
+    return Spread(model.bag_effect_**2, model.sampling_variance_)
+
+
+def _observed(n_rows: int, y: Any, bags: Any, classes: np.ndarray, known: Any) -> Observations:
+    if len(y) != n_rows:
+        raise ValueError(
+            f"y has length {len(y)}, but X has {n_rows} rows. Give every row its bag's shares."
+        )
+    return Observations.from_rows(y, bags, classes=classes.tolist(), **known)
+
+
+def prepared(model: CountLikelihood, X: ArrayLike) -> Rows:
+    """The rows as its functions take them."""
+    return model._prepare(X, warn=False)

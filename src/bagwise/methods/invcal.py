@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import logit
 
-from bagwise._support.settings import NOT_NEGATIVE, POSITIVE
+from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, one_of
 from bagwise.bags import Observations
 from bagwise.functions.kernels import EXPONENTIAL, require_bag_kernels
 from bagwise.functions.nystroem import Nystroem
 from bagwise.methods.kernel_machine import RANK, ByGamma, Expansions, KernelMachine
 from bagwise.metrics import share_error_of
-from bagwise.solvers.svr import solve_svr
+from bagwise.solvers.svr import solve_svr, solve_svr_by_cvxpy
 
 
 class InvCal(KernelMachine):
@@ -34,6 +34,8 @@ class InvCal(KernelMachine):
         proportion to the rows, not to their square.
     scaling : "standard", "rank" or None, default="standard"
         Standardise each column on the training rows, or map it to normal scores by rank.
+    solver : "smo" or "cvxpy", default="smo"
+        "cvxpy" hands the same dual to that package, as the authors did to CVX. It is far slower.
     random_state : int, RandomState or None, default=None
         Seeds the choice of rows for `rank`.
 
@@ -53,6 +55,7 @@ class InvCal(KernelMachine):
     _allowed: ClassVar = {
         **KernelMachine._allowed,
         "rank": RANK,
+        "solver": one_of("smo", "cvxpy"),
         "share_cost": POSITIVE,
         "epsilon": NOT_NEGATIVE,
     }
@@ -65,6 +68,7 @@ class InvCal(KernelMachine):
         gamma: float | str = 0.1,
         rank: int | None = None,
         scaling: str | None = "standard",
+        solver: str = "smo",
         random_state: Any = None,
     ) -> None:
         self.share_cost = share_cost
@@ -72,6 +76,7 @@ class InvCal(KernelMachine):
         self.gamma = gamma
         self.rank = rank
         self.scaling = scaling
+        self.solver = solver
         self.random_state = random_state
 
     def _expansions(
@@ -100,7 +105,8 @@ class InvCal(KernelMachine):
         least = 1 / len(bags.index)
         shares = bags.shares.clip(least, 1 - least)
         targets, tubes = logit(shares), self.epsilon / (shares * (1 - shares))
-        coef = solve_svr(kernel, targets, tubes, self.share_cost)
+        solve = solve_svr_by_cvxpy if self.solver == "cvxpy" else solve_svr
+        coef = solve(kernel, targets, tubes, self.share_cost)
         return coef, {"intercept_": float(np.mean(targets - kernel @ coef))}
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from bagwise._support.by_key import grouped
 from bagwise._support.settings import check_settings
-from bagwise.features.preparation import prepare
+from bagwise.features.preparation import as_table, prepare
 from bagwise.methods.base import BagClassifier
 
 Settings = Mapping[str, Any]
@@ -51,17 +51,23 @@ def fit_and_apply(
     for places in grouped(range(len(candidates)), unshared).values():
         path = [configured(estimator, candidates[place]) for place in places]
         first, models = path[0], {}
+        table, weights = as_table(X, first, sparse=first._large), getattr(observed, "weights", None)
         encoder, scaler, rows = prepare(
-            X, first.scaling, compact=first._compact, warn=False, owner=first
+            table, first.scaling, weights, large=first._large, warn=False
         )
         functions = list(first._functions(rows, observed, path))
         for place, model, fitted in zip(places, path, functions, strict=True):
             if isinstance(fitted, ValueError):
                 warnings.warn(f"{fitted} The search skips it.", FitFailedWarning, stacklevel=4)
                 continue
-            model.__dict__.update(fitted, encoder_=encoder, scaler_=scaler, classes_=np.arange(2))
+            model.__dict__.update(
+                fitted,
+                encoder_=encoder,
+                scaler_=scaler,
+                classes_=np.arange(getattr(observed, "n_outcomes", 2)),
+            )
             models[place] = model
         if fitted_path := list(models.values()):
-            scores = fitted_path[0]._decide(fitted_path, fitted_path[0]._prepare(X_new))
+            scores = fitted_path[0]._decide(fitted_path, fitted_path[0]._prepare(X_new, warn=False))
             results.update(zip(models, zip(fitted_path, scores, strict=True), strict=True))
     return results

@@ -1,212 +1,290 @@
-"""The probability of a bag's count of positives, when row i is positive with probability σ(fᵢ).
+"""The probability of a bag's counts, when each person has outcome k with probability softmax(f)ₖ.
 
-The count is Poisson-binomial. Everything here starts from a tilt: the shift t with
-Σ σ(fᵢ + t) = count. With qᵢ = σ(fᵢ + t), exactly,
+Everything starts from a tilt: the shift t of a bag's logits under which the counts c are the
+expected ones. With q = softmax(f + t) and lse for log Σ exp, exactly,
 
-    −log P(count) = Σ [softplus(fᵢ) − softplus(fᵢ + t)] + t · count − log Q(count)
+    −log P(c) = Σ w [lse(f) − lse(f + t)] + t · c − log Q(c)
 
-where Q is the distribution of the count under q. The first part is the *tilted loss*. Q has the
-count as its mean, so Q(count) cannot underflow, and in a large bag it is near 1 / √(2π Σ q(1 − q)).
+where Q is the distribution of the counts under q. The first part is the *tilted loss*. Q has c as
+its mean, so Q(c) cannot underflow, and in a large bag it is near a normal density at its peak.
 
-If the rows are a sample of a larger group, their own count is uncertain. That is taken as Gaussian
-noise of the hypergeometric variance s², which adds s²t to the sum and −½s²t² to the loss.
+Everything else that can be known enters this one formula; docs/count-likelihood.md derives each.
+
+- A bag's own effect u ~ N(0, τ²) shifts f in the first term only, where Laplace's method finds it.
+- People with a known label leave the second term, and their labels leave c.
+- If the rows are a sample, each stands for its part of the group, and τ² grows by the sampling
+  error.
+- A count within bounds is a sum over the counts that they allow.
 """
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.linalg import helmert
+from scipy.special import expit, softmax
 
 from bagwise.bags import Observations
-from bagwise.solvers.compiled import compiled
+from bagwise.solvers import lattice
+from bagwise.solvers.tilts import tilt
 
-EXACT_UP_TO = 256  # rows in a bag; the recursion's time grows with their square
+EXACT_UP_TO = 256  # people in a bag; the recursion's time grows with their square
+MOST_STATES = 3000  # of that recursion, with several outcomes
 WHOLE = 1e-6  # how near a count must be to a whole number to be taken as one
+NODES = 16  # wider bounds than this many counts are integrated by Gauss and Legendre's rule
+
+
+class Spread(NamedTuple):
+    """The variance of a bag's effect on any log-odds is `between` + `within` × (1/n − 1/N)."""
+
+    between: float = 0.0  # τ²
+    within: float = 0.0  # of the scores in a group, whose mean a sample of n from N misses
+
+
+NO_SPREAD = Spread()
+
+
+def contrasts(n_outcomes: int) -> np.ndarray:
+    """K − 1 scores times this are K logits. No outcome is special, and two have their log-odds."""
+    return -helmert(n_outcomes) / np.sqrt(2)
+
+
+def as_logits(scores: np.ndarray) -> np.ndarray:
+    """From contrasts on the last axis to what a user sees: one log-odds, or a logit an outcome."""
+    return scores[..., 0] if scores.shape[-1] == 1 else scores @ contrasts(scores.shape[-1] + 1)
+
+
+def as_contrasts(scores: np.ndarray) -> np.ndarray:
+    """The inverse, for the scores of some rows."""
+    return scores[:, None] if scores.ndim == 1 else 2 * scores @ contrasts(scores.shape[1]).T
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    """From the scores that a user sees."""
+    return expit(np.outer(scores, [-1, 1])) if scores.ndim == 1 else softmax(scores, axis=1)
+
+
+class _Tilted(NamedTuple):
+    minima: np.ndarray
+    shifts: np.ndarray
+    q: np.ndarray
+    spreads: np.ndarray
 
 
 @dataclass(frozen=True)
+class Fit:
+    """How well some scores explain each bag, and what they make of it."""
+
+    losses: np.ndarray  # −log P, for each bag
+    gradient: np.ndarray  # of their sum, in the scores
+    counts: np.ndarray  # those seen, or those expected within the bounds
+    doubt: np.ndarray  # the variance of a count within its bounds
+
+
 class Counts:
-    """The bags' counts, and their rows in a form that the loops can walk."""
+    """The likelihood of the observations. Scores have a column for each contrast, or one axis."""
 
-    bags: Observations
-    counts: np.ndarray
-    noise: np.ndarray  # s² for each bag
-    order: np.ndarray  # the rows, sorted by bag
-    ends: np.ndarray  # where each bag ends among them
+    def __init__(self, bags: Observations) -> None:
+        self.bags, self.contrasts = bags, contrasts(bags.n_outcomes)
+        people, sizes = bags.people, bags.group_sizes
+        with np.errstate(all="ignore"):
+            self.sampling = np.nan_to_num(1 / people - 1 / sizes)
+            self.weights = bags.row_weights * np.nan_to_num(sizes / people)[bags.index]
+        self.known, self.known_counts = bags.known, bags.known_counts
+        self.unknown = self.weights - self.known.sum(axis=1)
+        self.low, self.high = (_snapped(limits) for limits in bags.count_limits)
 
-    @classmethod
-    def of(cls, bags: Observations) -> "Counts":
-        counts, noise = bags.sizes * bags.shares, np.zeros(len(bags))
-        counts = np.where(np.abs(counts - counts.round()) < WHOLE, counts.round(), counts)
-        if bags.totals is not None:
-            unseen = np.clip((bags.totals - bags.sizes) / np.maximum(bags.totals - 1, 1), 0, 1)
-            noise = counts * (1 - bags.shares) * unseen
-        return cls(bags, counts, noise, np.argsort(bags.index, kind="stable"), bags.sizes.cumsum())
+        # A case is a bag with one count that it may have. Rows are repeated for each case.
+        self.first = np.ceil(np.maximum(self.low[:, -1], self.known_counts[:, -1]) - WHOLE)
+        self.last = np.floor(np.minimum(self.high[:, -1], sizes - self.known_counts[:, 0]) + WHOLE)
+        self.bounded = (self.high[:, -1] > self.low[:, -1]) & (self.last >= self.first)
+        self.n_cases = np.where(
+            self.bounded, (self.last - self.first + 1).clip(1, NODES), 1
+        ).astype(int)
+        self.bag_of_case = np.repeat(np.arange(len(bags)), self.n_cases)
+        lengths = bags.sizes[self.bag_of_case]
+        self.ends, self.case_of_row = lengths.cumsum(), np.repeat(np.arange(len(lengths)), lengths)
+        gaps = bags.sizes.cumsum()[self.bag_of_case] - self.ends
+        self.rows = np.argsort(bags.index, kind="stable")[
+            np.arange(self.ends[-1]) + gaps[self.case_of_row]
+        ]
 
-    def tilt(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each bag's tilted loss, and each row's q. The loss has the gradient σ(f) − q."""
-        scores = np.asarray(scores, dtype=np.float64)
-        return _tilt(scores, self.order, self.ends, self.counts, self.noise)
+    def __call__(self, scores: np.ndarray, spread: Spread = NO_SPREAD) -> Fit:
+        """The smooth form, for fitting. The tilted loss alone would shrink the scores."""
+        counts, losses, _, slopes = self._tilts(scores, spread)
+        losses, chances = self._mixed(losses, scores)
+        gradient = self._by_row(self.contrasts @ slopes, chances)
+        if self.bags.labels is not None:
+            gradient -= self._known_contrasts
+        means, doubt = counts, np.zeros(len(self.bags))
+        if len(counts) > len(self.bags):
+            means = np.add.reduceat(counts * chances[:, None], self._first_cases)
+            doubt[:] = np.bincount(
+                self.bag_of_case, (counts - means[self.bag_of_case])[:, 1] ** 2 * chances
+            )
+        return Fit(losses, gradient.reshape(np.shape(scores)), means, doubt)
 
-    def smooth_losses(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each bag's approximate −log P(count), and the gradient of their sum.
+    def log_likelihoods(
+        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+    ) -> np.ndarray:
+        """Each bag's log P of all that is known. Q is exact for a small bag with whole counts."""
+        return -self._exactly(scores, spread, exact_up_to, posteriors=False)[0]
 
-        The tilted loss alone will not do for a fit: it favours scores near 0, and so shrinks them
-        by a part that does not vanish with more bags.
-        """
-        losses, q = self.tilt(scores)
-        return losses, expit(scores) - q + _add_log_q(losses, q, self.bags.index, self.noise)
-
-    def curvature(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The Fisher information in the scores is v vᵀ / V for each bag. Return v and V."""
-        p = expit(scores)
-        return p * (1 - p), np.bincount(self.bags.index, p * (1 - p)) + self.noise + 1e-12
-
-    def log_likelihoods(self, scores: np.ndarray, exact_up_to: int = EXACT_UP_TO) -> np.ndarray:
-        """Each bag's log P(count): exact for a small bag with a whole count."""
-        losses, q = self.tilt(scores)
-        minus_log_q = np.zeros(len(losses))
-        _add_log_q(minus_log_q, q, self.bags.index, self.noise)
-        log_q = -minus_log_q
-        _exact_log_q(q, self.order, self.ends, self.counts, self._exact(exact_up_to), log_q)
-        return log_q - losses
-
-    def posteriors(self, scores: np.ndarray, exact_up_to: int = EXACT_UP_TO) -> np.ndarray:
-        """Each row's probability given its bag's count: exact for a small bag, or else q."""
-        q = self.tilt(scores)[1]
-        _exact_posteriors(q, self.order, self.ends, self.counts, self._exact(exact_up_to))
+    def posteriors(
+        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+    ) -> np.ndarray:
+        """Each row's probabilities given its bag's counts: exact for a small bag, or else q."""
+        q = self._by_row(*self._exactly(scores, spread, exact_up_to, posteriors=True)[1:]).clip(
+            0, 1
+        )
+        labelled = self.known.any(axis=1)
+        q[labelled] = self.known[labelled] > 0
         return q
 
-    def _exact(self, limit: int) -> np.ndarray:
-        whole = (self.counts == self.counts.round()) & (self.noise == 0)
-        mixed = (self.counts > 0) & (self.counts < self.bags.sizes)
-        return np.flatnonzero(whole & mixed & (self.bags.sizes <= limit))
-
-
-@compiled
-def _tilt(
-    scores: np.ndarray, order: np.ndarray, ends: np.ndarray, counts: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    losses, q, f = np.zeros(len(ends)), np.empty(len(scores)), np.empty(len(scores))
-    for place in range(len(order)):
-        f[place] = scores[order[place]]
-    for bag in range(len(ends)):
-        start, end, count = ends[bag - 1] if bag else 0, ends[bag], counts[bag]
-        if count <= 0 or count >= end - start:  # every label is known
-            for place in range(start, end):
-                losses[bag] += _softplus(-f[place] if count > 0 else f[place])
-                q[order[place]] = count > 0
-            continue
-        t = _shift(f[start:end], count, noise[bag])
-        losses[bag] = t * count - 0.5 * noise[bag] * t * t
-        for place in range(start, end):
-            losses[bag] += _softplus(f[place]) - _softplus(f[place] + t)
-            q[order[place]] = _sigmoid(f[place] + t)
-    return losses, q
-
-
-@compiled
-def _shift(f: np.ndarray, count: float, noise: float) -> float:
-    """Solve Σ σ(f + t) + s²t = count by Newton's steps, kept inside a bracket that shrinks."""
-    level = math.log(count / (len(f) - count))
-    low, high, mean = min(level - f.max(), 0.0), max(level - f.min(), 0.0), f.mean()
-    if len(f) == 1 and noise == 0:
-        return level - mean
-    t = 0.0
-    for _ in range(200):
-        excess, slope = noise * t - count, noise
-        for value in f:
-            p = _sigmoid(value + t)
-            excess += p
-            slope += p * (1 - p)
-        if abs(excess) < 1e-12 * len(f):
-            break
-        low, high = (low, t) if excess > 0 else (t, high)
-        step = excess / slope
-        if abs(step) < 1e-6:  # the error after it is of the order of its square
-            return t - step
-        t = (
-            t - step
-            if low <= t - step <= high and abs(step) < 0.9 * (high - low)
-            else (low + high) / 2
+    def with_effects(
+        self, scores: np.ndarray, spread: Spread, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each bag's likeliest effect on the scores, and each row's probabilities with it."""
+        given = (
+            self._by_case[0],
+            self.ends,
+            counts[self.bag_of_case],
+            self._precisions(spread)[self.bag_of_case],
         )
-    return t
+        found = self._tilt(self._logits(scores, self.rows), *given)
+        p = self._by_row(found.q, 1 / self.n_cases[self.bag_of_case])
+        return 2 * found.shifts[self._first_cases] @ self.contrasts.T, p
+
+    def overall_shift(self, scores: np.ndarray, spread: Spread) -> np.ndarray:
+        """What to add to everyone's scores, for the expected counts to be those of all the bags."""
+        counts = self(scores, spread).counts.sum(axis=0, keepdims=True)
+        counts = counts.clip(min(0.1, counts.sum() / 1000))  # an outcome that nobody has
+        counts *= self.weights.sum() / counts.sum()
+        everyone = (self.weights, np.array([len(scores)]), counts, np.zeros(1))
+        return 2 * self.contrasts @ self._tilt(self._logits(scores), *everyone).shifts[0]
+
+    def _exactly(
+        self, scores: np.ndarray, spread: Spread, limit: int, *, posteriors: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each bag's loss; and each case's q and chance."""
+        counts, losses, rest, _ = self._tilts(scores, spread)
+        counts, weights = self._unknown_counts(counts), self._by_case[1]
+        small = (counts.sum(axis=1) <= limit) & (lattice.n_states(counts) <= MOST_STATES)
+        small &= (counts % 1 == 0).all(axis=1) & ((counts > 0).sum(axis=1) > 1)
+        if small.any():
+            chosen = np.flatnonzero(small & (np.bincount(self.case_of_row, weights % 1) == 0))
+            log_q = lattice.condition(rest.q, weights, self.ends, counts, chosen, posteriors)
+            losses[chosen] -= log_q + rest.spreads[chosen]
+        losses, chances = self._mixed(losses, scores)
+        return losses, rest.q, chances
+
+    def _tilts(
+        self, scores: np.ndarray, spread: Spread
+    ) -> tuple[np.ndarray, np.ndarray, _Tilted, np.ndarray]:
+        """Each case's counts and loss, the tilt of its unknown people, and the slopes in its
+        logits.
+        """
+        logits, (everyone, unknown) = self._logits(scores, self.rows), self._by_case
+        (counts, log_weights), slopes = self._cases(scores, spread), np.zeros(logits.shape)
+        precisions = self._precisions(spread)[self.bag_of_case]
+        whole = self._tilt(logits, everyone, self.ends, counts, precisions, slopes=slopes)
+        left = self._unknown_counts(counts), np.zeros(len(counts))
+        rest = self._tilt(logits, unknown, self.ends, *left, sign=-1.0, slopes=slopes)
+        losses = whole.minima + whole.spreads - rest.minima + rest.spreads - log_weights
+        return counts, losses, rest, slopes
+
+    def _cases(self, scores: np.ndarray, spread: Spread) -> tuple[np.ndarray, np.ndarray]:
+        bag, log_weights = self.bag_of_case, np.zeros(len(self.bag_of_case))
+        counts = (self.low + self.high)[bag] / 2
+        if not self.bounded.any():
+            return counts, log_weights
+        place, sizes = np.arange(len(bag)) - self._first_cases[bag], self.bags.group_sizes
+        positives = self.first[bag] + place
+        if (wide := (self.bounded & (self.last - self.first >= NODES))[bag]).any():
+            # Only the counts within a few deviations of the likeliest one matter.
+            p = expit(np.ravel(scores))
+            mean, variance = (
+                np.bincount(self.bags.index, self.weights * x) for x in (p, p * (1 - p))
+            )
+            centre = mean.clip(self.first, self.last)
+            variance = np.maximum(
+                variance, centre * (1 - centre / sizes.clip(1)) * (centre != mean)
+            )
+            reach = 2 + 5 * np.sqrt(variance * (1 + 2 / self._precisions(spread) * variance))
+            start = np.maximum(centre - reach, self.first - 0.5)[bag]
+            half = (np.minimum(centre + reach, self.last + 0.5)[bag] - start) / 2
+            nodes, weights = (part[place] for part in np.polynomial.legendre.leggauss(NODES))
+            least, most = self.known_counts[bag, 1], (sizes - self.known_counts[:, 0])[bag]
+            positives[wide] = (start + half * (nodes + 1)).clip(least, most)[wide]
+            log_weights[wide] = np.log((half * weights)[wide])
+        within = np.column_stack([sizes[bag] - positives, positives])
+        return np.where(self.bounded[bag, None], within, counts), log_weights
+
+    def _unknown_counts(self, counts: np.ndarray) -> np.ndarray:
+        if self.bags.labels is None:
+            return counts
+        left = _snapped(counts - self.known_counts[self.bag_of_case]).clip(0)
+        # A rounded share can leave a count a little below the labels.
+        people = np.bincount(self.case_of_row, self._by_case[1])
+        return _snapped(left * (people / left.sum(axis=1).clip(1e-300))[:, None])
+
+    def _mixed(self, losses: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each bag's loss, from those of its cases and its labels; and the chance of each case."""
+        by_bag = (
+            losses
+            if len(losses) == len(self.bags)
+            else -np.logaddexp.reduceat(-losses, self._first_cases)
+        )
+        chances = np.exp(by_bag[self.bag_of_case] - losses)
+        if self.bags.labels is not None:
+            known = np.einsum(
+                "ij,ij->i", self._known_contrasts, np.reshape(scores, (len(self.weights), -1))
+            )
+            by_bag = by_bag - np.bincount(self.bags.index, known)
+        return by_bag, chances
+
+    def _by_row(self, lines: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """The mean over a bag's cases, with the rows in their own order and a column a line."""
+        if len(chances) > len(self.bags):
+            lines = lines * chances[self.case_of_row]
+        return np.array([np.bincount(self.rows, line) for line in lines]).T
+
+    def _logits(self, scores: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """With a line for each outcome."""
+        if len(self.contrasts) == 1:
+            return np.multiply.outer(self.contrasts[0], np.ravel(scores)[rows])
+        return self.contrasts.T @ np.reshape(scores, (len(self.weights), -1))[rows].T
+
+    def _precisions(self, spread: Spread) -> np.ndarray:
+        with np.errstate(divide="ignore"):  # a log-odds is the difference of two logits
+            return 2 / (spread.between + spread.within * self.sampling)
+
+    def _tilt(self, *given: Any, sign: float = 1.0, slopes: np.ndarray | None = None) -> _Tilted:
+        size, slopes = self.bags.n_outcomes, np.zeros(given[0].shape) if slopes is None else slopes
+        given += (sign, slopes, (0, 1) if size == 2 else np.arange(size))
+        return _Tilted(*tilt(*given))
+
+    @cached_property
+    def are_groups(self) -> np.ndarray:
+        """The bags that could show an effect of their own: not one person, or one labelled row."""
+        is_a_label = (
+            (self.bags.sizes == 1) & ((self.high > 0).sum(axis=1) <= 1) & (self.sampling == 0)
+        )
+        return (self.bags.group_sizes > 1) & ~is_a_label
+
+    @cached_property
+    def _known_contrasts(self) -> np.ndarray:
+        return self.known @ self.contrasts.T
+
+    @cached_property
+    def _by_case(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.weights[self.rows], _snapped(self.unknown[self.rows])
+
+    @cached_property
+    def _first_cases(self) -> np.ndarray:
+        return self.n_cases.cumsum() - self.n_cases
 
 
-@compiled
-def _add_log_q(
-    losses: np.ndarray, q: np.ndarray, index: np.ndarray, noise: np.ndarray
-) -> np.ndarray:
-    """Add −log Q to the losses, and return its gradient in the scores.
-
-    Q is taken as (1 + (2πV)²)^−¼, which is 1 / √(2πV) for a large variance V and never exceeds 1.
-    """
-    variances, skews = noise.copy(), np.zeros(len(noise))
-    for row in range(len(q)):
-        variances[index[row]] += q[row] * (1 - q[row])
-        skews[index[row]] += q[row] * (1 - q[row]) * (1 - 2 * q[row])
-    for bag in range(len(noise)):
-        square = (2 * math.pi * variances[bag]) ** 2
-        losses[bag] += math.log1p(square) / 4
-        skews[bag] /= variances[bag] + 1e-300
-        variances[bag] *= 2 * math.pi**2 / (1 + square)  # now the slope of −log Q in V
-    slopes = np.empty(len(q))
-    for row in range(len(q)):
-        bag = index[row]
-        slopes[row] = variances[bag] * q[row] * (1 - q[row]) * (1 - 2 * q[row] - skews[bag])
-    return slopes
-
-
-@compiled
-def _sigmoid(value: float) -> float:
-    return 1 / (1 + math.exp(-value))
-
-
-@compiled
-def _softplus(value: float) -> float:
-    return max(value, 0.0) + math.log1p(math.exp(-abs(value)))
-
-
-@compiled
-def _add_row(before: np.ndarray, q: float, after: np.ndarray) -> None:
-    """The distribution of a count, with one more row."""
-    for k in range(len(before) - 1, 0, -1):
-        after[k] = before[k] * (1 - q) + before[k - 1] * q
-    after[0] = before[0] * (1 - q)
-
-
-@compiled
-def _exact_log_q(
-    q: np.ndarray,
-    order: np.ndarray,
-    ends: np.ndarray,
-    counts: np.ndarray,
-    chosen: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for bag in chosen:
-        distribution = np.zeros(int(counts[bag]) + 1)
-        distribution[0] = 1
-        for row in order[ends[bag - 1] if bag else 0 : ends[bag]]:
-            _add_row(distribution, q[row], distribution)
-        out[bag] = math.log(distribution[-1])
-
-
-@compiled
-def _exact_posteriors(
-    q: np.ndarray, order: np.ndarray, ends: np.ndarray, counts: np.ndarray, chosen: np.ndarray
-) -> None:
-    """Replace q in place, by the forward-backward recursion."""
-    for bag in chosen:
-        rows, count = order[ends[bag - 1] if bag else 0 : ends[bag]], int(counts[bag])
-        earlier, later = np.zeros((len(rows) + 1, count + 1)), np.zeros(count + 1)
-        earlier[0, 0] = later[0] = 1
-        for place in range(len(rows)):
-            _add_row(earlier[place], q[rows[place]], earlier[place + 1])
-        for place in range(len(rows) - 1, -1, -1):
-            others, own = 0.0, q[rows[place]]  # the other rows hold count − 1 positives
-            for k in range(count):
-                others += earlier[place, k] * later[count - 1 - k]
-            q[rows[place]] = min(own * others / earlier[-1, count], 1.0)
-            _add_row(later, own, later)
+def _snapped(values: np.ndarray) -> np.ndarray:
+    return np.where(np.abs(values - values.round()) < WHOLE, values.round(), values)

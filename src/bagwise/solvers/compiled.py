@@ -1,11 +1,12 @@
 """How inner loops are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
+OPTIONS: Any = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -14,4 +15,9 @@ def compiled(function: Function) -> Function:
     There is no fast-math, so a loop rounds the same way whatever the processor's vector width.
     NumPy's error model drops the check for division by zero, which would block vectorising.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(**OPTIONS)(function))
+
+
+def reordered(function: Function) -> Function:
+    """The same, but sums may be taken in any order, as in BLAS. That lets them be vectorised."""
+    return cast(Function, numba.njit(**OPTIONS, fastmath={"reassoc", "contract"})(function))

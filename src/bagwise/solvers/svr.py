@@ -22,6 +22,24 @@ def solve_svr(
     return coef
 
 
+def solve_svr_by_cvxpy(
+    kernel: np.ndarray, targets: np.ndarray, tubes: np.ndarray, cost: float
+) -> np.ndarray:
+    """The same, with none of our own solving."""
+    try:
+        import cvxpy as cp
+    except ImportError:
+        raise ImportError("solver='cvxpy' needs that package: pip install cvxpy") from None
+    values, vectors = np.linalg.eigh(kernel)  # rounding can leave an eigenvalue just below 0
+    coef, root = cp.Variable(len(targets)), vectors * np.sqrt(values.clip(0))
+    gain = targets @ coef - cp.sum_squares(coef @ root) / 2 - tubes @ cp.abs(coef)
+    problem = cp.Problem(cp.Maximize(gain), [cp.sum(coef) == 0, cp.abs(coef) <= cost])
+    problem.solve(solver=cp.CLARABEL)
+    if coef.value is None:
+        raise ValueError(f"cvxpy found no solution: {problem.status}.")
+    return coef.value
+
+
 @compiled
 def _solve(
     kernel: np.ndarray,

@@ -1,0 +1,61 @@
+"""The objectives of three baselines. Each gives a mean loss and its gradient in the scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, xlogy
+
+from bagwise.bags import Observations
+
+TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class ProportionLoss:
+    """The cross-entropy of each bag's share and its rows' mean probability, weighted by size."""
+
+    bags: Observations
+
+    def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        p, shares, index = expit(scores), self.bags.shares, self.bags.index
+        means = TINY + (1 - 2 * TINY) * self.bags.means(p)
+        losses = -xlogy(shares, means) - xlogy(1 - shares, 1 - means)
+        slopes = (means - shares) / (means * (1 - means))
+        return float(losses @ self.bags.sizes) / len(p), slopes[index] * p * (1 - p) / len(p)
+
+    def curvature(self, features: np.ndarray) -> np.ndarray:
+        """Near the overall share, and for its variance taken as 1."""
+        sums = self.bags.sums(features) / np.sqrt(self.bags.sizes, dtype=features.dtype)[:, None]
+        return (sums.T @ sums).astype(float) / len(features)
+
+
+@dataclass(frozen=True)
+class TargetLoss:
+    """t ℓ(f, +1) + (1 − t) ℓ(f, −1) for the logistic loss. A target t may lie outside 0 to 1."""
+
+    targets: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        losses = np.logaddexp(0, scores) - self.targets * scores
+        return float(losses.mean()), (expit(scores) - self.targets) / len(scores)
+
+    def curvature(self, features: np.ndarray) -> np.ndarray:
+        return (features.T @ features).astype(float) / len(features)
+
+
+def easy_targets(bags: Observations, overall: float) -> np.ndarray:
+    """k(α − p) + p. If bags are drawn at random, its mean given a row's label is that label."""
+    return (bags.sizes * (bags.shares - overall) + overall)[bags.index]
+
+
+def mean_map_targets(bags: Observations) -> np.ndarray:
+    """The t for which the mean of (2t − 1) φ(x) is p μ₊ − (1 − p) μ₋, whatever the features φ.
+
+    μ₊ and μ₋ come from least squares of the bags' means on their shares. The loss needs labels only
+    through that vector, which is linear in those means, and so in the rows.
+    """
+    overall = bags.y.mean()
+    by_bag = [overall, overall - 1] @ np.linalg.pinv(
+        np.column_stack([bags.shares, 1 - bags.shares])
+    )
+    return (1 + len(bags.index) * by_bag / bags.sizes)[bags.index] / 2

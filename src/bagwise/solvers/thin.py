@@ -1,0 +1,52 @@
+"""Products of a long matrix with a few vectors. BLAS first copies it, which takes as long again."""
+
+import numpy as np
+
+from bagwise.solvers.compiled import reordered
+
+MOST_VECTORS = 8
+BLOCK = 256  # rows that are summed in the matrix's own precision
+
+
+def times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """vectors @ matrix.T, in float64."""
+    vectors = np.ascontiguousarray(vectors, matrix.dtype)
+    return (
+        _times(matrix, vectors)
+        if len(vectors) <= MOST_VECTORS
+        else (vectors @ matrix.T).astype(float)
+    )
+
+
+def transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """vectors @ matrix."""
+    vectors = np.ascontiguousarray(vectors, matrix.dtype)
+    return _transposed_times(matrix, vectors) if len(vectors) <= MOST_VECTORS else vectors @ matrix
+
+
+@reordered
+def _times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    out = np.empty((len(vectors), len(matrix)))
+    for row in range(len(matrix)):
+        for vector in range(len(vectors)):
+            total = matrix.dtype.type(0)
+            for column in range(matrix.shape[1]):
+                total += matrix[row, column] * vectors[vector, column]
+            out[vector, row] = total
+    return out
+
+
+@reordered
+def _transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    out = np.zeros((len(vectors), matrix.shape[1]))
+    for start in range(0, len(matrix), BLOCK):
+        part = np.zeros(out.shape, matrix.dtype)
+        for row in range(np.uint64(start), np.uint64(min(start + BLOCK, len(matrix)))):
+            for vector in range(len(vectors)):
+                factor = vectors[vector, row]
+                if factor != 0:  # as it is for a row that is held out
+                    for column in range(matrix.shape[1]):
+                        part[vector, column] += factor * matrix[row, column]
+        for vector, column in np.ndindex(out.shape):
+            out[vector, column] += part[vector, column]
+    return out
