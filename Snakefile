@@ -29,6 +29,8 @@ rule table_s1:
 use rule step as fetch with:
     """A data set's canonical table, and where it came from."""
     localrule: True
+    input:
+        file=lambda w: DATASETS[w.dataset].get("file", []),  # a user's own
     output:
         table="results/data/{dataset}.csv",
         record="results/data/{dataset}.json",
@@ -44,6 +46,7 @@ use rule step as trials with:
     """Tune and fit one method in one cell, for one seed or several, and score the test rows."""
     input:
         table="results/data/{dataset}.csv",
+        bag_ids=bag_ids_of,  # if the design has a bag_file
     output:
         record=f"results/{TRIALS}.json",
         scores=f"results/{TRIALS}.npz",
@@ -108,7 +111,7 @@ use rule step as provenance with:
     """Commit, versions, data and machine. It comes last, and so marks a study as finished."""
     localrule: True
     input:
-        records=lambda w: STUDIES[w.study].records(),
+        records=lambda w: checked(w.study).records(),
         results=lambda w: results_of(w.study),
     output:
         provenance="results/{study}/provenance.json",
@@ -139,6 +142,7 @@ include: "workflow/rules/beyond.smk"
 include: "workflow/rules/natural.smk"
 include: "workflow/rules/theory.smk"
 include: "workflow/rules/mil.smk"
+include: "workflow/rules/ecological.smk"
 
 
 rule everything:
@@ -151,3 +155,7 @@ rule finished:
     """The studies that have been run, for `snakemake finished --report FILE.html`."""
     input:
         finished_studies,
+
+
+# Last, so that it can refuse a study with the name of any rule.
+include: "workflow/rules/configured.smk"

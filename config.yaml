@@ -44,6 +44,15 @@ methods:
     label: InvCal, tuned
     estimator: bagwise.InvCal
     criterion: corrected_risk
+  proportion_matching:
+    label: Proportion matching
+    estimator: bagwise.ProportionMatching
+  easy_llp:
+    label: EasyLLP
+    estimator: bagwise.EasyLLP
+  mean_map:
+    label: Mean Map
+    estimator: bagwise.MeanMap
   # With a `target`, each row is its own bag, and the count likelihood is plain logistic loss.
   soft_label:
     label: Soft labels
@@ -106,7 +115,7 @@ beyond:
   methods: [invcal, alter_svm, lmmcm, count, lmmcm_scaled, invcal_tuned, soft_label, supervised]
   bags: {adult: 16, magic: 12, synthetic: 12}
   folds: 5
-  differences:  # the first less the second; a pair with a method that is not run is left out
+  differences:  # the first less the second; a pair is left out unless both are run
     - [count, lmmcm]
     - [count, lmmcm_scaled]
     - [count, invcal_tuned]
@@ -157,3 +166,29 @@ mil:
     bag_size: 10
     witnesses: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]  # the positive rows of a positive bag
     runs: 50
+
+# Studies that are nothing but configuration. docs/own-study.md shows how to add yours.
+designs:
+  drawn_20: {shares: [0.1, 0.9], bags: 20}  # with no size, they take half the rows, up to 256 each
+  random_32: {random: 32}
+  clusters_40: {clusters: 40}
+studies:
+  suite:
+    datasets: [adult, magic, letter, satimage, optdigits, penbased, splice, chess, mushroom, ring,
+      twonorm, heart, wisconsin, pima, ionosphere]
+    designs: [drawn_20, random_32, clusters_40]
+    methods: [count, lmmcm, invcal_tuned, proportion_matching, easy_llp, mean_map, soft_label, supervised]
+    seeds: [0, 1, 2]
+    folds: 3  # heart has only seven bags of 32
+    rank: 500
+  franco:
+    datasets: [franco_adult]
+    designs: [adult-*]  # the 40 groupings that come with it
+    methods: [count, mean_map]
+    split: shuffle_split  # scikit-learn's, with the seed as its random_state: their first run
+    seeds: [189395]
+    test_fraction: 0.25
+    folds: 2  # half of the groupings have five bags
+    metric: accuracy
+    more_metrics: [f1_at_share]
+    published: workflow/published/franco_adult.csv

@@ -22,7 +22,7 @@ use rule step as beyond_differences with:
     log:
         "logs/beyond/differences.log",
     params:
-        **call("beyond.differences.write_differences", lambda _: labels_of("beyond", pairs=config["beyond"]["differences"])),
+        **call("beyond.differences.write_differences", lambda _: labels_of("beyond", pairs=STUDIES["beyond"].pairs)),
 
 
 use rule step as beyond_approximation with:

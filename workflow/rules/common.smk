@@ -13,7 +13,8 @@ WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
 
 from studies.config import checked_config
-from studies.datasets.catalogue import CATALOGUE
+from studies.datasets.catalogue import datasets_in
+from studies.configured.study import BAG_IDS
 from studies.errors import StudyError
 from studies.jobs import launch
 from studies.registry import studies_in
@@ -33,6 +34,8 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
 
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
+CONFIGURED_STUDIES = "|".join(config.get("studies", {})) or "(?!)"
+DATASETS = datasets_in(config)
 JOBS = {job.wildcards: job for s in STUDIES.values() if isinstance(s, TrialStudy) for job in s.jobs()}
 RESULTS = {}  # for each study, the rules whose outputs it shows
 
@@ -87,6 +90,18 @@ def job_of(wildcards):
     return JOBS[wildcards.dataset, wildcards.design, wildcards.method, wildcards.seeds]
 
 
+def bag_ids_of(wildcards):
+    cell = job_of(wildcards).cell
+    return BAG_IDS.format(design=cell.name) if "bag_file" in cell.design else []
+
+
+def checked(study):
+    """The study. If it is a configured one, Snakemake asks again once its check has passed."""
+    if study in config.get("studies", {}):
+        checkpoints.check.get(study=study)
+    return STUDIES[study]
+
+
 def trial_settings(wildcards):
     job = job_of(wildcards)
     return {"cell": asdict(job.cell), "seeds": job.seeds, "method": job.method, "recipe": job.recipe}
@@ -94,7 +109,7 @@ def trial_settings(wildcards):
 
 def dataset_settings(wildcards):
     """An optional data set is fetched again once its file is in the folder."""
-    dataset = CATALOGUE[wildcards.dataset]
+    dataset = DATASETS[wildcards.dataset]
     if dataset.get("optional"):
         files = [Path(config["data_dir"], name) for name in dataset["copies"]["folder"]["files"]]
         dataset = {**dataset, "in_folder": all(file.expanduser().exists() for file in files)}
@@ -118,6 +133,8 @@ def target(study):
     """All that a study makes: its tables and figures, their provenance, and the report's pages."""
 
     def inputs(_):
+        for name in getattr(STUDIES.get(study), "unpaired", []):
+            logger.warning(f"{study}: {name!r} is in no pair of `differences`. One is added for it.")
         files = [*results_of(study), f"results/{study}/provenance.json"]
         texts = [Path(file).name for file in files if file.endswith((".md", ".json"))]
         return files + [f"results/pages/{study}/{name}.html" for name in texts]

@@ -1,15 +1,21 @@
+ENVIRONMENT = str(WORKFLOW.parent / "envs/environment.yaml")
+FILES = {"inputs": lambda _, input: named(input), "outputs": lambda _, output: named(output)}
+COMMAND = (
+    "python -P -m studies {params.function} {params.settings:q}"
+    " -i {params.inputs:q} -o {params.outputs:q} > {log:q} 2>&1"
+)
+
+
 rule step:
     """What all rules share. Each calls one function of workflow/studies, on its named files."""
     log:
         "logs/step.log",
     params:
-        inputs=lambda wildcards, input: named(input),
-        outputs=lambda wildcards, output: named(output),
+        **FILES,
     conda:
-        str(WORKFLOW.parent / "envs/environment.yaml")
+        ENVIRONMENT
     threads: 1
     resources:
         **request(megabytes=500, minutes=5),
     shell:
-        "python -P -m studies {params.function} {params.settings:q}"
-        " -i {params.inputs:q} -o {params.outputs:q} > {log:q} 2>&1"
+        COMMAND

@@ -12,6 +12,9 @@ properties:
     type: object
     propertyNames: {pattern: "^[A-Za-z0-9_]+$"}
     additionalProperties: {$ref: "#/$defs/method"}
+  datasets: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/dataset"}}
+  designs: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/design"}}
+  studies: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/study"}}
   table_s1:
     type: object
     additionalProperties: false
@@ -39,7 +42,7 @@ properties:
     properties:
       <<: *grid
       bags: {$ref: "#/$defs/by_dataset"}
-      differences: {type: array, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
+      differences: {$ref: "#/$defs/pairs"}
   natural:
     type: object
     additionalProperties: false
@@ -93,6 +96,57 @@ $defs:
   seeds: {$ref: "#/$defs/list", items: {type: integer, minimum: 0}}
   folds: {type: integer, minimum: 2}
   by_dataset: {type: object, additionalProperties: {type: integer, minimum: 1}}
+  pairs: {type: array, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
+  named: {type: object, propertyNames: {type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9_-]*$"}}
+  count: {type: integer, minimum: 1}
+  metric: {enum: [auc, accuracy, balanced_accuracy, f1, log_loss, f1_at_share]}
+  dataset:
+    description: give either `file` and `label`, or `openml`.
+    type: object
+    additionalProperties: false
+    oneOf: [{required: [file, label]}, {required: [openml]}]
+    properties:
+      file: {type: string, minLength: 1}
+      openml: {$ref: "#/$defs/count"}
+      label: {type: string}
+      positive: {type: [string, number, boolean, array], minItems: 1}
+      ignore: {type: array, items: {type: string}}
+  design:
+    description: give one of `shares` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
+    type: object
+    additionalProperties: false
+    oneOf:
+      - required: [shares]
+      - required: [random]
+      - required: [group_by]
+      - required: [clusters]
+      - required: [bag_file]
+    dependentRequired: {shares: [bags], bags: [shares], size: [shares]}
+    properties:
+      shares: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0, maximum: 1}}
+      bags: {$ref: "#/$defs/count"}
+      size: {type: [integer, array], minimum: 1, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
+      random: {$ref: "#/$defs/count"}
+      group_by: {$ref: "#/$defs/names"}
+      clusters: {$ref: "#/$defs/count"}
+      bag_file: {type: string, minLength: 1}
+  study:
+    type: object
+    additionalProperties: false
+    required: [datasets, designs, methods]
+    properties:
+      datasets: {$ref: "#/$defs/names"}
+      designs: {$ref: "#/$defs/names"}
+      methods: {$ref: "#/$defs/names"}
+      seeds: {$ref: "#/$defs/seeds"}
+      metric: {$ref: "#/$defs/metric"}
+      more_metrics: {type: array, items: {$ref: "#/$defs/metric"}}
+      folds: {$ref: "#/$defs/folds"}
+      test_fraction: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+      split: {enum: [drawn, shuffle_split]}
+      rank: {$ref: "#/$defs/count"}
+      differences: {$ref: "#/$defs/pairs"}
+      published: {type: string, minLength: 1}
   method:
     type: object
     additionalProperties: false

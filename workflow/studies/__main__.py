@@ -13,6 +13,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from bagwise._support.files import written_whole
+from bagwise.io.errors import InputError
 from studies.errors import StudyError
 from studies.jobs.numba_cache import private_numba_cache
 
@@ -42,7 +43,7 @@ def main() -> None:
                 else:
                     job.settings[name] = path
             resolve_name(f"studies.{job.function}")(**job.settings)
-    except StudyError as error:
+    except (StudyError, InputError) as error:
         sys.exit(str(error))
 
 

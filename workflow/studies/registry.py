@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from studies.configured.study import ConfiguredStudy
 from studies.mil.study import MultipleInstanceStudy
 from studies.natural.study import Natural
 from studies.study import Study
@@ -21,4 +22,6 @@ STUDY_TYPES: dict[str, type[Study]] = {
 
 def studies_in(config: Mapping[str, Any]) -> dict[str, Study]:
     """A study with no block is left out, so a config.yaml from before it existed still works."""
-    return {name: kind(name, config) for name, kind in STUDY_TYPES.items() if name in config}
+    kinds = {name: kind for name, kind in STUDY_TYPES.items() if name in config}
+    kinds |= dict.fromkeys(config.get("studies", {}), ConfiguredStudy)
+    return {name: kind(name, config) for name, kind in kinds.items()}

@@ -4,17 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import combinations
 from pkgutil import resolve_name
 from typing import Any
 
-from studies.datasets.catalogue import CATALOGUE, Dataset
+from studies.datasets.catalogue import Dataset, datasets_in
 
 
 class Study(ABC):
     """A block of config.yaml, and a Snakemake target of the same name."""
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
-        self.name, self.block, self.config = name, config[name], config
+        self.name, self.block, self.config = (
+            name,
+            config.get("studies", {}).get(name) or config[name],
+            config,
+        )
 
     @abstractmethod
     def problems(self) -> Iterator[str]:
@@ -50,7 +55,11 @@ class MethodStudy(Study):
     def datasets(self) -> dict[str, Dataset]:
         """Those that it could use."""
         wanted = self.learns_from == "labels"
-        return {k: v for k, v in CATALOGUE.items() if v.get("multiple_instance", False) == wanted}
+        return {
+            k: v
+            for k, v in datasets_in(self.config).items()
+            if v.get("multiple_instance", False) == wanted
+        }
 
     def recipe(self, method: str) -> dict[str, Any]:
         """All of the method that its results depend on."""
@@ -65,11 +74,29 @@ class MethodStudy(Study):
         """The methods that see row labels."""
         return [key for key, recipe in self.methods.items() if recipe.get("target") == "row_labels"]
 
+    @property
+    def pairs(self) -> list[list[str]]:
+        """The listed `differences`, or else all. A method in none is set beside the first."""
+        if "differences" not in self.block:
+            return [list(pair) for pair in combinations(self.method_names, 2)]
+        first, *others = self.method_names
+        listed = [pair for pair in self.block["differences"] if set(pair) <= {first, *others}]
+        added = [[name, first] for name in self.unpaired if name != first]
+        return listed + (added or [[first, name] for name in others[:1] if first in self.unpaired])
+
+    @property
+    def unpaired(self) -> list[str]:
+        pairs = self.block.get("differences", [self.method_names])
+        paired = {name for pair in pairs if set(pair) <= set(self.method_names) for name in pair}
+        return [name for name in self.method_names if name not in paired]
+
     def problems(self) -> Iterator[str]:
         known = self.config["methods"]
         yield from unknown(f"{self.name}.methods", "method", self.method_names, known)
+        for pair in self.block.get("differences", []):
+            yield from unknown(f"{self.name}.differences", "method", pair, known)
         for name in self.method_names:
-            with suppress(AttributeError, ImportError, KeyError, ValueError):  # reported elsewhere
+            with suppress(Exception):  # reported elsewhere
                 takes_labels = hasattr(resolve_name(known[name]["estimator"]), "predict_bags")
                 if takes_labels != (self.learns_from == "labels"):
                     yield f"{self.name}: {name!r} does not learn from the bags' {self.learns_from}."

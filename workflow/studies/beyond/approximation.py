@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, rel_entr
 
 from bagwise.bags import Observations
-from bagwise.objectives.counts import Counts
+from bagwise.objectives.counts import Counts, probabilities
 from studies.seeds import random_of
 from studies.summaries.records import markdown_table, write_csv
 
@@ -34,9 +34,10 @@ def measure(size: int, spread: float) -> dict[str, float]:
     scores = random.normal(-1, spread, size=N_BAGS * size)
     index = np.repeat(np.arange(N_BAGS), size)
     shares = np.bincount(index, random.random(len(scores)) < expit(scores)) / size
-    counts = Counts.of(Observations.from_rows(shares[index], index))
+    counts = Counts(Observations.from_rows(shares[index], index))
     exact = counts.log_likelihoods(scores, exact_up_to=size)
-    losses, q = counts.tilt(scores)
+    q = counts.posteriors(scores, exact_up_to=0)
+    losses = np.bincount(index, rel_entr(q, probabilities(scores)).sum(axis=1))  # the tilted loss
     return {
         "bag_size": size,
         "spread": spread,

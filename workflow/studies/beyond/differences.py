@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
-from scipy.stats import t as student
 
+from studies.summaries.differences import differences
 from studies.summaries.figures import panels, save
 from studies.summaries.records import markdown_table, write_csv
 from studies.table_s1.tables import CELL
-
-COLUMNS = ["method", "other", "difference", "low", "high", "cells_ahead", "cells"]
 
 
 def write_differences(
@@ -23,7 +21,7 @@ def write_differences(
     plot: Path,
 ) -> None:
     trials = pd.read_csv(trials_csv)
-    found = differences(trials, pairs)
+    found = differences(trials, pairs, CELL)
     write_csv(found, differences_csv)
     names = [f"{labels[row.method]} − {labels[row.other]}" for row in found.itertuples()]
     means = trials.groupby("method", sort=False)["auc"].mean()
@@ -50,18 +48,3 @@ def write_differences(
     axis.set_yticks(range(len(found)), names)
     axis.invert_yaxis()
     save(drawing, plot, "Paired differences over all trials, with 95% intervals")
-
-
-def differences(trials: pd.DataFrame, pairs: Sequence[Sequence[str]]) -> pd.DataFrame:
-    """Each pair's mean difference over the trials, with Student's interval."""
-    aucs = trials.pivot(index=[*CELL, "seed"], columns="method", values="auc")
-    rows = []
-    for method, other in pairs:
-        if method in aucs and other in aucs:
-            gaps = aucs[method] - aucs[other]
-            mean, margin = gaps.mean(), student.ppf(0.975, len(gaps) - 1) * gaps.sem()
-            ahead = gaps.groupby(CELL).mean() > 0
-            rows.append(
-                [method, other, mean, mean - margin, mean + margin, ahead.sum(), len(ahead)]
-            )
-    return pd.DataFrame(rows, columns=COLUMNS)

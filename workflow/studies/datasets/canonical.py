@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,22 @@ class Table:
     columns: pd.DataFrame
     ignored: list[str]  # the columns that may make bags, but are no features
 
-    def one_hot(self) -> np.ndarray:
-        """The features as numbers, with a column for each category. `?` is a category too."""
+    def one_hot(self, train: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The features as numbers, with a column for each category. `?` is a category too.
+
+        A missing number gets the median of the training rows, and a column that marks it.
+        """
+        X = self._numbers
+        gaps = np.isnan(X[:, incomplete := np.isnan(X.sum(axis=0))])
+        if not gaps.size:
+            return X
+        X = np.hstack([X, gaps])
+        medians = pd.DataFrame(X[train][:, np.flatnonzero(incomplete)]).median().fillna(0)
+        X[np.isnan(X)] = np.broadcast_to(medians, gaps.shape)[gaps]
+        return X
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
         return pd.get_dummies(self.columns.drop(columns=self.ignored)).to_numpy(dtype=np.float64)
 
 
@@ -41,7 +56,7 @@ def canonical(
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerows([["split", "label", *frame], *(sorted(rows, key=",".join) if sort else rows)])
     content = text.getvalue().encode()
-    record = {"fingerprint": fingerprint(content), "columns": list(frame)}
+    record = {"fingerprint": fingerprint(content), "rows": len(frame), "columns": list(frame)}
     return content, {**record, "categorical": categorical}
 
 

@@ -1,5 +1,6 @@
 """The data sets of catalogue.yaml."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,24 @@ import yaml
 Dataset = dict[str, Any]
 
 CATALOGUE: dict[str, Dataset] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+
+# Designs that come with a data set, each as a column that is no feature.
+_FRANCO = [Path(name).stem for name in CATALOGUE["franco_adult"]["copies"]["folder"]["files"]][1:]
+CATALOGUE["franco_adult"]["ignore"] = _FRANCO
+GIVEN_DESIGNS = {name: {"group_by": [name]} for name in _FRANCO}
+
+
+def datasets_in(config: Mapping[str, Any]) -> dict[str, Dataset]:
+    own = config.get("datasets", {})
+    return {**{name: _users_entry(name, block) for name, block in own.items()}, **CATALOGUE}
+
+
+def _users_entry(name: str, block: Mapping[str, Any]) -> Dataset:
+    """An entry under `datasets:`, in the catalogue's form."""
+    known = {key: block[key] for key in ("label", "positive", "ignore") if key in block}
+    if "file" in block:
+        return {"title": name, "file": block["file"], **known}
+    return {"title": name, "copies": {"openml": {"form": "as_is", "id": block["openml"]}}, **known}
 
 
 def title_of(name: object) -> str:

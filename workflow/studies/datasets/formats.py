@@ -35,6 +35,18 @@ def openml(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(split=np.where(is_test, "test", "train"))
 
 
+def as_is(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame
+
+
+def franco(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
+    frame, *groupings = (pd.read_parquet(io.BytesIO(content)) for content in contents)
+    bags = {
+        name: own["bag"].to_numpy() for name, own in zip(dataset["ignore"], groupings, strict=True)
+    }
+    return frame.rename(columns={"y": "class"}).join(pd.DataFrame(bags, index=frame.index))
+
+
 def gaussians(dataset: Dataset) -> pd.DataFrame:
     labels, columns = np.arange(dataset["train_rows"] * 5 // 4) % 2, dataset["columns"]
     features = np.random.default_rng(0).normal(size=(len(labels), len(columns))) + labels[:, None]

@@ -1,6 +1,7 @@
 """A digest of the code that a job runs. It is a setting of the job, so an edit reruns it."""
 
 import hashlib
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,23 +9,54 @@ from pkgutil import resolve_name
 
 import grimp
 
+OURS = frozenset({"bagwise", "studies"})
+
 
 @cache
 def digest(function: str, estimator: str | None = None) -> str:
     """Of a function of `studies`, an estimator that it fits, and all that they import in turn."""
-    modules = {f"studies.{function.rpartition('.')[0]}"}
+    modules, packages = {f"studies.{function.rpartition('.')[0]}"}, OURS
     if estimator:
         modules.add(resolve_name(estimator).__module__)
-    graph = _graph("bagwise", "studies")
-    ours = modules & graph.modules
-    files = {_file_of(name) for name in modules.union(*map(graph.find_upstream_modules, ours))}
-    return hashlib.sha256(b"\0".join(sorted(map(Path.read_bytes, files)))).hexdigest()[:16]
+        if not estimator.startswith("bagwise."):
+            modules.add(estimator.replace(":", ".").rpartition(".")[0])
+            packages = _with_users_packages(OURS, modules)
+    graph = _graph(packages)
+    reached = modules.union(*map(graph.find_upstream_modules, modules & graph.modules))
+    if any(
+        "bagwise" in graph.find_modules_directly_imported_by(name)
+        for name in reached & graph.modules
+        if _top(name) not in OURS
+    ):
+        reached |= graph.find_descendants("bagwise")  # its lazy names could be any part of it
+    paths = {_file_of(name) for name in reached if _top(name) in packages or name in modules}
+    contents = sorted(path.read_bytes() for path in paths if path.is_file())
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+
+
+def _with_users_packages(packages: frozenset[str], imported: set[str]) -> frozenset[str]:
+    """Add each package or module that is not installed, and then those that it imports."""
+    while new := {top for top in map(_top, imported) if top not in packages and _is_users(top)}:
+        packages |= new
+        imported = _graph(packages).modules
+    return packages
 
 
 @cache
-def _graph(*packages: str) -> grimp.ImportGraph:
-    return grimp.build_graph(*packages, cache_dir=None)
+def _is_users(package: str) -> bool:
+    spec = find_spec(package) if package not in sys.stdlib_module_names | {"__main__"} else None
+    places = spec and (spec.submodule_search_locations or [str(spec.origin)])
+    return any(not {"site-packages", "dist-packages"} & set(Path(p).parts) for p in places or [])
+
+
+@cache
+def _graph(packages: frozenset[str]) -> grimp.ImportGraph:
+    return grimp.build_graph(*packages, include_external_packages=True, cache_dir=None)
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _file_of(module: str) -> Path:
-    return Path(getattr(find_spec(module), "origin", ""))
+    return Path(getattr(find_spec(module), "origin", None) or "")

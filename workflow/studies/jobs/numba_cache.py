@@ -50,6 +50,6 @@ def _key() -> str:
     """A digest of all that would make Numba compile again."""
     facts = [sys.version, version("numba"), get_host_cpu_name(), get_host_cpu_features().flatten()]
     for path in sorted(LIBRARY.rglob("*.py")):
-        if "\n@compiled\n" in (code := path.read_text(encoding="utf-8")):
+        if "solvers.compiled import" in (code := path.read_text(encoding="utf-8")):
             facts += [str(path), str(path.stat().st_mtime_ns), code]
     return hashlib.sha256("\n".join(facts).encode()).hexdigest()[:16]

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from bagwise.methods.count_likelihood import CountLikelihood, fold_scores
+from bagwise.methods.count_likelihood import CountLikelihood, prepared
 from bagwise.quality import Quality, estimate_quality
 from studies.datasets.canonical import read_table
 from studies.jobs.machine import write_record
@@ -63,9 +63,9 @@ def judge(
 ) -> dict[str, Any]:
     """The estimate from the bags, and what it estimates: the fold models' mean AUC on new rows."""
     with threadpool_limits(1):
-        model = CountLikelihood(**settings).fit(X, shares, bags)
+        model: Any = CountLikelihood(learner="kernel", **settings).fit(X, shares, bags)
         quality: Quality = estimate_quality(model, X, shares, bags=bags)
-        by_fold = fold_scores(model, X_test)
+        by_fold = model.fold_functions_.scores(model.kernel_, *prepared(model, X_test))[:, :, 0].T
     low, high = quality.auc_interval or (None, None)
     return {
         "p_value": quality.assumption_p_value,

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from studies.study import unknown
-from studies.trials.plan import Cell, TrialStudy
+from studies.trials.plan import AS_COSTLY_AS_LOW_RANK, Cell, TrialStudy
 
 ESTIMATE = "results/jobs/natural/estimates/{grouping}.json"
 SIMULATION = "results/jobs/natural/simulation.json"
-AS_COSTLY = 7000  # a low-rank trial on all of Adult, in the rows of a dense kernel
 
 
 class Natural(TrialStudy):
@@ -33,7 +32,11 @@ class Natural(TrialStudy):
 
     def cells(self) -> Iterator[tuple[Cell, str, int]]:
         for name in self.block["groupings"]:
-            yield self.cell(name), f"natural/{name}/{self.block['folds']}-fold", AS_COSTLY
+            yield (
+                self.cell(name),
+                f"natural/{name}/{self.block['folds']}-fold",
+                AS_COSTLY_AS_LOW_RANK,
+            )
 
     def estimates(self) -> list[str]:
         return [ESTIMATE.format(grouping=grouping) for grouping in self.block["groupings"]]

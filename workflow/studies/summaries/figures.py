@@ -39,7 +39,7 @@ def save(figure: Figure, path: Path, title: str) -> None:
         for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = min(len(entries), int(figure.get_figwidth() / 2))
+        columns = min(len(entries), int(figure.get_figwidth() / 2.2))
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
         )

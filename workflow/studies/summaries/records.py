@@ -26,9 +26,12 @@ def summarise(trials: pd.DataFrame, by: Sequence[str], measure: str = "auc") -> 
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return tabulate(rows, header, tablefmt="github", disable_numparse=True) + "\n"
+    top, *body = ([str(cell).replace("|", r"\|") for cell in row] for row in (header, *rows))
+    return tabulate(body, top, tablefmt="github", disable_numparse=True) + "\n"
 
 
 def spread(mean: float, std: float, digits: int = 4) -> str:
     """mean ± std, or the mean alone where there is no deviation."""
+    if pd.isna(mean):
+        return ""
     return f"{mean:.{digits}f}" + ("" if pd.isna(std) else f" ± {std:.{digits}f}")

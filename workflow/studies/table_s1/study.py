@@ -27,12 +27,11 @@ class GridStudy(TrialStudy):
     def problems(self) -> Iterator[str]:
         counted_by = "bags" if "bags" in self.block else "rows"
         place, counts = f"{self.name}.{counted_by}", self.block[counted_by]
-        datasets, pairs = self.block["datasets"], self.block.get("differences", [])
+        datasets = self.block["datasets"]
         misnamed = [
             *super().problems(),
             *unknown(f"{self.name}.datasets", "data set", datasets, self.datasets),
             *unknown(place, "data set", counts, self.datasets),
-            *unknown(f"{self.name}.differences", "method", sum(pairs, []), self.config["methods"]),  # noqa: RUF017
         ] or [f"{place}: no entry for {name!r}." for name in datasets if name not in counts]
         if misnamed:
             yield from misnamed

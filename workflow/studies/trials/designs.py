@@ -1,17 +1,22 @@
 """A trial's split, bags and folds. Every method meets the same ones."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import ShuffleSplit
+from threadpoolctl import threadpool_limits
 
 from bagwise.folds import BagKFold
 from studies.datasets.canonical import Table
 from studies.errors import StudyError
 from studies.seeds import random_of, seed_of
+from studies.study import unknown
 from studies.trials.plan import Cell
 
-TEST_FRACTION = 0.2
+LARGEST_UNSTATED_SIZE = 256  # with no `size`, drawn bags take half the training rows, up to this
 MAX_DRAWS = 1000
 
 
@@ -29,14 +34,15 @@ class Trial:
         return int(self.bags.max()) + 1
 
 
-def draw(cell: Cell, seed: int, table: Table) -> Trial:
+def draw(cell: Cell, seed: int, table: Table, bag_ids: Path | None = None) -> Trial:
     names = (cell.dataset, cell.name, seed)
-    random, is_test = random_of(seed_of(*names, "sample")), table.splits == "test"
-    if not is_test.any() and (table.splits == "all").all():
-        is_test = random.permutation(len(is_test)) < round(TEST_FRACTION * len(is_test))
-    (kind,) = cell.design.keys() & DESIGNS.keys()
+    random = random_of(seed_of(*names, "sample"))
+    is_test, design = _test_rows(cell, seed, table, random), dict(cell.design)
+    (kind,) = design.keys() & DESIGNS.keys()
+    if bag_ids:
+        design["bag_file"] = json.loads(bag_ids.read_text())
     try:
-        rows, bags = DESIGNS[kind](table, np.flatnonzero(~is_test), random, **cell.design)
+        rows, bags = DESIGNS[kind](table, np.flatnonzero(~is_test), random, **design)
         if (n_bags := bags.max() + 1) < 2 * cell.folds:
             raise StudyError(
                 f"{n_bags} bags are too few for {cell.folds} folds, which need two each."
@@ -48,28 +54,46 @@ def draw(cell: Cell, seed: int, table: Table) -> Trial:
     return Trial(rows, bags, shares, np.flatnonzero(is_test), cv, seed_of(*names, "method"))
 
 
+def _test_rows(cell: Cell, seed: int, table: Table, random: np.random.Generator) -> np.ndarray:
+    n_rows = len(table.labels)
+    if table.splits[0] != "all":
+        return table.splits == "test"
+    if cell.split == "shuffle_split":
+        splitter = ShuffleSplit(1, test_size=cell.test_fraction, random_state=seed)
+        return np.isin(np.arange(n_rows), next(splitter.split(table.labels))[1])
+    return random.permutation(n_rows) < round(cell.test_fraction * n_rows)
+
+
 Bagged = tuple[np.ndarray, np.ndarray]  # rows, and their bags
 
 
 def _drawn(
-    table: Table, train: np.ndarray, rng: Any, *, shares: list[float], bags: int, size: int
+    table: Table, train: np.ndarray, rng: Any, *, shares: list[float], bags: int, size: Any = None
 ) -> Bagged:
     """Draw each bag's share and a binomial count, and fill it without replacement."""
     negatives, positives = (rng.permutation(train[table.labels[train] == y]) for y in (0, 1))
+    size = size or int(np.clip(len(train) // 2 // bags, 1, LARGEST_UNSTATED_SIZE))
     for _ in range(MAX_DRAWS):
-        counts = rng.binomial(size, rng.uniform(*shares, bags))
-        if bags * size - len(negatives) <= counts.sum() <= len(positives):
+        sizes = (
+            np.full(bags, size)
+            if isinstance(size, int)
+            else rng.integers(*size, bags, endpoint=True)
+        )
+        counts = rng.binomial(sizes, rng.uniform(*shares, bags))
+        if sizes.sum() - len(negatives) <= counts.sum() <= len(positives):
             break
     else:
         raise StudyError(
             f"its {len(positives):,} positive and {len(negatives):,} negative training rows are "
             f"too few for {bags} bags of {size} with shares in {shares}. Use fewer or smaller bags."
         )
-    is_positive = rng.permuted(np.arange(size) < counts[:, None], axis=1).ravel()
+    is_positive = np.concatenate(
+        [rng.permuted(np.arange(n) < count) for n, count in zip(sizes, counts, strict=True)]
+    )
     rows = np.empty(len(is_positive), dtype=np.intp)
     rows[is_positive] = positives[: is_positive.sum()]
     rows[~is_positive] = negatives[: (~is_positive).sum()]
-    return rows, np.repeat(np.arange(bags), size)
+    return rows, np.repeat(np.arange(bags), sizes)
 
 
 def _random(table: Table, train: np.ndarray, rng: Any, *, random: int) -> Bagged:
@@ -77,8 +101,40 @@ def _random(table: Table, train: np.ndarray, rng: Any, *, random: int) -> Bagged
 
 
 def _grouped(table: Table, train: np.ndarray, rng: Any, *, group_by: list[str]) -> Bagged:
+    for problem in unknown("group_by", "column", group_by, list(table.columns)):
+        raise StudyError(problem)
     rows = rng.permutation(train)  # the table may be sorted by label
     return rows, table.columns.iloc[rows].groupby(group_by, dropna=False).ngroup().to_numpy()
 
 
-DESIGNS: dict[str, Any] = {"shares": _drawn, "random": _random, "group_by": _grouped}
+def _clustered(table: Table, train: np.ndarray, rng: Any, *, clusters: int) -> Bagged:
+    """k-means on standardised columns. One of two values stays 0 and 1, lest rare ones rule."""
+    from sklearn.cluster import KMeans
+
+    if clusters > len(train):
+        raise StudyError(f"its {len(train):,} training rows are too few for {clusters} clusters.")
+    rows = rng.permutation(train)
+    X = table.one_hot(rows)[rows]
+    two_valued = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
+    X /= np.where(two_valued, np.ptp(X, axis=0), X.std(axis=0)) + (np.ptp(X, axis=0) == 0)
+    with threadpool_limits(1):
+        found = KMeans(clusters, n_init=1, random_state=rng.integers(2**31)).fit_predict(X)
+    return rows, np.unique(found, return_inverse=True)[1]
+
+
+def _given(table: Table, train: np.ndarray, rng: Any, *, bag_file: list[str]) -> Bagged:
+    if not 0 <= len(bag_file) - len(table.labels) <= 1:  # with a header, or without
+        raise StudyError(
+            f"it has {len(table.labels):,} rows, and its bag_file {len(bag_file):,} lines."
+        )
+    rows = rng.permutation(train)
+    return rows, np.unique(np.array(bag_file[-len(table.labels) :])[rows], return_inverse=True)[1]
+
+
+DESIGNS: dict[str, Any] = {
+    "shares": _drawn,
+    "random": _random,
+    "group_by": _grouped,
+    "clusters": _clustered,
+    "bag_file": _given,
+}

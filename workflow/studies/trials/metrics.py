@@ -1,21 +1,45 @@
 """Judging the test scores that trial jobs kept."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn import metrics
 
 from studies.summaries.records import read_trials
 
 
-def judged(records: Iterable[Path]) -> pd.DataFrame:
-    """One row a trial, with its test rows' `scores` and `labels`, and its AUC."""
+def _log_loss(trial: dict[str, Any]) -> float:
+    if "probabilities" not in trial:
+        return np.nan
+    return metrics.log_loss(trial["labels"], trial["probabilities"])
+
+
+def _f1_at_share(trial: dict[str, Any]) -> float:
+    """Cut so that the training bags' overall share of the test rows is predicted positive."""
+    cut = np.quantile(trial["scores"], 1 - trial["share"])
+    return metrics.f1_score(trial["labels"], trial["scores"] > cut, zero_division=0)
+
+
+METRICS: dict[str, Callable[[dict[str, Any]], float]] = {
+    "auc": lambda t: metrics.roc_auc_score(t["labels"], t["scores"]),
+    "accuracy": lambda t: metrics.accuracy_score(t["labels"], t["scores"] > 0),
+    "balanced_accuracy": lambda t: metrics.balanced_accuracy_score(t["labels"], t["scores"] > 0),
+    "f1": lambda t: metrics.f1_score(t["labels"], t["scores"] > 0, zero_division=0),
+    "log_loss": _log_loss,
+    "f1_at_share": _f1_at_share,
+}
+
+
+def judged(records: Iterable[Path], names: Sequence[str] = ("auc",)) -> pd.DataFrame:
+    """One row a trial, with its test rows' `scores` and `labels`, and these metrics."""
     rows = []
     for path in records:
         with np.load(path.with_suffix(".npz")) as arrays:
             for trial in read_trials([path]).to_dict("records"):
-                test = {name: arrays[f"{trial['seed']}/{name}"] for name in ("labels", "scores")}
-                rows.append({**trial, **test, "auc": roc_auc_score(*test.values())})
+                own = [key for key in arrays if key.startswith(f"{trial['seed']}/")]
+                trial |= {key.partition("/")[2]: arrays[key] for key in own}
+                rows.append({**trial, **{name: METRICS[name](trial) for name in names}})
     return pd.DataFrame(rows)

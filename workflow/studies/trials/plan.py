@@ -1,8 +1,10 @@
 """Trial jobs: what each does, where it writes, and what it asks of a cluster."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from studies.study import MethodStudy
@@ -11,6 +13,7 @@ from studies.study import MethodStudy
 TRIALS = "trials/{dataset}/{design}/{method}/seeds-{seeds}"
 # A job takes seconds to start, so the seeds of a small trial share one.
 SMALL_TRIAL_ROWS, SEEDS_IN_A_JOB = 4096, 10
+AS_COSTLY_AS_LOW_RANK = 7000  # the rows of a dense kernel, beside a low-rank one on all of Adult
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Cell:
     folds: int
     rank: int | None = None  # of each method that has a low-rank form
     keys: Mapping[str, Any] = field(default_factory=dict)  # its columns in the study's tables
+    test_fraction: float = 0.2  # of a data set with no split of its own
+    split: str = "drawn"
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class TrialJob:
 
     cell: Cell
     folder: str
-    rows: int  # in a dense kernel, at most
+    known_rows: int | None  # of a dense kernel that is as costly; None until the data are there
     seeds: list[int]
     method: str
     recipe: dict[str, Any]
@@ -47,6 +52,18 @@ class TrialJob:
         return f"results/{path}.json"
 
     @property
+    def rows(self) -> int:
+        if self.known_rows:
+            return self.known_rows
+        design, record = self.cell.design, Path(f"results/data/{self.cell.dataset}.json")
+        rows = json.loads(record.read_text())["rows"] if record.exists() else 0
+        if "size" in design:
+            rows = design["bags"] * (
+                design["size"] if isinstance(design["size"], int) else design["size"][1]
+            )
+        return min(rows, AS_COSTLY_AS_LOW_RANK) if self.cell.rank else rows
+
+    @property
     def megabytes(self) -> int:
         """The interpreter and the data, and two float32 matrices on the rows with room to spare."""
         return 700 + math.ceil(10 * self.rows**2 / 1e6)
@@ -60,14 +77,14 @@ class TrialJob:
 class TrialStudy(MethodStudy):
     """Methods × seeds in each of some cells."""
 
-    def cells(self) -> Iterator[tuple[Cell, str, int]]:
+    def cells(self) -> Iterator[tuple[Cell, str, int | None]]:
         """Each cell, the folder of its trials, and the rows of a dense kernel as costly."""
         raise NotImplementedError
 
     def jobs(self) -> Iterator[TrialJob]:
         seeds = self.block["seeds"]
         for cell, folder, rows in self.cells():
-            step = 1 if rows >= SMALL_TRIAL_ROWS else SEEDS_IN_A_JOB
+            step = 1 if rows and rows >= SMALL_TRIAL_ROWS else SEEDS_IN_A_JOB
             for method in self.method_names:
                 for start in range(0, len(seeds), step):
                     some = seeds[start : start + step]

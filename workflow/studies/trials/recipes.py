@@ -1,6 +1,7 @@
 """Running an entry under `methods:` in config.yaml."""
 
 from collections.abc import Mapping
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
@@ -8,21 +9,28 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from bagwise.folds import fold_numbers
+from bagwise.methods.base import BagClassifier
 from bagwise.selection import BagSearchCV
 from studies.trials.designs import Trial
+from studies.trials.plain import PlainSearch
 
 Recipe = Mapping[str, Any]
 
 
 def build(recipe: Recipe, cv: Any, seed: int, rank: int | None = None) -> Any:
     """A model that tunes itself on these folds: a search, unless the estimator has one inside."""
-    settings = recipe.get("settings", {})
-    estimator = resolve_name(recipe["estimator"])(**{"random_state": seed, **settings})
+    kind, settings = resolve_name(recipe["estimator"]), recipe.get("settings", {})
+    grid, criterion = recipe.get("grid"), recipe.get("criterion")
+    if "random_state" in signature(kind).parameters and "random_state" not in (grid or {}):
+        settings = {"random_state": seed, **settings}
+    if not (isinstance(kind, type) and issubclass(kind, BagClassifier)):
+        return PlainSearch(kind, settings, grid or {}, criterion or "share_error", cv)
+    estimator = kind(**settings)
     if rank and "rank" in estimator.get_params() and "rank" not in settings:
         estimator.set_params(rank=rank)
     if "cv" in estimator.get_params() and "grid" not in recipe:
         return estimator.set_params(cv=cv)
-    return BagSearchCV(estimator, recipe.get("grid"), cv=cv, criterion=recipe.get("criterion"))
+    return BagSearchCV(estimator, grid, cv=cv, criterion=criterion)
 
 
 def fit(recipe: Recipe, X: np.ndarray, labels: np.ndarray, trial: Trial, rank: int | None) -> Any:
@@ -38,6 +46,8 @@ def fit(recipe: Recipe, X: np.ndarray, labels: np.ndarray, trial: Trial, rank: i
 
 def warm_up(recipe: Recipe) -> None:
     """Compile the method's loops on a toy problem, so that no trial's time includes that."""
+    if not recipe["estimator"].startswith("bagwise."):
+        return
     bags, model = np.repeat(np.arange(10), 4), resolve_name(recipe["estimator"])(random_state=0)
     X = np.random.default_rng(0).normal(size=(len(bags), 2)) + bags[:, None]
     model.fit(X, bags % 2 if hasattr(model, "predict_bags") else bags % 5 / 4, bags)

@@ -1,0 +1,1 @@
+"""Ecological inference where the truth is known: `real_groups` and `elections`."""

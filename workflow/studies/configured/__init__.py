@@ -1,0 +1,1 @@
+"""Any study under `studies:` in the configuration: a user's own, `suite` and `franco`."""

@@ -1,0 +1,88 @@
+"""A user's own files: a data set, read by bagwise's reader, and a file of bag ids."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagwise.features.columns import Encoder
+from bagwise.io.cells import MISSING, Cells
+from bagwise.io.errors import InputError, listed
+from bagwise.io.features import training_frame
+from bagwise.io.formats import open_table
+from bagwise.io.names import column_key, value_key
+from bagwise.io.reader import Reader
+from studies.datasets.catalogue import Dataset
+
+# YAML reads a bare yes as true.
+WORDS = {"True": ("true", "yes", "on", "1"), "False": ("false", "no", "off", "0")}
+
+log = logging.getLogger(__name__)
+
+
+def read_file(dataset: Dataset, path: Path) -> pd.DataFrame:
+    """The label stays the text that it is."""
+    table = open_table(path, [dataset["label"], *dataset.get("ignore", [])])
+    piece, label = table.whole(), table.require(dataset["label"], "which `label` names")
+    columns = [place for place, name in enumerate(table.names) if name and place != label]
+    cells = Cells.of(table, piece, label)
+    if (missing := cells.among(MISSING)).any():
+        raise InputError(f"{cells.first(missing)}. Every row needs a label. Remove the others.")
+    frame = training_frame(Reader(table), piece, columns)
+    return frame.assign(**{dataset["label"]: np.array(cells.texts.to_pylist())[cells.codes]})
+
+
+def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+    """The other columns, which rows are positive, and the columns that are no features."""
+    label = dataset.get("label") or frame.attrs.get("target")
+    names = {column_key(name): name for name in frame}
+    for name in [label, *dataset.get("ignore", [])]:
+        if column_key(str(name)) not in names:
+            raise InputError(
+                f"It has no column {name!r}. Its columns are {listed(list(frame), 30)}."
+            )
+    classes = frame.pop(names[column_key(label)])
+    if classes.isna().any():
+        raise InputError(f"Column {label!r} is empty in {classes.isna().sum():,} rows.")
+    labels = _positives(classes.astype(str), dataset.get("positive"), label)
+    for name, dates in frame.select_dtypes("datetime").items():
+        frame[name] = (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    ignored = [names[column_key(name)] for name in dataset.get("ignore", [])]
+    left_out = Encoder.fit(frame.drop(columns=ignored, errors="ignore"), warn=False).left_out
+    for name, reason in left_out.items():
+        log.warning("Column %r is no feature: %s.", name, reason)
+    return frame, labels, [name for name in frame if name in ignored or name in left_out]
+
+
+def _positives(classes: pd.Series, positive: Any, label: str) -> np.ndarray:
+    found = sorted(classes.unique())
+    about = f"Column {label!r} has the classes {listed(found)}."
+    if len(found) < 2:
+        raise InputError(f"Column {label!r} has only one class, {found[0]!r}.")
+    if positive is None and len(found) > 2:
+        raise InputError(f"{about} Say which are `positive`.")
+    chosen = []
+    for wanted in (
+        positive if isinstance(positive, list) else [found[-1] if positive is None else positive]
+    ):
+        keys = WORDS[str(wanted)] if isinstance(wanted, bool) else [value_key(str(wanted))]
+        if not (alike := [name for name in found if value_key(name) in keys]):
+            raise InputError(f"{about} None is {wanted!r}, which `positive` names.")
+        chosen += alike
+    if set(chosen) == set(found):
+        raise InputError(f"{about} All are `positive`, so only one class is left.")
+    return classes.isin(chosen).to_numpy()
+
+
+def write_bag_ids(*, file: Path, ids: Path) -> None:
+    """The column `bag`, or the only one. Its name comes first, since it may be an id itself."""
+    table = open_table(file, ["bag"])
+    column = 0 if len(table.names) == 1 else table.require("bag", "which holds the bag ids")
+    cells = Cells.of(table, table.whole(), column)
+    if (missing := cells.among(("",))).any():
+        raise InputError(f"{cells.first(missing)}. Every row needs a bag.")
+    texts = cells.texts.to_pylist()
+    ids.write_text(json.dumps([cells.name, *(texts[code] for code in cells.codes)]))

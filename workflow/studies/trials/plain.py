@@ -1,0 +1,91 @@
+"""A method that has no base class of ours: any class with `fit(X, y, bags)` that gives scores."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from inspect import signature
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from bagwise.bags import Observations
+from bagwise.folds import split_by
+from bagwise.metrics import CRITERIA
+from bagwise.selection import TIE
+from studies.errors import StudyError
+
+
+@dataclass
+class PlainSearch:
+    """Tunes such a class on held-out bags, as `BagSearchCV` does ours."""
+
+    kind: type
+    settings: Mapping[str, Any]
+    grid: Mapping[str, list[Any]]
+    criterion: str
+    cv: Any
+    best_params_: dict[str, Any] = field(default_factory=dict)
+
+    def problems(self, needs_bags: bool) -> Iterator[str]:
+        name, models = self.kind.__name__, [self._new(point) for point in self._points()]
+        if not hasattr(models[0], "fit") or (needs_bags and not _takes_bags(models[0])):
+            yield f"{name} needs a method fit(X, y, bags)."
+        if not any(hasattr(models[0], own) for own in ("decision_function", "predict_proba")):
+            yield f"{name} needs a method decision_function or predict_proba."
+
+    def fit(self, X: np.ndarray, y: np.ndarray, bags: np.ndarray) -> Self:
+        observed, points, best = Observations.from_rows(y, bags), self._points(), 0
+        if len(points) > 1:
+            losses = np.array(
+                [
+                    [self._loss(point, X, observed, train, test) for point in points]
+                    for train, test in split_by(self.cv, X, observed)
+                    if observed.subset(train).informative
+                ]
+            ).reshape(-1, len(points))
+            usable = losses[~np.isnan(losses).all(axis=1)]
+            if not len(usable) or np.isnan(means := usable.mean(axis=0)).all():
+                raise StudyError(f"No fold can compare the settings by {self.criterion}.")
+            best = int(np.argmax(means <= np.nanmin(means) + TIE))
+        self.best_params_ = points[best]
+        self.best_estimator_ = self._fitted(self.best_params_, X, y, bags)
+        return self
+
+    def _loss(
+        self, point: Any, X: np.ndarray, observed: Observations, train: Any, test: Any
+    ) -> float:
+        seen = observed.subset(train)
+        model = self._fitted(point, X[train], seen.y, seen.index)
+        return CRITERIA[self.criterion](observed.subset(test), outputs_of(model, X[test])["scores"])
+
+    def _points(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.grid, point, strict=True)) for point in product(*self.grid.values())]
+
+    def _new(self, point: Mapping[str, Any]) -> Any:
+        return self.kind(**self.settings, **point)
+
+    def _fitted(self, point: Any, X: np.ndarray, y: np.ndarray, bags: np.ndarray) -> Any:
+        model = self._new(point)
+        data = (X.copy(), y.copy())  # it may well scale them in place
+        if "bags" in signature(model.fit).parameters:
+            model.fit(*data, bags=bags.copy())
+        else:
+            model.fit(*data, *[bags.copy()] * _takes_bags(model))
+        return model
+
+
+def _takes_bags(model: Any) -> bool:
+    names = list(signature(model.fit).parameters)
+    return "bags" in names or (len(names) > 2 and names[2] != "sample_weight")
+
+
+def outputs_of(model: Any, X: np.ndarray) -> dict[str, np.ndarray]:
+    """Scores, which predict a positive above 0; and probabilities, if it gives them."""
+    found = {}
+    if hasattr(model, "predict_proba"):
+        p = found["probabilities"] = np.reshape(model.predict_proba(X.copy()), (len(X), -1))[:, -1]
+        p = p.clip(1e-300, 1 - 1e-16)
+        found["scores"] = np.log(p) - np.log1p(-p)
+    if hasattr(model, "decision_function"):
+        found["scores"] = np.reshape(model.decision_function(X.copy()), len(X))
+    return found
