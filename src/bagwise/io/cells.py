@@ -1,6 +1,8 @@
 """One column of some rows, as its distinct texts."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,13 +33,25 @@ class Cells:
     @classmethod
     def of(cls, table: Table, piece: Piece, column: int) -> "Cells":
         raw = piece.columns[column].cast(pa.large_string()).combine_chunks().dictionary_encode()
-        texts, codes = raw.dictionary, raw.indices.to_numpy()
-        untidy = matching(texts, "^[ =]| $|[^ -~]")
-        if untidy.any():
-            tidied = pa.array([tidy(text) for text in texts.filter(untidy).to_pylist()], texts.type)
-            again = pc.replace_with_mask(texts, untidy, tidied).dictionary_encode()
-            texts, codes = again.dictionary, again.indices.to_numpy()[codes]
-        return cls(table, column, texts, codes, piece.lines)
+        cells = cls(table, column, raw.dictionary, raw.indices.to_numpy(), piece.lines)
+        untidy = matching(cells.texts, "^[ =]| $|[^ -~]")
+        return cells.rewritten(untidy, map(tidy, cells.texts.filter(untidy).to_pylist()))
+
+    def rewritten(self, chosen: np.ndarray, texts: Iterable[str]) -> "Cells":
+        """With these texts in place of the chosen ones."""
+        if not chosen.any():
+            return self
+        new = pc.replace_with_mask(self.texts, chosen, pa.array(texts, self.texts.type))
+        new = new.dictionary_encode()
+        return replace(self, texts=new.dictionary, codes=new.indices.to_numpy()[self.codes])
+
+    def without(self, words: Sequence[str]) -> "Cells":
+        """With these words emptied, in any letter case; 999 also stands for 999.0 and 999,00."""
+        spellings = (
+            re.escape(word) + r"([.,]0+)?" * word.lstrip("-").isdigit() for word in map(tidy, words)
+        )
+        chosen = matching(self.texts, f"(?i)^({'|'.join(spellings)})$")
+        return self.rewritten(chosen, [""] * chosen.sum())
 
     @property
     def name(self) -> str:

@@ -25,12 +25,30 @@ FIT_CURE = "Correct or empty the cell, delete the line, or leave the column out 
 PREDICT_CURE = "The model needs one there, as in training. Correct or empty the cell."
 
 
-def training_frame(reader: Reader, piece: Piece, columns: Sequence[int]) -> pd.DataFrame:
+def training_frame(
+    reader: Reader,
+    piece: Piece,
+    columns: Sequence[int],
+    *,
+    categories: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Each column is of the type that it shows, unless `categories` or `numbers` names it."""
     table, values = reader.table, {}
+    as_categories = {table.require(name, "which --category names") for name in categories}
+    as_numbers = {table.require(name, "which --number names") for name in numbers}
+    if both := as_categories & as_numbers:
+        raise InputError(f"--category and --number both name {quoted(table.names[min(both)])}.")
     for column in tracked("Reading columns", columns):
         if table.names[column] in values:
             table.find(table.names[column])  # refuses the second column of a name
-        values[table.names[column]] = _as_shown(reader, Cells.of(table, piece, column))
+        cells = reader.cells(piece, column)
+        if column in as_categories:
+            values[cells.name] = _categories(cells)
+        elif column in as_numbers:
+            values[cells.name] = _numbers(reader, cells, Numerals.of(cells), FIT_CURE)
+        else:
+            values[cells.name] = _as_shown(reader, cells)
     return pd.DataFrame(values, index=range(len(piece)), copy=False)
 
 
@@ -119,7 +137,7 @@ class ModelInput:
     def frame(self, piece: Piece) -> pd.DataFrame:
         values = {}
         for column, place in zip(self.columns, self.places, strict=True):
-            values[column.name] = self._read(column, Cells.of(self.reader.table, piece, place))
+            values[column.name] = self._read(column, self.reader.cells(piece, place))
             self._missing[column.name] += int(pd.isna(values[column.name]).sum())
         self._rows += len(piece)
         return pd.DataFrame(values, copy=False)

@@ -13,8 +13,9 @@ import numpy as np
 from bagwise.io.cells import Cells
 from bagwise.io.dates import Dates
 from bagwise.io.errors import InputError, listed, warn
+from bagwise.io.names import column_key
 from bagwise.io.numerals import Numerals
-from bagwise.io.table import Table
+from bagwise.io.table import Piece, Table
 
 NEARLY_ALL = 0.9  # of a column's values, for it to be one of numbers or of dates
 
@@ -25,6 +26,7 @@ class Conventions:
     date_order: str | None = None  # "dmy" or "mdy"
     separator: str | None = None  # of the file that had them
     encoding: str | None = None  # only ever given
+    missing: tuple[str, ...] = ()  # codes for "no value": TEXT, or COLUMN=TEXT for one column
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,15 @@ class Reader:
     _settled: dict[tuple[str, int], str] = field(default_factory=dict)
     _surveys: dict[str, _Survey] = field(default_factory=dict)
 
+    def cells(self, piece: Piece, column: int) -> Cells:
+        """A column of values, with the user's codes for "missing" emptied."""
+        cells = Cells.of(self.table, piece, column)
+        codes = list(self._missing)
+        for name, _, code in (text.partition("=") for text in self._missing):
+            if code and column_key(name) == column_key(cells.name):
+                codes.append(code)
+        return cells.without(codes) if codes else cells
+
     def numbers(self, cells: Cells, numerals: Numerals, cure: str) -> np.ndarray:
         """A number for each distinct text, NaN where missing. A percentage is as written."""
         if (odd := ~numerals.valid & ~cells.no_value).any():
@@ -100,7 +111,11 @@ class Reader:
             name: _only([choice for (of, _), choice in self._settled.items() if of == name])
             for name in ("decimal", "date_order")
         }
-        return Conventions(**agreed, separator=self.table.separator)
+        return Conventions(**agreed, separator=self.table.separator, missing=self._missing)
+
+    @property
+    def _missing(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.usual.missing, *self.given.missing)))
 
     def _choose(self, question: _Question, cells: Cells, parsed: Numerals | Dates) -> str:
         key = (question.convention, cells.column)
@@ -151,7 +166,7 @@ class Reader:
                 for column, found in enumerate(survey.votes):
                     if found or (question is _DECIMAL and column in self.table.typed):
                         continue
-                    cells = Cells.of(self.table, piece, column)
+                    cells = self.cells(piece, column)
                     parsed = question.parser.of(cells)
                     if cells.count(parsed.valid | cells.no_value) < NEARLY_ALL * len(piece):
                         continue
