@@ -38,6 +38,7 @@ use rule step as fetch with:
         "logs/data/{dataset}.log",
     params:
         **call("datasets.fetch.write_table", dataset_settings),
+    priority: 10**6  # a missing source shows at once
     conda:
         str(WORKFLOW.parent / "envs/fetch.yaml")
 
@@ -56,6 +57,7 @@ use rule step as trials with:
         **call("trials.run.write_trials", trial_settings),
     resources:
         **request(lambda w: job_of(w).megabytes, lambda w: job_of(w).minutes),
+    priority: lambda w: job_of(w).minutes  # the longest first, so that no core ends alone
 
 
 use rule step as tables with:

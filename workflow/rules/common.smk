@@ -12,6 +12,7 @@ from snakemake.settings.types import DeploymentMethod
 WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
 
+from bagwise._support.memory import available_bytes
 from studies.config import checked_config
 from studies.datasets.catalogue import datasets_in
 from studies.configured.study import BAG_IDS
@@ -32,6 +33,7 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     folders = shlex.quote(f"{WORKFLOW}:{launch.package_folder()}")
     shell.prefix(f"set -euo pipefail; export PYTHONPATH={folders}; ")
 
+ON_CLUSTER = workflow.nodes is not None
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
 CONFIGURED_STUDIES = "|".join(config.get("studies", {})) or "(?!)"
@@ -157,3 +159,14 @@ def provenance_settings(wildcards):
 # A killed run resumes with the same command, with no --unlock.
 if workflow.is_main_process:
     launch.clear_stale_lock()
+
+# A local run stays within the memory that is free, unless --resources says otherwise.
+if workflow.is_main_process and not ON_CLUSTER and not {"mem", "mem_mb"} & set(workflow.global_resources.keys()):
+    workflow.register_resource("mem_mb", available_bytes() // 10**6)
+
+
+onstart:
+    # The limit on submissions is for clusters. It sets a timer for every job that ever finished,
+    # and each timer has the settings of all waiting jobs worked out again.
+    if not ON_CLUSTER:
+        workflow.scheduler.job_rate_limiter = None

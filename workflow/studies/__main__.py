@@ -5,9 +5,11 @@ or as NAME[]=PATH in a list. It writes to drafts, so every output appears whole 
 """
 
 import argparse
+import gc
 import json
 import logging
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
@@ -42,9 +44,18 @@ def main() -> None:
                     job.settings.setdefault(name[:-2], []).append(path)
                 else:
                     job.settings[name] = path
-            resolve_name(f"studies.{job.function}")(**job.settings)
+            imported(f"studies.{job.function}")(**job.settings)
     except (StudyError, InputError) as error:
         sys.exit(str(error))
+
+
+def imported(name: str) -> Callable[..., None]:
+    """Keep the garbage collector away from the modules. It would add a third to a job's start."""
+    gc.disable()
+    function = resolve_name(name)
+    gc.freeze()
+    gc.enable()
+    return function
 
 
 if __name__ == "__main__":

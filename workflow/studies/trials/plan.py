@@ -11,8 +11,7 @@ from studies.study import MethodStudy
 
 # The path says all that a job depends on, so studies that need the same trials share them.
 TRIALS = "trials/{dataset}/{design}/{method}/seeds-{seeds}"
-# A job takes seconds to start, so the seeds of a small trial share one.
-SMALL_TRIAL_ROWS, SEEDS_IN_A_JOB = 4096, 10
+SEEDS_IN_A_JOB = 5  # a job takes two seconds to start, which is more than most trials take
 AS_COSTLY_AS_LOW_RANK = 7000  # the rows of a dense kernel, beside a low-rank one on all of Adult
 
 
@@ -84,10 +83,9 @@ class TrialStudy(MethodStudy):
     def jobs(self) -> Iterator[TrialJob]:
         seeds = self.block["seeds"]
         for cell, folder, rows in self.cells():
-            step = 1 if rows and rows >= SMALL_TRIAL_ROWS else SEEDS_IN_A_JOB
             for method in self.method_names:
-                for start in range(0, len(seeds), step):
-                    some = seeds[start : start + step]
+                for start in range(0, len(seeds), SEEDS_IN_A_JOB):
+                    some = seeds[start : start + SEEDS_IN_A_JOB]
                     yield TrialJob(cell, folder, rows, some, method, self.recipe(method))
 
     def trials(self, **only: str) -> list[str]:
