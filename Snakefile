@@ -57,7 +57,7 @@ use rule step as trials with:
         **call("trials.run.write_trials", trial_settings),
     resources:
         **request(lambda w: job_of(w).megabytes, lambda w: job_of(w).minutes),
-    priority: lambda w: job_of(w).minutes  # the longest first, so that no core ends alone
+    priority: planned(lambda w: job_of(w).minutes)  # the longest first, so that no core ends alone
 
 
 use rule step as tables with:

@@ -34,6 +34,7 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     shell.prefix(f"set -euo pipefail; export PYTHONPATH={folders}; ")
 
 ON_CLUSTER = workflow.nodes is not None
+SNAKEMAKE_MEGABYTES = 750  # the two Snakemake processes inside a cluster job, and a quarter more
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
 CONFIGURED_STUDIES = "|".join(config.get("studies", {})) or "(?!)"
@@ -76,10 +77,16 @@ def named(files):
 def request(megabytes, minutes):
     """A cluster job's `resources`, as numbers or functions of the wildcards. A retry asks for more."""
 
-    def growing(amount):
-        return lambda wildcards, attempt: attempt * (amount(wildcards) if callable(amount) else amount)
+    memory = planned(megabytes)
+    return {
+        "mem_mb": lambda wildcards, attempt: attempt * (memory(wildcards) + ON_CLUSTER * SNAKEMAKE_MEGABYTES),
+        "runtime": lambda wildcards, attempt: attempt * planned(minutes)(wildcards),
+    }
 
-    return {"mem_mb": growing(megabytes), "runtime": growing(minutes)}
+
+def planned(amount):
+    """A number, or a function of the wildcards. A cluster job does not work it out again."""
+    return lambda wildcards: (amount(wildcards) if workflow.is_main_process else 1) if callable(amount) else amount
 
 
 def shown(path, caption, name, study="{study}"):

@@ -4,7 +4,9 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from studies.study import MethodStudy
@@ -60,7 +62,14 @@ class TrialJob:
             rows = design["bags"] * (
                 design["size"] if isinstance(design["size"], int) else design["size"][1]
             )
-        return min(rows, AS_COSTLY_AS_LOW_RANK) if self.cell.rank else rows
+        return min(rows, AS_COSTLY_AS_LOW_RANK) if self.is_low_rank else rows
+
+    @property
+    def is_low_rank(self) -> bool:
+        """It imports the method, which is slow."""
+        rank = signature(resolve_name(self.recipe["estimator"])).parameters.get("rank")
+        settings = {"rank": rank and (self.cell.rank or rank.default)}
+        return bool((settings | self.recipe.get("settings", {}))["rank"])
 
     @property
     def megabytes(self) -> int:
