@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,34 @@ from bagwise._support.by_key import grouped
 from bagwise.quality import Quality
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"
-MOST_POINTS = 2_000
+COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", GREY)
+MOST_BAGS = 1_000
 
 
 def shares(quality: Quality) -> str | None:
-    known = np.flatnonzero(~np.isnan(quality.predicted_shares))
+    """With over two outcomes, a bag has a dot for each."""
+    true, predicted = (
+        part.reshape(len(part), -1) for part in (quality.true_shares, quality.predicted_shares)
+    )
+    known = np.flatnonzero(~np.isnan(predicted[:, 0]))
     if not len(known):
         return None
-    shown = np.random.default_rng(0).permutation(known)[:MOST_POINTS]
-    true, predicted = quality.true_shares[shown], quality.predicted_shares[shown]
-    areas = quality.bag_sizes[shown] / quality.bag_sizes.mean() * min(40, 12_000 / len(shown))
-    figure, axis = _panel("True share", "Predicted share, when held out")
-    ends = [min(true.min(), predicted.min()), max(true.max(), predicted.max())]
-    axis.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
-    axis.scatter(true, predicted, s=areas.clip(2, 400), color=BLUE, alpha=0.55, linewidths=0)
-    axis.xaxis.set_major_formatter(PercentFormatter(1))
-    axis.yaxis.set_major_formatter(PercentFormatter(1))
+    shown = np.random.default_rng(0).permutation(known)[:MOST_BAGS]
+    true, predicted = true[shown], predicted[shown]
+    areas = quality.bag_sizes[shown] / quality.bag_sizes.mean() * min(40, 6_000 / true.size)
+    figure, axis = _diagonal("True share", "Predicted share, when held out", [true, predicted])
+    for x, y, colour in zip(true.T, predicted.T, cycle(COLOURS)):
+        axis.scatter(x, y, s=areas.clip(2, 400), color=colour, alpha=0.55, linewidths=0)
+    return _address(figure)
+
+
+def calibration(quality: Quality) -> str | None:
+    if quality.label_calibration is None:
+        return None
+    predicted, seen, people = quality.label_calibration.T
+    figure, axis = _diagonal("Probability, when held out", "Observed rate", [predicted, seen])
+    errors = 2 * np.sqrt(predicted * (1 - predicted) / people)
+    axis.errorbar(predicted, seen, errors, fmt="o", color=BLUE, linewidth=1)
     return _address(figure)
 
 
@@ -55,6 +68,15 @@ def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) ->
     axis.axvline(best[name], color=ORANGE, linewidth=1)
     axis.set_xscale("log")
     return _address(figure)
+
+
+def _diagonal(x_label: str, y_label: str, values: list[np.ndarray]) -> tuple[Figure, Any]:
+    figure, axis = _panel(x_label, y_label)
+    ends = [np.min(values), np.max(values)]
+    axis.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
+    axis.xaxis.set_major_formatter(PercentFormatter(1))
+    axis.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure, axis
 
 
 def _panel(x_label: str, y_label: str) -> tuple[Figure, Any]:
