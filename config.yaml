@@ -4,8 +4,8 @@
 # Where to look for the data, in this order. All give the same table. On a machine that reaches only
 # a package mirror, use [folder, package]. BAGWISE_SOURCES=folder,package overrides this.
 sources: [folder, openml, uci, package, github]
-# The folder of the source `folder`: adult.data, adult.test, magic04.data, fox.mat, tiger.mat.
-# BAGWISE_DATA_DIR overrides it.
+# The folder of the source `folder`: adult.data, adult.test, magic04.data and the other files that
+# workflow/studies/datasets/catalogue.yaml names. BAGWISE_DATA_DIR overrides it.
 data_dir: data
 
 # Each method is an estimator, its fixed `settings`, and the `grid` that cross-validation searches.
@@ -166,6 +166,28 @@ mil:
     bag_size: 10
     witnesses: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]  # the positive rows of a positive bag
     runs: 50
+
+# Surveys whose people come in real groups, and whose every label is known: how good are the rates?
+real_groups:
+  groupings: [tv16_state, chem97_lea, chem97_school, hsb82_school, mpls_neighborhood,
+    immun_community, contraception_district, gss_occupation]
+  group_by:  # a data set, and its column that names the bags
+    tv16_state: [tv16, state]
+    chem97_lea: [chem97, lea]
+    chem97_school: [chem97, school]
+    hsb82_school: [hsb82, school]
+    mpls_neighborhood: [mpls_stops, neighborhood]
+    immun_community: [gu_immun, comm]
+    contraception_district: [contraception, district]
+    gss_occupation: [gss_wages, occ10]
+  seeds: [0, 1, 2]  # they move the sample, the 200 labelled rows and the kernel's rows
+  methods: [count, count_200, labels_200, count_no_effects, goodman, bag_share]
+  sample: {above: 32000, rows: 20000}  # of a data set with more rows than `above`, take `rows`
+
+# Party votes by candidate votes, from each polling place's margins, beside the published tables.
+elections:
+  years: [NZ_2002, NZ_2005, NZ_2008, NZ_2011, NZ_2014, SCO_2007]
+  methods: [count, goodman, independence]
 
 # Studies that are nothing but configuration. docs/own-study.md shows how to add yours.
 designs:

@@ -87,6 +87,31 @@ properties:
           bag_size: {type: integer, minimum: 1}
           witnesses: {$ref: "#/$defs/sizes"}
           runs: {type: integer, minimum: 1}
+  real_groups:
+    type: object
+    additionalProperties: false
+    required: [groupings, group_by, seeds, methods, sample]
+    properties:
+      groupings: {$ref: "#/$defs/names"}
+      group_by:
+        $ref: "#/$defs/named"
+        additionalProperties: {type: array, items: {type: string}, minItems: 2, maxItems: 2}
+      seeds: {$ref: "#/$defs/seeds"}
+      methods: {$ref: "#/$defs/names"}
+      sample:
+        type: object
+        additionalProperties: false
+        required: [above, rows]
+        properties:
+          above: {$ref: "#/$defs/count"}
+          rows: {type: integer, minimum: 1000}  # 200 are labelled, and a subgroup has 200 or more
+  elections:
+    type: object
+    additionalProperties: false
+    required: [years, methods]
+    properties:
+      years: {$ref: "#/$defs/names"}
+      methods: {$ref: "#/$defs/names"}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}

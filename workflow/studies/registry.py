@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from studies.configured.study import ConfiguredStudy
+from studies.ecological.study import Elections, RealGroups
 from studies.mil.study import MultipleInstanceStudy
 from studies.natural.study import Natural
 from studies.study import Study
@@ -17,6 +18,8 @@ STUDY_TYPES: dict[str, type[Study]] = {
     "natural": Natural,
     "theory": Theory,
     "mil": MultipleInstanceStudy,
+    "real_groups": RealGroups,
+    "elections": Elections,
 }
 
 

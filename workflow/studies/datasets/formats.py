@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+import warnings
 import zipfile
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,6 +13,8 @@ from scipy.io import loadmat
 
 from bagwise._support.by_key import grouped
 from studies.datasets.catalogue import Dataset
+
+NAME_COLUMNS = {"parties": 2, "candidates": 2, "truth": 1}  # that open an election's tables
 
 
 def uci(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
@@ -45,6 +48,39 @@ def franco(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
         name: own["bag"].to_numpy() for name, own in zip(dataset["ignore"], groupings, strict=True)
     }
     return frame.rename(columns={"y": "class"}).join(pd.DataFrame(bags, index=frame.index))
+
+
+def survey(dataset: Dataset, content: bytes) -> pd.DataFrame:
+    """The rows that lack no value. The pickle's hash has been checked."""
+    frame = pd.read_pickle(io.BytesIO(content), compression="xz")
+    if "hour" in dataset["columns"]:
+        frame["hour"] = pd.to_datetime(frame["date"]).dt.hour
+    frame = frame[[dataset["outcome"], *dataset["columns"]]].dropna()
+    outcome = frame.pop(dataset["outcome"])
+    if dataset["positive"] == ["above_median"]:
+        outcome = np.where(outcome > outcome.median(), "above_median", "not")
+    return frame.assign(**{"class": outcome})
+
+
+def elections(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
+    """Each district's three tables of votes: a row for each cell that has any, and no names."""
+    import rdata  # slow to import, and only this form needs it
+
+    parts = []
+    for content in contents:
+        with warnings.catch_warnings(action="ignore"):  # that it reads tibbles as plain frames
+            ((name, districts),) = rdata.read_rda(
+                io.BytesIO(content), default_encoding="utf8"
+            ).items()
+        for number, tables in enumerate(districts.iloc[:, 2:5].to_numpy(), 1):
+            election = f"{name.removeprefix('ei_')}_{number:02}"
+            for (kind, n_names), table in zip(NAME_COLUMNS.items(), tables, strict=True):
+                votes = table.iloc[:, n_names:].to_numpy(dtype=float)
+                row, column = votes.nonzero()
+                cells = {"row": row, "column": column, "votes": votes[row, column]}
+                parts.append(pd.DataFrame({"election": election, "table": kind, **cells}))
+    frame = pd.concat(parts, ignore_index=True)
+    return frame.assign(**{"class": frame["table"]})
 
 
 def gaussians(dataset: Dataset) -> pd.DataFrame:
