@@ -18,8 +18,13 @@ def require_memory(n_bytes: int, what: str, cure: str) -> None:
 def available_bytes(
     membership: Path = Path("/proc/self/cgroup"), groups: Path = Path("/sys/fs/cgroup")
 ) -> int:
-    """The machine's free memory, or less inside a container or a cluster job with a limit."""
-    limits = []
+    """The machine's free memory, or less under `ulimit`, or in a container or a cluster job."""
+    limits, process = [], psutil.Process()
+    used = process.memory_info()
+    if hasattr(used, "data"):  # Linux, which enforces ulimit -v and -d
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (allowed := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                limits.append(allowed - taken)
     lines = membership.read_text().splitlines() if membership.exists() else []
     for line in lines:
         _, controllers, name = line.split(":", 2)
@@ -28,5 +33,5 @@ def available_bytes(
             for file in ("memory.max", "memory.limit_in_bytes"):  # cgroups 2 and 1
                 path = groups / controllers / folder / file
                 if path.is_file() and (limit := path.read_text().strip()).isdigit():
-                    limits.append(int(limit) - psutil.Process().memory_info().rss)
+                    limits.append(int(limit) - used.rss)
     return max(0, min([psutil.virtual_memory().available, *limits]))

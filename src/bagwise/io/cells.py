@@ -18,7 +18,7 @@ MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 NO_VALUE = (
     *MISSING,
     *("-", "--", "–", "—", ".", "..", "...", "n.a.", "#na", "nat", "none", "nil", "missing"),
-    *("unknown", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
+    *("unknown", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", ":"),
 )
 
 
@@ -63,7 +63,7 @@ class Cells:
 
     @cached_property
     def no_value(self) -> np.ndarray:
-        return self.among(NO_VALUE)
+        return self.among(NO_VALUE) | as_mask(pc.starts_with(self.texts, ": "))  # with a flag
 
     def among(self, words: tuple[str, ...]) -> np.ndarray:
         """Which texts are one of these words, in any letter case."""

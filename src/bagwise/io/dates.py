@@ -16,6 +16,10 @@ _YEAR_FIRST = rf"(?i)^([12]\d{{3}}|9999)[-/.](\d\d?)[-/.](\d\d?){_TIME}"
 _YEAR_AND_MONTH = r"^(19|20)\d\d-(0[1-9]|1[012])$"
 _YEAR_LAST = rf"(?i)^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{{4}}){_TIME}"
 _NAMED = rf"(?i)^(?:[a-z]+,? )?(?:{_DAY}[- /]?{_MONTH}|{_MONTH}(?: {_DAY})?),?[- /]?\d{{4}}{_TIME}"
+_DIGITS_ALONE = {  # a spreadsheet drops the first zero of 07181939
+    r"^(\d\d?)(\d\d)((?:19|20)\d\d)(?:\.0)?$": r"\1/\2/\3",
+    r"^((?:19|20)\d\d)(0[1-9]|1[012])([0-3]\d)(?:\.0)?$": r"\1-\2-\3",
+}
 _BEFORE_SHORT_YEAR = rf"(?i)^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]{_MONTH}[- ])"
 
 
@@ -32,6 +36,8 @@ class Dates:
     @classmethod
     def of(cls, cells: Cells) -> "Dates":
         bare = cells.texts
+        for pattern, replacement in _DIGITS_ALONE.items():
+            bare = pc.replace_substring_regex(bare, pattern, replacement)
         short_year = matching(bare, rf"{_BEFORE_SHORT_YEAR}\d\d{_TIME}")
         if short_year.any():  # 1930 to 2029, as spreadsheets take them
             for century, year in (("20", r"[0-2]\d"), ("19", r"[3-9]\d")):

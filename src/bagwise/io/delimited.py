@@ -1,25 +1,33 @@
 """CSV and its kin."""
 
 import csv
+import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from bagwise.io.encodings import encoding_of, lines_of
-from bagwise.io.errors import InputError
-from bagwise.io.layout import HEAD, Header, Record, find_header, table_of
-from bagwise.io.table import Table
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from bagwise.io.encodings import BLOCK, blocks_of, encoding_of
+from bagwise.io.errors import InputError, counted, warn
+from bagwise.io.layout import HEAD, Header, Record, find_header, is_all_rows, table_of
+from bagwise.io.table import Piece, Table
 
 SEPARATORS = (",", ";", "\t", "|")
 LONGEST_CELL = 1_000_000
+QUOTE_CURE = 'Close the quote; write one inside a value as "".'
 
 
 def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) -> Table:
     """The separator is the one that shows most of the expected names, and the most even rows."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     encoding = encoding or encoding_of(path)
-    head = list(islice(lines_of(path, encoding), 5 * HEAD))
+    start = chain.from_iterable(map(_lines, islice(blocks_of(path, encoding), 4)))
+    head = list(islice(start, 5 * HEAD))
     headers: dict[str, Header] = {}
     for separator in (*SEPARATORS, " "):
         header = find_header(_first_records(head, separator), expected)
@@ -33,7 +41,7 @@ def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) ->
     header = headers[separator]
     padded = _is_padded(head, separator)
     return table_of(
-        str(path), header, lambda: _records(path, encoding, separator, padded), separator
+        str(path), header, lambda: _records(path, encoding, header, separator, padded), separator
     )
 
 
@@ -59,26 +67,87 @@ def _first_records(head: Sequence[str], separator: str) -> Iterator[Record]:
         yield line, ["?"]  # reading it properly will tell the cause
 
 
-def _records(path: Path, encoding: str, separator: str, padded: bool) -> Iterator[Record]:
+def _lines(block: str) -> Iterator[str]:
+    return io.StringIO(block, newline="")
+
+
+def _records(
+    path: Path, encoding: str, header: Header, separator: str, padded: bool
+) -> Iterator[Record | Piece]:
+    """One record at a time, or a whole block at once where it holds nothing but plain rows."""
+    blocks = pairwise(chain(blocks_of(path, encoding), [""]))
+    waiting: deque[str] = deque()
     taken: list[str] = []  # the lines of the record at hand
 
     def lines() -> Iterator[str]:
-        for text in lines_of(path, encoding):
-            taken.append(text)
-            yield text
-        taken.append("")  # asked for by a record only if its quote is still open
+        while True:
+            if not waiting:
+                waiting.extend(_lines(next(blocks, [""])[0]))
+            taken.append(waiting.popleft() if waiting else "")  # a quote is still open at the end
+            if not taken[-1]:
+                return
+            yield taken[-1]
 
-    line = 1
+    line, swallowing = 1, []
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=padded)
     try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=padded):
-            if len(taken) > 1:  # a line break in a cell, or a stray quote that swallows rows
-                texts = taken if separator == " " else [re.sub('" +', '"', t) for t in taken]
-                next(csv.reader(texts, delimiter=separator, skipinitialspace=padded, strict=True))
-            yield line, cells
-            line += len(taken)
-            taken.clear()
+        for block, following in blocks:
+            is_inner = len(following) >= BLOCK  # the end of the file may have notes
+            piece = _plain(block, line, header, separator) if is_inner and not padded else None
+            if piece and is_all_rows(header, piece):
+                yield piece
+                line += len(piece)
+            else:
+                waiting.extend(_lines(block))
+            while waiting:
+                cells = next(reader)
+                if len(taken) > 1 and _swallows_rows(taken, header, separator, padded):
+                    swallowing.append((line, len(taken) - 1))
+                yield line, cells
+                line += len(taken)
+                taken.clear()
     except csv.Error:
         raise InputError(
-            f"{path}, line {line} has a quote that is not closed, or a cell of over "
-            f'{LONGEST_CELL:,} characters. Close the quote; write one inside a value as "".'
+            f"{path}, line {line} has a quote that is not closed, such as a ditto mark, or a cell "
+            "of over "
+            f"{LONGEST_CELL:,} characters. {QUOTE_CURE}"
         ) from None
+    if swallowing:
+        warn(
+            f"{path}, line {swallowing[0][0]} has a quote that makes one cell of what look like "
+            f"rows ({counted(sum(n for _, n in swallowing), 'line')} in all). If they are rows: "
+            + QUOTE_CURE
+        )
+
+
+def _swallows_rows(lines: Sequence[str], header: Header, separator: str, padded: bool) -> bool:
+    """Whether a record of several lines may come of stray quotes. If it surely does, csv.Error."""
+    texts = lines if separator == " " else [re.sub('" +', '"', text) for text in lines]
+    next(csv.reader(texts, delimiter=separator, skipinitialspace=padded, strict=True))
+    split = [[cell.strip() for cell in text.split(separator)] for text in lines]
+    like_rows = [len(cells) == len(header.cells) > 1 for cells in split]
+    if not like_rows[0] or sum(like_rows) <= len(lines) / 2:
+        return False
+    if '"' in split[0] and '"' in split[-1]:  # ditto marks
+        raise csv.Error
+    return True
+
+
+def _plain(block: str, line: int, header: Header, separator: str) -> Piece | None:
+    """The block as Arrow splits it, if each of its lines is one record of the header's width."""
+    if len(block) > LONGEST_CELL:
+        return None
+    names, content = [str(place) for place in range(len(header.cells))], block.encode()
+    try:
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    n_lines = len(content.splitlines())
+    if len(columns[0]) != n_lines or columns[-1][-1].as_py().endswith(("\r", "\n")):
+        return None
+    return Piece(columns, np.arange(line, line + n_lines))

@@ -1,4 +1,4 @@
-"""The lines of a text file, which may be gzipped."""
+"""The text of a file, which may be gzipped."""
 
 import gzip
 import io
@@ -12,10 +12,13 @@ from typing import Any
 
 import chardet
 
+from bagwise._support.memory import available_bytes
 from bagwise.io.errors import InputError, warn
+from bagwise.io.table import BYTES_A_VALUE, TOO_LARGE
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 LONGEST_LINE = 10_000_000
+BLOCK = 2**19  # characters
 CURE = "Name its encoding with --encoding, or save it again as CSV UTF-8."
 # The detector expects prose, and digits tell it nothing.
 _AS_LETTERS = bytes.maketrans(b"0123456789", b"abcdefghij")
@@ -36,14 +39,31 @@ def encoding_of(path: Path) -> str:
     return found
 
 
-def lines_of(path: Path, encoding: str) -> Iterator[str]:
+def blocks_of(path: Path, encoding: str) -> Iterator[str]:
+    """Whole lines, at least BLOCK characters at a time until the last."""
     with _opened(path) as file, io.TextIOWrapper(file, encoding, newline="") as text:
-        while line := text.readline(LONGEST_LINE):
-            if len(line) == LONGEST_LINE:
+        while start := text.read(BLOCK):
+            room = LONGEST_LINE - (len(start) - 1 - max(start.rfind("\n"), start.rfind("\r")))
+            if len(rest := text.readline(room)) == room:
                 raise InputError(
                     f"{path} has a line of over {LONGEST_LINE:,} characters, so it is no table."
                 )
-            yield line
+            yield start + rest
+
+
+def require_room(path: Path) -> None:
+    """Refuse a file that cannot be held whole, as soon as counting its bytes and cells shows it."""
+    free, needed = available_bytes(), 0
+    with _opened(path) as file:
+        for block in iter(partial(file.read, BLOCK), b""):
+            some = block[: BLOCK // 16]
+            cells = max(map(some.count, b",;\t|")) + some.count(b"\n")
+            needed += len(block) + BYTES_A_VALUE * cells * len(block) // len(some)
+            if needed > free:
+                raise MemoryError(
+                    f"{path} expands to more than the {free / 1e9:,.1f} GB of memory that is free. "
+                    + TOO_LARGE
+                )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A table's columns as a data frame: of the types that they show, or that a model expects."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +11,9 @@ import pandas as pd
 from bagwise._support.by_key import grouped
 from bagwise._support.progress import tracked
 from bagwise.features.columns import MAX_CATEGORIES, Column
-from bagwise.io.cells import MISSING, Cells
+from bagwise.io import amounts, codes
+from bagwise.io.amounts import FEW_VALUES
+from bagwise.io.cells import MISSING, Cells, matching
 from bagwise.io.dates import Dates
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.names import match, value_key
@@ -18,11 +21,14 @@ from bagwise.io.numerals import Numerals
 from bagwise.io.reader import NEARLY_ALL, Reader
 from bagwise.io.table import Piece
 
-FEW_VALUES = 20
 MOST_TO_COMPARE = 10_000  # distinct texts, for spellings of one word
 SHORTEST_WORD = 2
-FIT_CURE = "Correct or empty the cell, delete the line, or leave the column out with --ignore."
-PREDICT_CURE = "The model needs one there, as in training. Correct or empty the cell."
+FIT_CURE = (
+    "Correct the cell, name it with --missing if it means no value, or give the column to "
+    "--category or --ignore."
+)
+PREDICT_CURE = "The model needs one there, as in training. Correct it, or name it with --missing."
+MOST_DAYS = 100_000  # of any duration
 
 
 def training_frame(
@@ -46,20 +52,49 @@ def training_frame(
         if column in as_categories:
             values[cells.name] = _categories(cells)
         elif column in as_numbers:
-            values[cells.name] = _numbers(reader, cells, Numerals.of(cells), FIT_CURE)
+            values[cells.name] = _numbers(reader, cells, Numerals.of(cells))
         else:
             values[cells.name] = _as_shown(reader, cells)
     return pd.DataFrame(values, index=range(len(piece)), copy=False)
 
 
 def _as_shown(reader: Reader, cells: Cells) -> Any:
-    numerals = Numerals.of(cells)
-    if _is_meant(cells, numerals.valid, "a number"):
-        return _numbers(reader, cells, numerals, FIT_CURE)
+    numerals, to_number = (
+        Numerals.of(cells),
+        f"If they are amounts, use {_option('number', cells.name)}.",
+    )
+    if (digits := numerals.valid & matching(cells.texts, r"^\d+(\.0)?$")).any():
+        if codes.are_dates(cells, digits, to_number):
+            return reader.dates(cells, Dates.of(cells), FIT_CURE)[cells.codes]
+        if (digits == numerals.valid).all() and codes.are_codes(cells, to_number):
+            return _categories(cells)
+    if _is_meant(cells, amounts.evident(cells, numerals), "a number"):
+        return _numbers(reader, cells, numerals)
     dates = Dates.of(cells)
-    if _is_meant(cells, dates.valid, "a date"):
+    if _is_meant(cells, dates.valid & ~digits, "a date"):
         return reader.dates(cells, dates, FIT_CURE)[cells.codes]
-    return _categories(cells)
+    found = _categories(cells)
+    with_unit = matching(cells.texts, r"^\W?\d[\d.,]* ?[^\d.,-]{1,12}$")
+    if MAX_CATEGORIES < with_unit.sum() < cells.count(with_unit):
+        warn(f"{cells.first(with_unit)}, so it is read as {len(found.categories):,} categories.")
+    return found
+
+
+def _numbers(reader: Reader, cells: Cells, numerals: Numerals) -> np.ndarray:
+    cells, values = amounts.read(reader, cells, numerals, FIT_CURE)
+    if (far := codes.far_off(cells, values)).any():
+        options = (
+            _option("missing", f"{cells.name}={t}") for t in cells.texts.filter(far).to_pylist()
+        )
+        warn(
+            f"{cells.first(far)}, far from its other values ({counted(cells.count(far), 'row')} "
+            f"in all). If that is a code for no value, use {' '.join(options)}."
+        )
+    return values[cells.codes]
+
+
+def _option(name: str, value: str) -> str:
+    return f"--{name} {shlex.quote(value) if value.isprintable() else quoted(value)}"
 
 
 def _categories(cells: Cells) -> pd.Categorical:
@@ -69,11 +104,6 @@ def _categories(cells: Cells) -> pd.Categorical:
         _merge_spellings(cells, texts, np.flatnonzero(present))
     texts[~present] = None
     places, names = pd.factorize(texts)
-    if MAX_CATEGORIES < len(names) < cells.count(present):
-        warn(
-            f"{cells.title} is read as {len(names):,} categories, such as "
-            f"{listed(names[:2].tolist())}. All but the {MAX_CATEGORIES} commonest count as one."
-        )
     return pd.Categorical.from_codes(places[cells.codes], pd.Index(names, dtype=object))
 
 
@@ -100,18 +130,11 @@ def _is_meant(cells: Cells, valid: np.ndarray, kind: str) -> bool:
     if n_valid >= NEARLY_ALL * (n_valid + n_odd) and (valid.sum() > FEW_VALUES or n_odd == 1):
         return True
     if n_valid >= n_odd or valid.sum() > max(FEW_VALUES, odd.sum()):
-        warn(f"{cells.first(odd)}, which is not {kind}, so the column is read as categories.")
-    return False
-
-
-def _numbers(reader: Reader, cells: Cells, numerals: Numerals, cure: str) -> np.ndarray:
-    values = reader.numbers(cells, numerals, cure)
-    unmarked = ~numerals.percent & (np.abs(values) > 0)
-    if numerals.percent.any() and unmarked.any():
-        raise InputError(
-            f"{cells.first(unmarked)}, but other rows have a % sign. Write them all in one way."
+        warn(
+            f"{cells.first(odd)}, which is not {kind}, so the column is read as categories. If it "
+            "means no value, name it with --missing."
         )
-    return np.where(numerals.percent, values / 100, values)[cells.codes]
+    return False
 
 
 class ModelInput:
@@ -133,6 +156,7 @@ class ModelInput:
         self._missing: Counter[str] = Counter()
         self._strange: Counter[str] = Counter()  # rows with a new category, or a far-off number
         self._examples: dict[str, str] = {}
+        self._spellings: dict[str, dict[str, list[str]]] = {}
 
     def frame(self, piece: Piece) -> pd.DataFrame:
         values = {}
@@ -159,7 +183,7 @@ class ModelInput:
                 low, high = self.ranges[column.name]
                 warn(
                     f"{self._examples[column.name]}. Most of its values lie outside those of "
-                    f"training, {low:g} to {high:g}. Check the unit."
+                    f"training, about {low:g} to {high:g}. Check the unit."
                 )
 
     def _read(self, column: Column, cells: Cells) -> Any:
@@ -167,26 +191,34 @@ class ModelInput:
             return self.reader.dates(cells, Dates.of(cells), PREDICT_CURE)[cells.codes]
         if column.kind == "category":
             return self._categories(column, cells)
-        values = _numbers(self.reader, cells, Numerals.of(cells), PREDICT_CURE)
         low, high = self.ranges.get(column.name, (-np.inf, np.inf))
-        outside = np.zeros(len(cells.texts), dtype=bool)
-        outside[cells.codes[(values < low) | (values > high)]] = True
-        self._note(column, cells, outside)
-        return values
+        cells, values = amounts.read(self.reader, cells, Numerals.of(cells), PREDICT_CURE, low)
+        if MOST_DAYS < high < np.inf:  # a model of the first release may have learnt from ticks
+            values = values * self.reader.table.ticks.get(cells.column, 1)
+        self._note(column, cells, (values < low) | (values > high))
+        return values[cells.codes]
 
     def _categories(self, column: Column, cells: Cells) -> np.ndarray:
         """Each text is matched on its own, so that a row's result does not depend on the others."""
         texts, known = np.array(cells.texts.to_pylist(), dtype=object), column.categories
-        keys = {value_key(category) for category in known}
         new = ~pd.Index(texts, dtype=object).isin(known)
         missing = new & cells.among(MISSING)
         for at in np.flatnonzero(new & ~missing):
-            if value_key(texts[at]) in keys and (place := match([texts[at]], known)[0]) >= 0:
-                texts[at], new[at] = known[place], False
+            if (spelling := self._known_spelling(column, texts[at])) is not None:
+                texts[at], new[at] = spelling, False
         texts[missing] = None
-        if len(known) < MAX_CATEGORIES:  # or else it may be one of the rare ones
+        if column.sparse or len(known) < MAX_CATEGORIES:  # or else it may be one of the rare ones
             self._note(column, cells, new & ~missing)
         return texts[cells.codes]
+
+    def _known_spelling(self, column: Column, text: str) -> str | None:
+        if column.name not in self._spellings:
+            self._spellings[column.name] = grouped(column.categories, value_key)
+        alike = self._spellings[column.name].get(value_key(text), [])
+        if column.sparse or not alike:  # too many to go through for each text
+            return alike[0] if len(alike) == 1 else None
+        place = match([text], column.categories)[0]
+        return column.categories[place] if place >= 0 else None
 
     def _note(self, column: Column, cells: Cells, strange: np.ndarray) -> None:
         if strange.any():

@@ -15,12 +15,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagwise._support.files import written_whole
 from bagwise._support.memory import require_memory
+from bagwise.features.columns import Encoder
 from bagwise.io.errors import InputError
 from bagwise.io.model_state import UnknownClassError, flatten, migrate, rebuild
 
 FORMAT = "bagwise model"
 VERSION = 2
 MANIFEST = "manifest.json"
+JSON_GROWTH = 20  # from its text to Python's objects
+DEVIATIONS = 3  # from the mean, within which nearly all values of training lay
 # What zipfile, json, NumPy and the constructors raise for content that they cannot take.
 _FAULTS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -61,7 +64,7 @@ def write_model(path: Path, model: Any, summary: Mapping[str, Any]) -> None:
 
 
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
-    """The estimator, and the summary of its fit, which is empty if it was saved from Python."""
+    """The estimator, and the summary of its fit, which has only ranges if it came from Python."""
     foreign = InputError(
         f"{path} is not a bagwise model. Give a file that `bagwise fit` or bagwise.save wrote."
     )
@@ -71,14 +74,17 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
         try:
             with zipfile.ZipFile(file) as archive:
                 names = [name for name in archive.namelist() if not name.endswith("/")]
-                size = sum(member.file_size for member in archive.infolist())
-                require_memory(2 * size, f"Loading {path}", "Use a machine with more memory.")
-                manifest = json.loads(archive.read(MANIFEST)) if MANIFEST in names else {}
+                size = sum(
+                    member.file_size * (2 if member.filename.endswith(".npy") else JSON_GROWTH)
+                    for member in archive.infolist()
+                )
+                require_memory(size, f"Loading {path}", "Use a machine with more memory.")
+                manifest = json.loads(_member(archive, MANIFEST)) if MANIFEST in names else {}
                 if manifest.get("format") != FORMAT:
                     raise foreign
                 if manifest["version"] > VERSION:
                     raise _newer(path, f"has format version {manifest['version']}")
-                members = {name: archive.read(name) for name in names if name != MANIFEST}
+                members = {name: _member(archive, name) for name in names if name != MANIFEST}
             if manifest["version"] < 1 or _digests(members) != manifest["sha256"]:
                 raise ValueError("its content does not match its checksums")
             model = rebuild(
@@ -87,7 +93,7 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
             )
             check_is_fitted(model, "classes_")
             migrate(model, manifest["version"])
-            return model, dict(json.loads(members["summary.json"]))
+            return model, dict(json.loads(members["summary.json"])) or _summary_of(model)
         except InputError:
             raise
         except UnknownClassError as error:
@@ -96,6 +102,24 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
             raise InputError(
                 f"{path} is damaged, cut off or altered ({error}). Copy it again, or fit again."
             ) from None
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Never more than its stated size, for which there is room."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)
+
+
+def _summary_of(model: Any) -> dict[str, Any]:
+    """Where each column's numbers lay in training, as far as their scaling tells."""
+    estimator = getattr(model, "best_estimator_", model)
+    if not isinstance(estimator.encoder_, Encoder) or estimator.scaling is None:
+        return {}
+    scaler = estimator.scaler_
+    ends = scaler.mean[:, None] + np.outer(scaler.scale, [-DEVIATIONS, DEVIATIONS])
+    for curve in scaler.curves:
+        ends[curve.feature] = curve.values[[0, -1]]
+    return {"ranges": dict(zip(estimator.encoder_.features, ends.tolist(), strict=False))}
 
 
 def _newer(path: Path, sign: str) -> InputError:

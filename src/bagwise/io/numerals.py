@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from bagwise.io.cells import Cells, matching
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF"
+# Eurostat's letters, but for "bn", which is an amount; a letter or digit in brackets; a footnote.
+FLAG = r" (?:[cdefnprsuz]|b[cdefprsuz]?)[cdefprsuz]{0,2}| ?(?:\([a-z]\)|\[[a-z1-9]\]|[*†‡]+)"
 _REWRITES = (
     ("(?i)^(true|wahr|vrai)$", "1"),
     ("(?i)^(false|falsch|faux)$", "0"),
@@ -39,6 +41,7 @@ class Numerals:
     votes: dict[str, np.ndarray]  # by decimal mark, the texts that allow only that one
     undecided: np.ndarray  # those like 1,234
     percent: np.ndarray
+    flagged: np.ndarray  # those like 78.9 bu
     currencies: tuple[str, ...] = ()
 
     @classmethod
@@ -48,11 +51,12 @@ class Numerals:
         if (matching(texts, r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$") | cells.no_value).all():
             valid, undecided = ~cells.no_value, matching(texts, _EITHER)
             votes = {".": valid & ~undecided & matching(texts, r"\."), ",": nowhere}
-            return cls(texts, valid, votes, undecided, nowhere)
+            return cls(texts, valid, votes, undecided, nowhere, nowhere)
         if matching(texts, "[^ -~]").any():  # full-width digits, and thin spaces
             plain = [unicodedata.normalize("NFKC", text) for text in texts.to_pylist()]
             texts = pa.array(plain, texts.type)
-        bare = texts
+        flagged = matching(texts, rf"[\d%](?:{FLAG})$")
+        bare = texts = pc.replace_substring_regex(texts, rf"([\d%])(?:{FLAG})$", r"\1")
         for pattern, replacement in _REWRITES:
             bare = pc.replace_substring_regex(bare, pattern, replacement, max_replacements=1)
         spaced = matching(bare, _SPACED)
@@ -63,7 +67,8 @@ class Numerals:
         undecided = point & comma & matching(bare, "[.,]")
         signs = pc.extract_regex(texts.filter(valid), f"(?P<sign>{_CURRENCY})").drop_null()
         currencies = tuple(signs.field("sign").unique().to_pylist())
-        return cls(bare, valid, votes, undecided, valid & matching(texts, r"%\)?$"), currencies)
+        percent = valid & matching(texts, r"%\)?$")
+        return cls(bare, valid, votes, undecided, percent, valid & flagged, currencies)
 
     def values(self, mark: str) -> np.ndarray:
         """NaN where there is no number. A percentage is as written: 37 for 37%."""

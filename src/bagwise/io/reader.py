@@ -74,6 +74,7 @@ class Reader:
     given: Conventions = field(default_factory=Conventions)
     usual: Conventions = field(default_factory=Conventions)
     _settled: dict[tuple[str, int], str] = field(default_factory=dict)
+    _noted: set[tuple[int, str]] = field(default_factory=set)
     _surveys: dict[str, _Survey] = field(default_factory=dict)
 
     def cells(self, piece: Piece, column: int) -> Cells:
@@ -91,6 +92,7 @@ class Reader:
             raise InputError(f"{cells.first(odd)}, which is not a number. {cure}")
         if len(numerals.currencies) > 1:
             warn(f"{cells.title} mixes {listed(numerals.currencies)}. No amount is converted.")
+        self.note(cells, numerals.flagged, "a number with a flag. Such flags are dropped.")
         values = numerals.values(self._choose(_DECIMAL, cells, numerals))
         if np.isinf(values).any():
             raise InputError(f"{cells.first(np.isinf(values))}, which is infinite. {cure}")
@@ -104,6 +106,12 @@ class Reader:
         if dates.short_year.any():
             warn(f"{cells.title} has years of two digits. They are read as 1930 to 2029.")
         return moments
+
+    def note(self, cells: Cells, chosen: np.ndarray, remark: str) -> None:
+        """Warn of the first of the chosen texts, once for a column, however many pieces it has."""
+        if chosen.any() and (cells.column, remark) not in self._noted:
+            self._noted.add((cells.column, remark))
+            warn(f"{cells.first(chosen)}, {remark}")
 
     def conventions(self) -> Conventions:
         """Those that all the columns read so far agree on."""

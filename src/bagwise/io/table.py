@@ -1,6 +1,6 @@
 """A table as text, a piece at a time, whatever file it came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -15,6 +15,7 @@ from bagwise.io.names import column_key
 CELLS_IN_A_PIECE = 500_000
 ROWS_IN_A_PIECE = 20_000
 MAX_CELLS = 1_000_000_000  # of a table that is read whole
+BYTES_A_VALUE = 8
 TOO_LARGE = "Use a random sample of the bags, or fewer columns."
 
 
@@ -27,6 +28,17 @@ class Piece:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def __getitem__(self, rows: slice) -> "Piece":
+        return Piece([column[rows] for column in self.columns], self.lines[rows])
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Piece"]) -> "Piece":
+        columns = zip(*(piece.columns for piece in pieces), strict=True)
+        return cls(
+            [pa.chunked_array([c for part in parts for c in part.chunks]) for parts in columns],
+            np.concatenate([piece.lines for piece in pieces]),
+        )
 
     def where(self, kept: np.ndarray) -> "Piece":
         if kept.all():
@@ -41,6 +53,8 @@ class Table:
     read: Callable[[], Iterator[Piece]]  # from the start, each time
     separator: str | None = None  # None unless it is a text file
     typed: set[int] = field(default_factory=set)  # columns in which the file stores true numbers
+    ticks: dict[int, float] = field(default_factory=dict)  # in a day, by column of durations
+    is_headless: bool = False  # whether the names look like a row of values
 
     def __post_init__(self) -> None:
         require_few_columns(self.title, len(self.names))
@@ -49,11 +63,18 @@ class Table:
         return f"{self.title}, {'line' if self.separator else 'row'} {line}"
 
     def pieces(self) -> Iterator[Piece]:
-        found = False
-        for piece in self.read():
-            if len(piece):
-                found = True
-                yield piece
+        """The rows, in pieces that are all of one size but the last."""
+        size, found = rows_in_a_piece(len(self.names)), False
+        held: list[Piece] = []
+        for piece in filter(len, self.read()):
+            found = True
+            held.append(piece)
+            while sum(map(len, held)) >= size:
+                rows = Piece.joined(held)
+                yield rows[:size]
+                held = [rows[size:]] if len(rows) > size else []
+        if held:
+            yield Piece.joined(held)
         if not found:
             raise InputError(f"{self.title} has column names, but no rows below them.")
 
@@ -62,14 +83,8 @@ class Table:
         for piece in self.pieces():
             pieces.append(piece)
             n_cells += len(piece) * len(self.names)
-            if n_cells > MAX_CELLS:
-                raise InputError(f"{self.title} has over {MAX_CELLS:,} cells. {TOO_LARGE}")
-            require_memory(8 * n_cells, f"Reading {self.title}", TOO_LARGE)
-        columns = zip(*(piece.columns for piece in pieces), strict=True)
-        return Piece(
-            [pa.chunked_array([c for part in parts for c in part.chunks]) for parts in columns],
-            np.concatenate([piece.lines for piece in pieces]),
-        )
+            require_few_cells(self.title, n_cells)
+        return Piece.joined(pieces)
 
     def find(self, name: str) -> int | None:
         """The column with this name, or failing that with another spelling of it."""
@@ -89,6 +104,12 @@ class Table:
         if place is None:
             names = [own for own in self.names if own]
             close = get_close_matches(name, names, n=1)
+            if self.is_headless and not close:
+                raise InputError(
+                    f"{self.title} seems to have no header: it starts with the values "
+                    f"{listed(names, 5)}. Add a first line of column names, among them "
+                    f"{quoted(name)}, {purpose}."
+                )
             guess = f" Did you mean {quoted(close[0])}?" if close else ""
             raise InputError(
                 f"{self.title} has no column {quoted(name)}, {purpose}. Its columns are "
@@ -99,6 +120,12 @@ class Table:
 
 def rows_in_a_piece(n_columns: int) -> int:
     return min(ROWS_IN_A_PIECE, CELLS_IN_A_PIECE // max(n_columns, 1))
+
+
+def require_few_cells(title: str, n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise InputError(f"{title} has over {MAX_CELLS:,} cells. {TOO_LARGE}")
+    require_memory(BYTES_A_VALUE * n_cells, f"Reading {title}", TOO_LARGE)
 
 
 def require_few_columns(title: str, n_columns: int) -> None:

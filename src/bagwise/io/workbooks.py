@@ -4,21 +4,23 @@ import datetime
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from bagwise._support.memory import require_memory
+from bagwise._support.memory import SURELY_FREE, require_memory
 from bagwise.io.errors import InputError, listed, quoted, warn
 from bagwise.io.layout import Record, find_header, table_of
 from bagwise.io.table import Table
 
 BYTES_A_CELL = 32
+DAY = datetime.timedelta(days=1)
 CURE = "Save the sheet as CSV."
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
 def open_workbook(path: Path, expected: Sequence[str]) -> Table:
@@ -69,15 +71,33 @@ def _require_room(path: Path) -> None:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as member:
-                    extent = _EXTENT.search(member.read(4096))
-                if extent:
-                    width = sum((c - 64) * 26**at for at, c in enumerate(extent[1][::-1]))
-                    what = f"{path}, whose cells reach to {(extent[1] + extent[2]).decode()},"
-                    require_memory(BYTES_A_CELL * width * int(extent[2]), what, CURE)
+                    # The sheet's own word for its extent counts cells that only have a format.
+                    claim = _EXTENT.findall(start := member.read(4096))
+                    if not claim or _extent(claim)[0] > SURELY_FREE:
+                        n_bytes, corner = _extent(_filled_cells(start, member))
+                        require_memory(n_bytes, f"{path}, whose values reach to {corner},", CURE)
+
+
+def _filled_cells(text: bytes, member: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    while text:
+        yield from _FILLED.findall(text + (more := member.read(2**20))[:1000])
+        text = more
+
+
+def _extent(cells: Iterable[tuple[bytes, bytes]]) -> tuple[int, str]:
+    """The memory for a sheet that reaches to all these cells, and the name of its last corner."""
+    columns, height = {b"A"}, 1
+    for column, row in cells:
+        columns.add(column)
+        height = max(height, int(row))
+    last = max(columns, key=lambda letters: (len(letters), letters))
+    width = sum((letter - 64) * 26**at for at, letter in enumerate(last[::-1]))
+    return BYTES_A_CELL * width * height, f"{last.decode()}{height}"
 
 
 def _records(sheet: CalamineSheet, typed: set[int]) -> Iterator[Record]:
     for line, cells in enumerate(sheet.iter_rows(), 1):
+        cells = [cell / DAY if isinstance(cell, datetime.timedelta) else cell for cell in cells]
         typed.update(at for at, cell in enumerate(cells) if isinstance(cell, float) and cell % 1)
         yield line, [cell if isinstance(cell, str) else _text(cell) for cell in cells]
 
