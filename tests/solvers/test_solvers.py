@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from bagwise.solvers import lbfgs, smo
+from bagwise.solvers.prefetch import AHEAD, BLOCK
 from bagwise.solvers.smo import SVM
 from bagwise.solvers.svr import solve_svr
 
@@ -44,6 +45,14 @@ def test_svm_from_cold(gamma, cost):
     svm = SVM.zero(len(labels))
     svm.solve(kernel, labels, cost)
     assert_matches_libsvm(svm, kernel, labels, cost)
+
+
+@pytest.mark.parametrize("n", [BLOCK, AHEAD + BLOCK + 1])
+def test_svm_on_whole_blocks_of_rows_and_one_more(n):
+    kernel, labels = problem(n)
+    svm = SVM.zero(n)
+    svm.solve(kernel, labels, 1.0)
+    assert_matches_libsvm(svm, kernel, labels, 1.0)
 
 
 def test_svm_warm_started_through_changes_of_cost_and_labels():

@@ -157,15 +157,16 @@ def _stage(kernel: np.ndarray, bags: Observations, start: _Run, cost: float) -> 
         if run.labels.min() < run.labels.max():  # with one class left, the last model stays
             run.svm.solve(kernel, run.labels, cost)
         choices = best_labels(run.svm.scores, bags, cost, run.objectives)
+        current = run.labels.tobytes()
         branches: dict[tuple[bytes, bool], _Run] = {}
         for share_cost, (labels, miss) in zip(run.objectives, choices, strict=True):
-            objective = run.svm.objective(labels, cost) + miss
+            objective, chosen = run.svm.objective(labels, cost) + miss, labels.tobytes()
             settled = (
-                np.array_equal(labels, run.labels)
+                chosen == current
                 or abs(run.objectives[share_cost] - objective) < LEAST_PROGRESS
                 or rounds == MAX_ROUNDS
             )
-            key = (labels.tobytes(), settled)
+            key = (chosen, settled)
             if key not in branches:
                 branches[key] = _Run(run.svm.copy() if branches else run.svm, labels, {})
             branches[key].objectives[share_cost] = objective

@@ -13,7 +13,12 @@ ROW = 0xFFFFFFFF
 
 
 @compiled
-def key(value: np.float32, row: int) -> int:
+def ordered(value: np.float32) -> np.int32:
+    """An integer that sorts as the value does."""
     bits = np.float32(value).view(np.int32)
-    ordered = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-    return (np.int64(ordered) << 32) | row  # type: ignore[return-value]
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@compiled
+def key(value: np.float32, row: int) -> int:
+    return (np.int64(ordered(value)) << 32) | row  # type: ignore[return-value]

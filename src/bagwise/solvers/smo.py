@@ -7,6 +7,7 @@ The dual is written in signed coefficients c = α y:
 Its gradient is the residual y − Kc. Each step moves weight to the row that can rise and has the
 largest residual, from the row that can fall and gains most by it. That choice (Fan, Chen and Lin,
 2005) and the stopping rule are LIBSVM's. A step is two vectorised float32 passes over the rows.
+Each pass reads one new row of K, and on thousands of rows its time is that of fetching the row.
 """
 
 import warnings
@@ -16,7 +17,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.solvers.compiled import compiled
-from bagwise.solvers.keys import LEAST, ROW, key
+from bagwise.solvers.keys import LEAST, ROW, key, ordered
+from bagwise.solvers.prefetch import BLOCK, block_of
 
 MAX_STEPS = 10_000_000
 
@@ -43,8 +45,7 @@ class SVM:
 
     def objective(self, labels: np.ndarray, cost: float) -> float:
         """The primal value ½‖w‖² + C Σ hinge."""
-        hinge = np.maximum(0.0, 1.0 - labels * self.scores)
-        return float(0.5 * (self.coef @ self.product) + cost * hinge.sum())
+        return _objective(self.coef, self.product, self.offset, labels, float(cost))
 
     def solve(self, kernel: np.ndarray, labels: np.ndarray, cost: float) -> None:
         """Move to the optimum for these labels (±1, both present) and this cost.
@@ -77,6 +78,17 @@ class SVM:
 
 
 @compiled
+def _objective(
+    coef: np.ndarray, product: np.ndarray, offset: float, labels: np.ndarray, cost: float
+) -> float:
+    norm = hinge = 0.0
+    for row in range(len(coef)):
+        norm += coef[row] * product[row]
+        hinge += max(0.0, 1.0 - labels[row] * (product[row] + offset))
+    return 0.5 * norm + cost * hinge
+
+
+@compiled
 def _solve(
     kernel: np.ndarray,
     labels: np.ndarray,
@@ -87,17 +99,29 @@ def _solve(
     max_steps: int,
 ) -> tuple[float, float]:
     """Update `coef` and `product` in place. Return the offset and the optimality gap."""
-    upper = np.maximum(labels * cost, 0.0)
-    lower = upper - cost
+    # Plain loops, here and below, take Numba half as long to compile as array expressions.
+    n_rows = len(coef)
+    lower, upper = np.empty(n_rows), np.empty(n_rows)
+    for row in range(n_rows):
+        lower[row], upper[row] = (0.0, cost) if labels[row] > 0 else (-cost, 0.0)
     _make_feasible(kernel, labels, lower, upper, coef, product)
-    # A row's label, or an infinity that hides the row from a search. So the passes do not branch.
-    can_rise = np.where(coef < upper, labels, np.float32(-np.inf))
-    can_fall = np.where(coef > lower, labels, np.float32(np.inf))
+    can_rise, can_fall = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
 
-    i = _shift_and_find_top(product, kernel[0], kernel[0], np.float32(0), can_rise)
+    def mark(row: int) -> None:
+        """A row's label, or an infinity that hides it from a search, which then has no branch."""
+        can_rise[row] = labels[row] if coef[row] < upper[row] else -np.inf
+        can_fall[row] = labels[row] if coef[row] > lower[row] else np.inf
+
+    places = np.empty(n_rows, np.int32)  # a loop's own counter has 64 bits
+    for row in range(n_rows):
+        places[row] = row
+        mark(row)
+
+    up, negligible = np.float32(1), np.float32(tolerance / 2)
+    i = _shift_and_find_top(product, kernel[0], kernel[0], np.float32(0), can_rise, up)
     for _ in range(max_steps):
         top = can_rise[i] - product[i]
-        j, gap = _find_partner(product, kernel[i], can_fall, top, np.float32(tolerance / 2))
+        j, gap = _find_partner(product, kernel[i], can_fall, places, top, negligible)
         if gap < tolerance:
             break
         room_i, room_j = upper[i] - coef[i], coef[j] - lower[j]
@@ -105,15 +129,16 @@ def _solve(
         step = min((top - (can_fall[j] - product[j])) / curvature, room_i, room_j)
         coef[i] = upper[i] if step == room_i else coef[i] + step
         coef[j] = lower[j] if step == room_j else coef[j] - step
-        for row in (i, j):
-            can_rise[row] = labels[row] if coef[row] < upper[row] else -np.inf
-            can_fall[row] = labels[row] if coef[row] > lower[row] else np.inf
-        i = _shift_and_find_top(product, kernel[i], kernel[j], np.float32(step), can_rise)
+        mark(i)
+        mark(j)
+        i = _shift_and_find_top(product, kernel[i], kernel[j], np.float32(step), can_rise, up)
 
-    free = (lower < coef) & (coef < upper)
-    if free.any():
-        return (labels - product)[free].astype(np.float64).mean(), gap
-    return top - gap / 2.0, gap
+    residuals, n_free = 0.0, 0
+    for row in range(n_rows):
+        free = (lower[row] < coef[row]) & (coef[row] < upper[row])
+        residuals += free * (labels[row] - product[row])
+        n_free += free
+    return residuals / n_free if n_free else top - gap / 2.0, gap
 
 
 @compiled
@@ -126,43 +151,56 @@ def _make_feasible(
     product: np.ndarray,
 ) -> None:
     """Clear the rows whose label has changed, then restore Σ c = 0 by greedy one-row steps."""
+    excess = 0.0
     for row in range(len(coef)):
         if coef[row] * labels[row] < 0:
-            _add(product, kernel[row], np.float32(-coef[row]))
+            _subtract(product, kernel[row], np.float32(coef[row]))
             coef[row] = 0.0
-    excess = coef.sum()
+        excess += coef[row]
     bound = lower if excess > 0 else upper
     sign = np.float32(-1 if excess > 0 else 1)
-    movable = np.where(coef != bound, sign * labels, np.float32(-np.inf))
+    movable, nothing = np.empty(len(coef), np.float32), np.empty(len(coef), np.float32)
+    for row in range(len(coef)):
+        movable[row], nothing[row] = sign * labels[row] if coef[row] != bound[row] else -np.inf, 0
     negligible = 1e-9 * (upper[0] - lower[0])
+    row = _shift_and_find_top(product, nothing, nothing, np.float32(0), movable, sign)
     while abs(excess) > negligible:
-        best = LEAST
-        for row in range(len(coef)):
-            best = max(best, key(movable[row] - sign * product[row], row))
-        row = best & ROW
         room = bound[row] - coef[row]
         step = room if abs(room) <= abs(excess) else -excess
         coef[row] = bound[row] if step == room else coef[row] + step
         excess += step
         movable[row] = -np.inf
-        _add(product, kernel[row], np.float32(step))
+        row = _shift_and_find_top(product, nothing, kernel[row], np.float32(-step), movable, sign)
 
 
 @compiled
-def _add(product: np.ndarray, column: np.ndarray, step: np.float32) -> None:
+def _subtract(product: np.ndarray, column: np.ndarray, step: np.float32) -> None:
     for row in range(len(product)):
-        product[row] += step * column[row]
+        product[row] -= step * column[row]
 
 
 @compiled
 def _shift_and_find_top(
-    product: np.ndarray, rise: np.ndarray, fall: np.ndarray, step: np.float32, can_rise: np.ndarray
+    product: np.ndarray,
+    rise: np.ndarray,
+    fall: np.ndarray,
+    step: np.float32,
+    targets: np.ndarray,
+    sign: np.float32,
 ) -> int:
-    """Apply a step to Kc, and find the largest residual among the rows that can rise."""
+    """Apply a step to Kc, and find the row with the largest residual: target − sign × Kc."""
+    # First the block, by the values alone, which fit twice as many to a vector. Then its row.
+    top, top_block = ordered(np.float32(-np.inf)), (np.uint64(0), np.uint64(1))
+    for start in range(0, len(product), BLOCK):
+        block, largest = block_of(fall, start), ordered(np.float32(-np.inf))
+        for row in range(*block):
+            product[row] += step * (rise[row] - fall[row])
+            largest = max(largest, ordered(targets[row] - sign * product[row]))
+        if largest >= top:
+            top, top_block = largest, block
     best = LEAST
-    for row in range(len(product)):
-        product[row] += step * (rise[row] - fall[row])
-        best = max(best, key(can_rise[row] - product[row], row))
+    for row in range(*top_block):
+        best = max(best, key(targets[row] - sign * product[row], np.int64(row)))
     return best & ROW
 
 
@@ -171,6 +209,7 @@ def _find_partner(
     product: np.ndarray,
     column: np.ndarray,
     can_fall: np.ndarray,
+    places: np.ndarray,
     top: np.float32,
     negligible: np.float32,
 ) -> tuple[int, float]:
@@ -184,10 +223,11 @@ def _find_partner(
     while mask < len(product):
         mask = 2 * mask + 1
     best = widest = np.int32(0)
-    for row in range(len(product)):
-        gap = top - (can_fall[row] - product[row])
-        gap = gap if gap > negligible else np.float32(0)
-        gain = np.float32(gap * gap / (np.float32(1.0000002) - column[row]))
-        best = max(best, np.int32((gain.view(np.int32) & ~mask) | row))
-        widest = max(widest, np.float32(gap).view(np.int32))
+    for start in range(0, len(product), BLOCK):
+        for row in range(*block_of(column, start)):
+            gap = top - (can_fall[row] - product[row])
+            gap = gap if gap > negligible else np.float32(0)
+            gain = np.float32(gap * gap / (np.float32(1.0000002) - column[row]))
+            best = max(best, np.int32((gain.view(np.int32) & ~mask) | places[row]))
+            widest = max(widest, np.float32(gap).view(np.int32))
     return int(best & mask), float(np.int32(widest).view(np.float32))
