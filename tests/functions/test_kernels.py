@@ -11,10 +11,13 @@ KERNELS = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture
-def rows():
+@pytest.fixture(params=["dense", "mostly one-hot"])
+def rows(request):
     """Over two tiles of rows, far from the origin, with duplicates."""
-    rows = np.random.default_rng(0).normal(size=(2 * TILE + 7, 4)) + 1e6
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(2 * TILE + 7, 4)) + 1e6
+    if request.param != "dense":
+        rows = np.column_stack([rows, np.eye(40)[random.integers(40, size=len(rows))] - 0.3])
     rows[-3:] = rows[:3]
     return rows
 

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagwise._support.memory import require_memory
+from bagwise.solvers.sparse_product import sparse_product
 
 TILE = 384  # rows and columns: a tile stays in the processor's cache
 # Smaller values change no sum, and would lead to subnormal numbers, which are slow.
 LEAST_EXPONENT = np.float32(-50)
+MOST_FILLED = 0.2  # the share of entries up to which skipping the zeros is faster than BLAS
 
 
 @dataclass(frozen=True)
 class RadialKernel:
-    """exp(−γ‖x − x′‖²) if `squared`, or else exp(−γ‖x − x′‖).
-
-    Each method takes several γs, which share the distances.
-    """
+    """exp(−γ‖x − x′‖²) if `squared`, or else exp(−γ‖x − x′‖)."""
 
     squared: bool
 
@@ -25,17 +24,15 @@ class RadialKernel:
         """Yield the rows' kernel matrix for each γ. Each overwrites the one before."""
         n_rows = len(rows)
         require_memory(
-            4 * n_rows**2 * min(len(gammas), 2),
+            4 * n_rows**2,
             f"A dense kernel on {n_rows:,} rows",
             "Use a low-rank form: rank=500 for LMMCM and InvCal, or CountLikelihood.",
         )
-        distances = np.empty((n_rows, n_rows), dtype=np.float32)
-        for down, across, tile in self._distances(rows):
-            distances[down, across], distances[across, down] = tile, tile.T
-        kernel = np.empty_like(distances) if len(gammas) > 1 else distances
-        for gamma in gammas:
-            for down in _slices(n_rows, max(1, TILE**2 // n_rows)):
-                _decay(distances[down], gamma, out=kernel[down])
+        kernel = np.empty((n_rows, n_rows), dtype=np.float32)
+        for gamma in gammas:  # the distances afresh: to keep them would double the memory
+            for down, across, tile in self._distances(rows):
+                _decay(tile, gamma, out=tile)
+                kernel[down, across], kernel[across, down] = tile, tile.T
             yield kernel
 
     def products(
@@ -94,16 +91,23 @@ class RadialKernel:
         symmetric = centres is None
         centres = rows if centres is None else centres
         # ‖x‖² − 2x·z + ‖z‖² as one matrix product. It cancels badly for near rows, hence the
-        # centring and float64.
-        origin = centres.mean(axis=0)
-        centres = centres - origin
-        right = np.column_stack([-2 * centres, np.ones(len(centres)), _norms(centres)])
-        right = right.astype(dtype, copy=False)
-        for down in _slices(len(rows), TILE):
+        # centring and float64. One-hot columns, however scaled, are mostly 0 about their median.
+        sample = centres[:: 1 + len(centres) // 64]
+        median = np.median(sample, axis=0)
+        sparse = np.mean(sample != median) < MOST_FILLED
+        origin, dtype = (median, np.float64) if sparse else (centres.mean(axis=0), dtype)
+        multiply = sparse_product if sparse else np.matmul
+        rights: list[tuple[slice, np.ndarray]] = []
+        for across in _slices(len(centres), TILE):
+            part = centres[across] - origin
+            right = np.vstack([-2 * part.T, np.ones(len(part)), _norms(part)])
+            rights.append((across, np.ascontiguousarray(right, dtype)))
+        for number, down in enumerate(_slices(len(rows), TILE)):
             part = rows[down] - origin
-            left = np.column_stack([part, _norms(part), np.ones(len(part))]).astype(right.dtype)
-            for across in _slices(len(centres), TILE, first=down.start if symmetric else 0):
-                tile = (left @ right[across].T).astype(np.float32, copy=False)
+            left = np.column_stack([part, _norms(part), np.ones(len(part))])
+            left = np.ascontiguousarray(left, dtype)
+            for across, right in rights[number if symmetric else 0 :]:
+                tile = multiply(left, right).astype(np.float32, copy=False)
                 if symmetric and down == across:
                     tile = np.minimum(tile, tile.T)
                     np.fill_diagonal(tile, 0)
@@ -126,8 +130,8 @@ def require_bag_kernels(n_bags: int, count: int) -> None:
     require_memory(8 * n_bags**2 * count, f"A kernel on {n_bags:,} bags", cure)
 
 
-def _slices(length: int, size: int, first: int = 0) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(first, length, size))
+def _slices(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def _norms(rows: np.ndarray) -> np.ndarray:
