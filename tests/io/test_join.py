@@ -7,7 +7,7 @@ import pytest
 
 from bagwise.io.errors import InputError, InputWarning
 from bagwise.io.names import match
-from bagwise.io.shares import Roles
+from bagwise.io.roles import Roles
 from bagwise.io.training import read_training
 
 SHARE, COUNT = Roles("bag", share="share"), Roles("bag", count="yes")
@@ -80,6 +80,7 @@ def test_fractional_counts_and_sampled_bags(join):
         ("1;0.2 2;0/0 3;1", SHARE, "for bag '2'", 5),
         ("1;0.2 2;#DIV/0! 3;1", SHARE, "for bag '2'", 5),
         ("1;0.2 2;0.4", SHARE, "for bag '3': 1 row", 6),
+        ("1;0.2 2;0.4 3;1 4;0 5;0 6;0 7;0", SHARE, "no rows: bag '4'.*Every row has", 7),
         ("1;1 2;1 3;1 Total;3", COUNT, "Total", 7),
         ("Total;170 1;0.2 2;0.5 3;1", SHARE, "having no rows: bag 'Total'", 7),
         ("1;1 2;1 3;1 1;1", COUNT, "bag '1' is listed again", 7),
@@ -100,14 +101,13 @@ def test_what_is_left_out_is_named(join, listing, roles, message, n_rows):
         ("1;0.2 2;-0.1 3;1", SHARE, "for bag '2', a share below 0"),
         ("1;20 2;101 3;10", SHARE, "for bag '2', a share above 100%"),
         ("1;20% 2;101% 3;10%", SHARE, "for bag '2', a share above 100%"),
-        ("1;1 2;<5 3;1", COUNT, "'<5' for bag '2', which is not a number"),
+        ("1;1 2;1x 3;1", COUNT, "line 3.*'1x', which is not a number"),
         ("1;1 2;50% 3;1", COUNT, "no count.*--share"),
         ("1;1 2;3 3;1", COUNT, "bag '2' has a count of 3, above its 2 rows.*--total"),
         ("1;1;4 2;6;5 3;1;1", TOTAL, "bag '2' has a count of 6, above its total of 5"),
         ("1;1;4 2;1;-5 3;1;1", TOTAL, "for bag '2', which is below 0"),
         ("1;0.2 2;0.4 3;1 2;0.5", SHARE, "line 5: bag '2' has two different.*on line 3"),
         ("2;0.2 3;0.4", SHARE, "bag '1': 4 rows of 7, which is most"),
-        ("1;0.2 2;0.4 3;1 4;0 5;0 6;0 7;0", SHARE, "Most bags .* have no rows"),
         ("1;1 2;2 3;1", LABEL, "'2' for bag '2', which is no label"),
         ("1;1 2;0,1 3;0", LABEL, "'0,1' for bag '2', which is no label"),
         ("1;1 2;-1 3;0", LABEL, "'-1' for bag '2', which is no label"),

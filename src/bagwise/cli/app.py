@@ -5,8 +5,22 @@ from typing import Annotated
 
 import typer
 
+from bagwise.cli.command import Command
 from bagwise.cli.messages import plainly
-from bagwise.cli.options import DateOrder, Decimal, Encoding, Method, Model, Rows, Scale
+from bagwise.cli.options import (
+    PEOPLE,
+    Learner,
+    Method,
+    Model,
+    Reading,
+    Rows,
+    Several,
+    Shares,
+    option,
+    with_reading,
+)
+
+FITTING = "The model"
 
 app = typer.Typer(
     add_completion=False,
@@ -43,109 +57,64 @@ def options(
     """
 
 
-@app.command(short_help="Learn a model from individuals and their groups' totals.")
+@app.command(cls=Command, short_help="Learn a model from individuals and their groups' totals.")
+@with_reading
 def fit(
     rows: Rows,
     *,
-    bag: Annotated[str, typer.Option(metavar="COL", help="The column that names a row's group.")],
-    share: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of each bag's share of positives.")
-    ] = None,
-    count: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column of each bag's count of positives.")
-    ] = None,
-    total: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="The column of each group's size, if ROWS is a sample."),
-    ] = None,
-    label: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="The column that says if any row of a bag is positive."),
-    ] = None,
     shares: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="One row for each bag, if those columns are not in ROWS."
-        ),
+        Path | None, option("FILE", "The bags' columns, if they are not in ROWS.")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="A column not to use. May be repeated.")
+    out: Annotated[Path, option("MODEL", "The model file to write.")],
+    report: Annotated[Path | None, option("FILE.html", "A page on the model.")] = None,
+    reading: Reading,
+    ignore: Annotated[Several, option("COL...", "A column not to use.", PEOPLE)] = None,
+    learner: Annotated[
+        Learner | None, option("NAME", "auto, kernel, boost; linear prints coefficients.", FITTING)
     ] = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    scale: Scale = None,
-    encoding: Encoding = None,
     method: Annotated[
-        Method | None,
-        typer.Option(help="The default is count, which gives probabilities; for --label, svr_svm."),
+        Method | None, option("NAME", "count; lmmcm, network, invcal, alter_svm, svr_svm.", FITTING)
     ] = None,
-    seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds all that is random.")
-    ] = 0,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="A page on the model's quality.")
-    ] = None,
+    seed: Annotated[int, option("N", "Of all that is random.", FITTING, min=0, max=2**32 - 1)] = 0,
 ) -> None:
     """Learn a model from individuals and their groups' shares or counts.
 
     It uses every other column of ROWS, tunes itself on held-out bags, and says how good it is.
+    An option with ... is given once for each value.
 
     \b
-    Counts in a second file, with a report:
-      bagwise fit people.csv --bag district --shares results.csv --count yes \\
-          --out model.bagwise --report report.html
-    The people are a sample of each district:
-      bagwise fit survey.xlsx --bag district --shares results.csv --count yes --total voters \\
-          --out model.bagwise
+    Counts in a second file:
+      bagwise fit people.csv --bag district --shares results.csv --count yes --out model.bagwise
     Each row has its group's share, such as 0.37 or 37%:
-      bagwise fit patients.csv --bag clinic --share recovered --ignore notes --out model.bagwise
-    You know only whether any row of a group is positive:
-      bagwise fit parts.csv --bag batch --label failed --out model.bagwise
+      bagwise fit patients.csv --bag clinic --share recovered --out model.bagwise
+    One line for each precinct, office and candidate:
+      bagwise fit voters.csv --bag county --bag precinct --shares results.csv \\
+          --count votes --where office=Mayor --outcome candidate --out model.bagwise
     """
     with plainly() as warned:
         from bagwise.cli import fit
-        from bagwise.io.reader import Conventions
-        from bagwise.io.shares import Roles
 
-        request = fit.Request(
-            rows,
-            shares,
-            Roles(bag, share, count, total, label),
-            ignore or [],
-            Conventions(decimal, date_order, encoding=encoding),
-            int(scale) if scale else None,
-            method or ("svr_svm" if label else "count"),
-            seed,
-        )
+        method = method or ("svr_svm" if reading.label else "count")
+        request = fit.Request(rows, shares, reading, ignore or [], method, learner, seed)
         fit.run(request, out, report, warned)
 
 
-@app.command()
+@app.command(cls=Command)
+@with_reading
 def predict(
     model: Model,
     rows: Rows,
     *,
-    shares: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The bags' shares or counts, in columns named as in fit."
-        ),
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL", help="A column to copy to the output. May be repeated."),
-    ] = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    scale: Scale = None,
-    encoding: Encoding = None,
-    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
+    shares: Shares = None,
+    keep: Annotated[Several, option("COL...", "A column to copy to the output.")] = None,
+    out: Annotated[Path, option("FILE.csv", "The table to write, or - to print it.")],
+    reading: Reading,
 ) -> None:
     """Write a probability for each row, in the rows' order.
 
-    With --shares it adds probability_given_share, which also uses what is known of the row's bag.
-    A model fitted with --label adds bag_score, if ROWS has the bag column.
+    With several outcomes it writes probability_NAME for each. With --shares it adds
+    probability_given_share, which also uses what is known of the row's bag. A model fitted with
+    --label adds bag_score, if ROWS has the bag column.
 
     \b
     bagwise predict model.bagwise new.csv --keep id --out probabilities.csv
@@ -153,10 +122,8 @@ def predict(
     """
     with plainly():
         from bagwise.cli import predict
-        from bagwise.io.reader import Conventions
 
-        given = Conventions(decimal, date_order, encoding=encoding)
-        predict.run(model, rows, shares, keep or [], given, int(scale) if scale else None, out)
+        predict.run(model, rows, shares, keep or [], reading, out)
 
 
 @app.command()
@@ -176,9 +143,9 @@ def show(
         summary.show(model, as_json)
 
 
-@app.command(short_help="Write two made-up files to try it on.")
+@app.command(short_help="Write made-up files to try it on.")
 def demo(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
-    """Write two made-up files to FOLDER, and print commands to try on them.
+    """Write made-up files to FOLDER, and print commands to try on them.
 
     \b
     bagwise demo demo

@@ -1,108 +1,145 @@
 """`bagwise fit`."""
 
+import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bagwise._support.files import written_whole
 from bagwise.cli import summary
 from bagwise.cli.label_quality import LabelQuality, judge_labels
-from bagwise.cli.messages import progress
+from bagwise.cli.messages import progress, say
 from bagwise.cli.methods import fitted
-from bagwise.cli.options import check_outputs
+from bagwise.cli.options import Reading, check_outputs
 from bagwise.io.model_file import write_model
 from bagwise.io.reader import Conventions
-from bagwise.io.shares import Roles
+from bagwise.io.roles import OF_SHARES_FILE, Roles, flag
 from bagwise.io.training import Training, read_training
 from bagwise.quality import Quality, estimate_quality
 
 FIGURES = (
     *("share_error", "constant_share_error", "assumption_holds", "assumption_p_value"),
     *("auc", "auc_interval", "balanced_error", "bag_auc", "bag_balanced_error"),
+    *("label_auc", "label_calibration"),
 )
+NO_ESTIMATE = "No AUC is estimated, since the model does not beat that guess."
 
 
 @dataclass(frozen=True)
 class Request:
     rows: Path
     shares: Path | None
-    roles: Roles
+    reading: Reading
     ignored: Sequence[str]
-    given: Conventions
-    scale: int | None
     method: str
+    learner: str | None
     seed: int
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(**self.reading.given(Roles))
 
 
 def run(request: Request, out: Path, report: Path | None, warned: Sequence[str]) -> None:
     _check(request)
     check_outputs({"--out": out, "--report": report}, request.rows, request.shares)
+    reading = request.reading
     with progress("Reading"):
         data = read_training(
             request.rows,
             request.shares,
             request.roles,
             request.ignored,
-            request.given,
-            request.scale,
+            Conventions(**reading.given(Conventions)),
+            reading.share_scale,
+            categories=reading.category or (),
+            numbers=reading.number or (),
         )
     pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
-        model = fitted(request.method, data, request.seed)
-        quality = _judge(model, request, data)
+        model = fitted(request.method, request.learner, data, request.seed)
+        quality = judge_labels(model, data) if request.roles.label else _judge(model, data)
     record = _record(request, data, quality)
+    write_model(out, model, record)
     described = summary.describe(model, record)
-    with ExitStack() as outputs:  # the report replaces the old one only once the model has
-        if report:
-            from bagwise.cli.report import page
+    if report:
+        from bagwise.cli.report import page
 
-            with progress("Drawing the report"):
-                html = page(model, data.frame, described, quality, warned)
-            outputs.enter_context(written_whole(report.resolve())).write_text(html, "utf-8")
-        write_model(out.resolve(), model, record)
-    print(summary.as_text(described))
-    print(f"\nWrote {out}" + (f" and {report}." if report else "."))
-
-
-def _judge(model: Any, request: Request, data: Training) -> Quality | LabelQuality:
-    if request.roles.label:
-        return judge_labels(model, data)
-    return estimate_quality(model, data.frame, data.shares, bags=data.bags, totals=data.totals)
+        with progress("Drawing the report"):
+            html = page(model, data.frame, described, quality, warned, data.observed.weights)
+        with written_whole(report) as draft:
+            draft.write_text(html, "utf-8")
+    wrote = f"Wrote {out}" + (f" and {report}." if report else ".")
+    say(f"{summary.as_text(described)}\n\n{wrote}", out, report)
 
 
 def _check(request: Request) -> None:
-    roles = request.roles
-    if [roles.share, roles.count, roles.label].count(None) != 2:
-        raise ValueError(
-            "Say what is known of each bag with one of --share COL, --count COL and --label COL."
-        )
-    if bool(roles.label) != (request.method == "svr_svm"):
+    roles, method = request.roles, request.method
+    roles.check()
+    if bool(roles.label) != (method == "svr_svm"):
         needed = "--share or --count" if roles.label else "--label"
-        raise ValueError(f"--method {request.method} needs {needed}. Leave --method out.")
-    if roles.label and roles.total:
-        raise ValueError("--total does not go with --label. Leave it out.")
-    if request.scale and roles.share is None:
+        raise ValueError(f"--method {method} needs {needed}. Leave --method out.")
+    if request.reading.scale and not roles.share:
         raise ValueError("--scale is the scale of --share. Leave it out.")
+    for role in OF_SHARES_FILE:
+        if roles.of(role) and not request.shares:
+            raise ValueError(f"{flag(role)} is about the shares file. Name it with --shares FILE.")
+    only_count = {
+        "several outcomes": roles.has_several_outcomes,
+        "--learner": request.learner,
+        **{flag(role): roles.of(role) for role in ("weight", "known")},
+    }
+    for name, is_given in only_count.items():
+        if is_given and method != "count":
+            raise ValueError(f"Only --method count takes {name}, and {method} does not.")
+
+
+def _judge(model: Any, data: Training) -> Quality:
+    quality = estimate_quality(model, data.frame, **data.arguments)
+    if not _is_worse_than_constant(quality):
+        return quality
+    warnings.warn(
+        f"The model misses held-out bags by {100 * quality.share_error:.2f} points, which is more "
+        f"than one guess for all bags does ({100 * quality.constant_share_error:.2f}). These bags "
+        "do not show that it has learnt anything. More bags, other columns or --known may help.",
+        stacklevel=2,
+    )
+    return replace(quality, auc=None, auc_interval=None, balanced_error=None, roc=None)
+
+
+def _is_worse_than_constant(quality: Quality | LabelQuality) -> bool:
+    return isinstance(quality, Quality) and quality.share_error > quality.constant_share_error
 
 
 def _record(request: Request, data: Training, quality: Quality | LabelQuality) -> dict[str, Any]:
     """What the model file keeps of the fit, beside the estimator."""
     numbers = data.frame.select_dtypes("number").dropna(axis="columns", how="all")
+    bags, text = data.observed, str(quality)
+    is_worse = _is_worse_than_constant(quality)
+    if is_worse and getattr(quality, "label_auc", None) is None:
+        text = f"{text.splitlines()[0]}\n{NO_ESTIMATE}"
+    shares = bags.shares if bags.upper is None else (bags.shares + bags.upper) / 2
+    shares = shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+    means = np.average(shares, axis=0, weights=bags.people).tolist()
     return {
         "bagwise_version": version("bagwise"),
         "seed": request.seed,
         "rows": len(data.frame),
         "rows_left_out": data.rows_left_out,
+        "people": None if bags.weights is None else float(bags.people.sum()),
+        "known": int(bags.known.any(axis=1).sum()),
         "bags": data.n_bags,
+        "bounded": 0 if bags.upper is None else int((bags.upper > bags.shares).sum()),
         "sampled": data.totals is not None,
-        "mean_share": float(data.shares.mean()),
-        "roles": {role: name for role, name in asdict(request.roles).items() if name is not None},
+        "mean_share": None if data.outcomes else means[1],
+        "outcomes": dict(zip(data.outcomes, means, strict=False)),
+        "roles": request.roles.as_record(),
         "scale": data.scale,
         "conventions": asdict(data.conventions),
         "left_out": data.columns_left_out,
@@ -110,11 +147,12 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
         "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
         "quality": {
             **{name: _plain(getattr(quality, name)) for name in FIGURES if hasattr(quality, name)},
-            "text": str(quality),
+            "worse_than_constant": is_worse,
+            "text": text,
         },
     }
 
 
 def _plain(value: Any) -> Any:
-    value = value.item() if hasattr(value, "item") else value
+    value = value.tolist() if hasattr(value, "tolist") else value
     return None if isinstance(value, float) and not isfinite(value) else value

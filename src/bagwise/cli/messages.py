@@ -7,15 +7,23 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, NoReturn
 
+from bagwise._support.files import is_standard_output
 from bagwise._support.progress import reporting
 
 BAD_INPUT = 2
 
 
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+def say(text: str, *outputs: Path | None) -> None:
+    """Print, but not into an output."""
+    is_taken = any(path and is_standard_output(path) for path in outputs)
+    print(text, file=sys.stderr if is_taken else sys.stdout, flush=True)
+
+
+def warn(message: str, heading: str = "Warning") -> None:
+    print(f"{heading}: {message}", file=sys.stderr)
 
 
 def fail(message: str) -> NoReturn:
@@ -29,9 +37,10 @@ def plainly() -> Iterator[list[str]]:
     seen: list[str] = []
 
     def show(message: Warning | str, category: type[Warning], *_: Any) -> None:
-        if issubclass(category, UserWarning) and str(message) not in seen:
+        is_told = category.__name__ == "NewCategoryWarning"  # by the reader, with its line
+        if issubclass(category, UserWarning) and not is_told and str(message) not in seen:
             seen.append(str(message))
-            warn(str(message))
+            warn(str(message), getattr(category, "heading", "Warning"))
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -44,8 +53,11 @@ def plainly() -> Iterator[list[str]]:
             raise
         except OSError as error:
             fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
-        except (ValueError, MemoryError) as error:
-            fail(str(error) or "The memory ran out. Use fewer rows or columns.")
+        except MemoryError as error:  # a subclass has an allocator's words
+            ours = str(error) if type(error) is MemoryError else ""
+            fail(ours or "The memory ran out. Use fewer rows or columns.")
+        except ValueError as error:
+            fail(str(error))
 
 
 @contextmanager

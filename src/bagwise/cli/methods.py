@@ -28,10 +28,16 @@ MOST_DENSE_ROWS = 5_000  # beyond these, the low-rank form is much the faster
 MOST_ROWS = 20_000  # for a method with no low-rank form
 
 
-def fitted(method: str, data: Training, seed: int) -> Any:
+def fitted(method: str, learner: str | None, data: Training, seed: int) -> Any:
     estimator = getattr(bagwise, ESTIMATORS[method])(random_state=seed, scaling="rank")
     if method == "count":
-        return estimator.fit(data.frame, data.shares, bags=data.bags, totals=data.totals)
+        if learner == "linear":  # so that its coefficients are in the columns' own units
+            estimator.set_params(scaling="standard")
+        return estimator.set_params(learner=learner or "auto").fit(data.frame, **data.arguments)
+    if data.arguments["y_upper"] is not None:
+        raise ValueError(
+            f"Some values are bounds, which --method {method} cannot use. Leave it out."
+        )
     _suit_to_size(estimator, method, len(data.frame))
     folds = min(FOLDS, data.n_bags // 2)
     splitter: Any = bagwise.BagKFold

@@ -1,52 +1,43 @@
 """`bagwise predict`, a piece of the file at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from bagwise.bags import Observations
-from bagwise.cli.messages import progress
-from bagwise.cli.options import check_outputs
-from bagwise.cli.summary import estimator_of
-from bagwise.io.cells import Cells
+from bagwise.cli.messages import progress, say
+from bagwise.cli.options import Reading, check_outputs, check_table_names
+from bagwise.cli.people import Applied
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
-from bagwise.io.features import ModelInput
-from bagwise.io.formats import open_table
-from bagwise.io.model_file import read_model
-from bagwise.io.reader import Conventions, Reader
-from bagwise.io.shares import Roles, look_up, warn_of_gaps
-from bagwise.io.table import Piece
+from bagwise.io.keys import Keys
+from bagwise.io.names import column_key
+from bagwise.io.reader import Reader
+from bagwise.io.table import Piece, Table
 from bagwise.io.writer import Columns, write_table
+from bagwise.methods.count_likelihood import spread_of
 from bagwise.methods.multiple_instance import pooled
-from bagwise.objectives.counts import Counts
+from bagwise.objectives.counts import Counts, as_contrasts, probabilities
 
-NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip", ".json")
 NUMBERS_AT_ONCE = 2**22  # of encoded features
 
 
 def run(
-    model_path: Path,
-    rows: Path,
-    shares: Path | None,
-    keep: Sequence[str],
-    given: Conventions,
-    scale: int | None,
-    out: Path,
+    model: Path, rows: Path, shares: Path | None, keep: Sequence[str], reading: Reading, out: Path
 ) -> None:
-    check_outputs({"--out": out}, model_path, rows, shares)
-    if out.suffix.lower() in NOT_WRITTEN:
-        raise ValueError(f"--out {out}: predictions are written as .csv or .tsv. Name it so.")
-    model, record = read_model(model_path)
-    scorer = _Scorer(model, model_path, record, rows, keep, given)
-    table, has_proba = scorer.table, hasattr(model, "predict_proba")
+    check_outputs({"--out": out}, model, rows, shares)
+    check_table_names({"--out": out})
+    applied = Applied(model, rows, reading, keep)
+    table, outcomes, bag = applied.table, applied.outcomes, applied.roles.bag
+    listing = applied.listing(shares, "--shares") if shares else None
+    has_proba = hasattr(applied.model, "predict_proba")
+    pools = (
+        hasattr(applied.model, "predict_bags") and bool(bag) and None not in map(table.find, bag)
+    )
     kept = list(dict.fromkeys(table.require(name, "which --keep names") for name in keep))
-    own = ["probability" if has_proba else "score"] + ["probability_given_share"] * bool(shares)
-    bag = record.get("roles", {}).get("bag") if hasattr(model, "predict_bags") else None
-    pools = bag is not None and table.find(bag) is not None
-    own += ["bag_score"] * pools
+    stems = ["probability" if has_proba else "score"] + ["probability_given_share"] * bool(shares)
+    ends = [f"_{name}" for name in outcomes] or [""]
+    own = [stem + end for stem in stems for end in ends] + ["bag_score"] * pools
     names = [table.names[column] for column in kept]
     if clashes := sorted(set(names) & set(own)):
         raise InputError(f"--keep {quoted(clashes[0])} has the name of a result. Rename it.")
@@ -57,112 +48,77 @@ def run(
         for piece, (scores, *more) in pieces:
             n_rows += len(piece)
             typed = [piece.columns[column].to_pylist() for column in kept]
-            yield [*typed, expit(scores) if has_proba else scores, *more]
+            values = [probabilities(scores) if has_proba else scores[:, None], *more]
+            yield [*typed, *(column for part in values for column in part.T[-len(ends) :])]
 
     with progress("Predicting"):
-        if shares:
-            if not has_proba or "roles" not in record:
-                raise InputError(
-                    f"--shares needs a model from `bagwise fit --method count`, and {model_path} "
-                    "is not one. Leave the option out."
-                )
-            pieces = scorer.along(_given_shares(scorer, shares, record, scale))
-        elif bag and pools:
-            pieces = scorer.along(_bag_scores(scorer, bag))
+        if listing:
+            pieces = _along(table, _given_shares(applied, listing))
+        elif pools:
+            pieces = _along(table, _bag_scores(applied))
         else:
-            pieces = ((piece, [scores]) for piece, scores in scorer.pieces())
-        write_table(out.resolve(), names + own, results(pieces))
-    print(f"Wrote {counted(n_rows, 'row')} to {out}.")
+            pieces = ((piece, [scores]) for piece, scores in _scored(applied))
+        write_table(out, names + own, results(pieces))
+    say(f"Wrote {counted(n_rows, 'row')} to {out}.", out)
 
 
-class _Scorer:
-    """A model, and the file of rows that it scores."""
-
-    def __init__(
-        self,
-        model: Any,
-        model_path: Path,
-        record: Mapping[str, Any],
-        rows: Path,
-        keep: Sequence[str],
-        given: Conventions,
-    ) -> None:
-        encoder = estimator_of(model).encoder_
-        if encoder is None:
-            raise InputError(
-                f"{model_path} was fitted on an array, so it has no column names to match. "
-                "Fit it on a DataFrame, or use bagwise.load in Python."
-            )
-        self.model, self.step = model, max(1, NUMBERS_AT_ONCE // len(encoder.features))
-        self.table = open_table(
-            rows, [*(column.name for column in encoder.columns), *keep], given.encoding
-        )
-        self.reader = Reader(self.table, given, Conventions(**record.get("conventions", {})))
-        self.input = ModelInput(self.reader, encoder.columns, record.get("ranges", {}))
-
-    def pieces(self) -> Iterator[tuple[Piece, np.ndarray]]:
-        for piece in self.table.pieces():
-            frame = self.input.frame(piece)
-            parts = (frame.iloc[at : at + self.step] for at in range(0, len(frame), self.step))
-            yield piece, np.concatenate([self.model.decision_function(part) for part in parts])
-        self.input.warn_of_surprises()
-
-    def by_bag(self, bag: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
-        """All the rows' scores and bag numbers, and the bags' ids."""
-        column = self.table.require(bag, "which names the bags")
-        numbers: dict[str, int] = {}
-        scores, index = [], []
-        for piece, piece_scores in self.pieces():
-            cells = Cells.of(self.table, piece, column)
-            own = [numbers.setdefault(name, len(numbers)) for name in cells.texts.to_pylist()]
-            scores.append(piece_scores)
-            index.append(np.array(own)[cells.codes])
-        return np.concatenate(scores), np.concatenate(index), list(numbers)
-
-    def along(self, columns: Sequence[np.ndarray]) -> Iterator[tuple[Piece, list[np.ndarray]]]:
-        """Read the file again, beside results that took all of it to find."""
-        start = 0
-        for piece in self.table.pieces():
-            yield piece, [column[start : start + len(piece)] for column in columns]
-            start += len(piece)
+def _scored(applied: Applied) -> Iterator[tuple[Piece, np.ndarray]]:
+    step = max(1, NUMBERS_AT_ONCE // max(1, applied.estimator.encoder_.width))
+    for piece, frame in applied.frames():
+        parts = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
+        yield piece, np.concatenate([applied.model.decision_function(part) for part in parts])
 
 
-def _given_shares(
-    scorer: _Scorer, path: Path, record: Mapping[str, Any], scale: int | None
-) -> list[np.ndarray]:
-    """Each row's score, and its probability given its bag's share."""
-    roles = Roles(**record["roles"])
-    listing = open_table(path, roles.names, scorer.reader.given.encoding)
-    roles.places(listing, "Use the names that the model was fitted with.")
-    scores, index, ids = scorer.by_bag(roles.bag)
-    sizes = np.bincount(index)
-    reader = Reader(listing, scorer.reader.given, scorer.reader.usual)
-    known = look_up(ids, sizes, reader, listing.whole(), roles, scale)
-    warn_of_gaps(ids, sizes, known, listing, "They get no probability_given_share.")
-    if known.scale == 1 and record["scale"] == 100 and not scale:
-        raise InputError(
-            f"No share in {path} is above 1, but the model was fitted on shares out of 100. "
-            "Say which these are: --scale 100 or --scale 1."
-        )
-    if known.scale == 100 and not scale:
-        warn(f"The shares in {path} are read on a scale of 0 to 100.")
-    sampled = known.totals >= sizes + 1
+def _all_scored(applied: Applied, names: Collection[str]) -> tuple[np.ndarray, Table]:
+    """Every row's score, and a table in memory of only the columns with these names."""
+    table, keys = applied.table, set(map(column_key, names))
+    places = [at for at, name in enumerate(table.names) if name and column_key(name) in keys]
+    scores, pieces = [], []
+    for piece, own in _scored(applied):
+        scores.append(own)
+        pieces.append(Piece([piece.columns[at] for at in places], piece.lines))
+    return np.concatenate(scores), replace(
+        table,
+        names=[table.names[at] for at in places],
+        read=lambda: iter(pieces),
+        typed={new for new, old in enumerate(places) if old in table.typed},
+    )
+
+
+def _along(table: Table, columns: Sequence[np.ndarray]) -> Iterator[tuple[Piece, list[np.ndarray]]]:
+    """Read the file again, beside results that took all of it to find."""
+    start = 0
+    for piece in table.pieces():
+        yield piece, [column[start : start + len(piece)] for column in columns]
+        start += len(piece)
+
+
+def _given_shares(applied: Applied, listing: Table) -> list[np.ndarray]:
+    """Each row's score, and its probabilities given what is known of its bag."""
+    roles, is_own = applied.roles, listing.title == applied.table.title
+    scores, table = _all_scored(applied, [*roles.row_names, *(() if is_own else listing.names)])
+    reader = Reader(table, applied.reader.given, applied.reader.usual)
+    joined = applied.joined(reader, table.whole(), listing)
+    joined.warn_of_gaps("They get no probability_given_share.")
+    sampled = (joined.known.totals >= joined.people + 1) & ~joined.known.lacking
     if sampled.any():
-        names = listed([ids[bag] for bag in np.flatnonzero(sampled)])
+        names = joined.keys.listed(sampled)
         warn(f"Bag {names}: the rows are fewer than the total, so no probability_given_share.")
-    whole = (~np.isnan(known.shares) & ~sampled)[index]
-    given = np.full(len(scores), np.nan)
+    whole = joined.kept & ~sampled[joined.keys.codes]
+    given = np.full((len(scores), len(applied.estimator.classes_)), np.nan)
     if whole.any():
-        bags = Observations.from_rows(known.shares[index[whole]], index[whole])
-        given[whole] = Counts(bags).posteriors(scores[whole])[:, 1]
+        counts = Counts(replace(joined.observations(whole), totals=None))
+        given[whole] = counts.posteriors(as_contrasts(scores[whole]), spread_of(applied.estimator))
     return [scores, given]
 
 
-def _bag_scores(scorer: _Scorer, bag: str) -> list[np.ndarray]:
+def _bag_scores(applied: Applied) -> list[np.ndarray]:
     """Each row's score, and that of its bag."""
-    scores, index, ids = scorer.by_bag(bag)
-    by_bag = pooled(estimator_of(scorer.model), scores, index)
-    if "" in ids:
-        by_bag[ids.index("")] = np.nan
-        warn(f"{scorer.table.title}: rows with no {quoted(bag)} get no bag_score.")
-    return [scores, by_bag[index]]
+    bag = applied.roles.bag
+    scores, table = _all_scored(applied, bag)
+    keys = Keys.of(table, table.whole(), [table.require(name, "") for name in bag])
+    by_bag = pooled(applied.estimator, scores, keys.codes)
+    if keys.blank.any():
+        by_bag[keys.blank] = np.nan
+        warn(f"{table.title}: rows with no {listed(bag)} get no bag_score.")
+    return [scores, by_bag[keys.codes, None]]

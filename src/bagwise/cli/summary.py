@@ -2,16 +2,19 @@
 
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from bagwise._support.by_key import grouped
 from bagwise.cli.methods import ESTIMATORS
 from bagwise.features.columns import Column
 from bagwise.io.errors import counted
 from bagwise.io.model_file import read_model
 
 WIDTH = 100
+MOST_COEFFICIENTS = 200  # that are printed
+UNRECORDED: dict[str, Any] = {"outcomes": {}, "people": None, "known": 0, "bounded": 0}
 
 
 def show(path: Path, as_json: bool) -> None:
@@ -33,7 +36,9 @@ def describe(model: Any, record: Mapping[str, Any]) -> dict[str, Any]:
         "method": next((method for method, of in ESTIMATORS.items() if of == name), name),
         "settings": {key: _scalar(value) for key, value in settings.items()},
         "tuned": list(model.best_params_) if hasattr(model, "cv_results_") else [],
+        **UNRECORDED,
         **own,
+        "coefficients": _coefficients(estimator, record),
         "columns": [_column(column, record) for column in encoder.columns] if encoder else [],
         "left_out": {**record.get("left_out", {}), **(encoder.left_out if encoder else {})},
     }
@@ -49,6 +54,14 @@ def _column(column: Column, record: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _coefficients(estimator: Any, record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if not hasattr(estimator, "coef_errors_") or estimator.scaling == "rank":
+        return []
+    table = estimator.coefficients_
+    is_single = len(estimator.classes_) == 2 and not record.get("outcomes")
+    return table.assign(outcome=None if is_single else table["outcome"].map(str)).to_dict("records")
+
+
 def _scalar(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") else value
     return value if isinstance(value, bool | int | float | str | None) else repr(value)
@@ -58,9 +71,11 @@ def as_text(described: Mapping[str, Any]) -> str:
     columns = {column["name"]: column_text(column) for column in described["columns"]}
     parts = [
         _wrapped(data_text(described)),
+        _aligned("Outcomes", {name: f"{s:6.1%}" for name, s in described["outcomes"].items()}),
         _aligned("Columns", columns),
         _aligned("Left out", described["left_out"]),
         _wrapped(method_text(described)),
+        *_coefficient_texts(described["coefficients"]),
         _wrapped(described.get("quality", {}).get("text", "")),
     ]
     return "\n\n".join(filter(None, parts))
@@ -71,12 +86,18 @@ def data_text(described: Mapping[str, Any]) -> str:
         return "Saved from Python, with no record of its data."
     has_labels = "label" in described["roles"]
     text = f"Read {counted(described['rows'], 'row')} in {counted(described['bags'], 'bag')}"
+    if described["people"]:
+        text += f", which stand for {described['people']:,.0f} people"
     if described["rows_left_out"]:
         text += f", and left out {counted(described['rows_left_out'], 'row')} with no "
         text += "label" if has_labels else "share"
     if has_labels:
         return f"{text}. Positive bags hold {described['mean_share']:.1%} of the rows."
-    text += f". The mean share is {described['mean_share']:.1%}."
+    text += "." if described["outcomes"] else f". The mean share is {described['mean_share']:.1%}."
+    if described["bounded"]:
+        text += f" In {counted(described['bounded'], 'bag')} it is known only within bounds."
+    if described["known"]:
+        text += f" The outcome is known for {counted(described['known'], 'row')}."
     if described["scale"]:
         text += f" Shares were read on a scale of 0 to {described['scale']}."
     return text + " The rows are a sample of their groups." * described["sampled"]
@@ -94,10 +115,27 @@ def column_text(column: Mapping[str, Any]) -> str:
 def method_text(described: Mapping[str, Any]) -> str:
     settings = described["settings"]
     text = f"Method: {described['method']}"
+    if described["method"] == "count" and settings["learner"] in ("linear", "boost"):
+        text += f", with the learner {settings['learner']}"
     if described["method"] != "count" and settings.get("rank"):
         text += f", in its low-rank form (rank {settings['rank']})"
     tuned = ", ".join(f"{name} {_short(settings[name])}" for name in described["tuned"])
     return f"{text}, tuned to {tuned}." if tuned else f"{text}, not tuned."
+
+
+def _coefficient_texts(coefficients: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    by_outcome = grouped(coefficients, lambda row: row["outcome"])
+    for outcome, rows in by_outcome.items():
+        of = "" if outcome is None else f" of {outcome!r}"
+        against = " against the mean of all outcomes" * (len(by_outcome) > 1)
+        entries = {
+            row["feature"]: f"{row['coefficient']:+10.4g}  ({row['standard_error']:.2g})"
+            for row in rows[:MOST_COEFFICIENTS]
+        }
+        if rows[MOST_COEFFICIENTS:]:
+            entries["..."] = f"`bagwise show MODEL --json` has all {len(rows):,}"
+        title = f"Coefficients, as log-odds{of}{against} per unit (standard error)"
+        yield _aligned(title, entries)
 
 
 def _short(value: Any) -> str:

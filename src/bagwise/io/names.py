@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Context, Decimal
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ _INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,60}(\.[0-9]{0,60})?(e[+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '][0-9]{3})+")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?$")
+_CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)")  # the summary level before a GEOID
 _EXACT = Context(prec=120)
 
 
@@ -40,15 +43,46 @@ def _ungrouped_key(text: str) -> str:
     return re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else value_key(text)
 
 
+def word_key(text: str) -> str:
+    """Spellings of a word have one key. Codes such as a and A, or 1.1 and 1.10, have their own."""
+    key = value_key(text)
+    return key if sum(map(str.isalpha, key)) > 1 else text
+
+
+def _geoid_key(text: str) -> str:
+    return value_key(_CENSUS.sub("", text))
+
+
 def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """The place of each distinct text among the known ones, or −1.
 
     Another spelling counts only where it is the only one on both sides, so that no two distinct
     values are ever merged.
     """
+    return _match(texts, known, (_ungrouped_key, value_key))
+
+
+def match_ids(ids: Sequence[tuple[str, ...]], known: Sequence[tuple[str, ...]]) -> np.ndarray:
+    """The same for bags' ids, which have a part for each column of the key."""
+    return _match(ids, known, [_by_part(key) for key in (_ungrouped_key, value_key, _geoid_key)])
+
+
+def lookalikes(ids: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The first set of distinct ids that may be spellings of one, if there is one."""
+    return next((same for same in grouped(ids, _by_part(value_key)).values() if len(same) > 1), [])
+
+
+def _by_part(key: Callable[[str], str]) -> Callable[[tuple[str, ...]], Hashable]:
+    remembered = cache(key)
+    return lambda parts: tuple(map(remembered, parts))
+
+
+def _match(
+    texts: Sequence[Any], known: Sequence[Any], keys: Sequence[Callable[[Any], Hashable]]
+) -> np.ndarray:
     exact = {text: place for place, text in enumerate(known)}
     places = np.array([exact.get(text, -1) for text in texts], dtype=np.intp)
-    for key in (_ungrouped_key, value_key):
+    for key in keys:
         if (places >= 0).all():
             break
         theirs, taken = grouped(known, key), set(places.tolist())
@@ -57,8 +91,3 @@ def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
             if len(ours) == len(others) == 1 and places[ours[0]] < 0:
                 places[ours[0]] = -1 if exact[others[0]] in taken else exact[others[0]]
     return places
-
-
-def lookalikes(texts: Sequence[str]) -> list[str]:
-    """The first set of distinct texts that may be spellings of one value, if there is one."""
-    return next((alike for alike in grouped(texts, value_key).values() if len(alike) > 1), [])

@@ -1,0 +1,37 @@
+"""A command whose help is in groups, and which tells of an option that was given twice."""
+
+from collections import Counter
+from typing import Any
+
+from typer.core import TyperCommand
+
+from bagwise._support.by_key import grouped
+from bagwise.cli.messages import warn
+from bagwise.cli.options import READING
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(order).items():
+            if times > 1 and not option.multiple and isinstance(last := values[option.name], str):
+                name = option.opts[0]
+                warn(f"{name} takes one value, but is given {times} times. {last!r} is used.")
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """A command that takes a model only lists the options that the model has settled."""
+        options: list[Any] = self.get_params(ctx)
+        has_model = any(option.name == "model" for option in options)
+        again = [option for option in options if has_model and option.name in READING]
+        for title, group in grouped((o for o in options if o not in again), _title).items():
+            if records := list(filter(None, (option.get_help_record(ctx) for option in group))):
+                with formatter.section(title):
+                    formatter.write_dl(records)
+        if again:
+            with formatter.section("Taken from the model, unless given again (see fit --help)"):
+                formatter.write_text(", ".join(option.opts[0] for option in again))
+
+
+def _title(option: Any) -> str:
+    return getattr(option, "rich_help_panel", None) or f"{option.param_type_name.title()}s"

@@ -1,0 +1,103 @@
+"""What the columns of the rows and of the shares file stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from shlex import quote
+from typing import Any
+
+from bagwise.io.errors import InputError, quoted
+
+OF_SHARES_FILE = ("shares_bag", "outcome", "where", "sum_over")
+VALUES = ("share", "count", "label")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each field is also an option. One text may stand for a tuple of one."""
+
+    bag: tuple[str, ...] = ()
+    share: tuple[str, ...] = ()
+    count: tuple[str, ...] = ()
+    total: str | None = None
+    label: str | None = None
+    shares_bag: tuple[str, ...] = ()
+    outcome: str | None = None
+    where: tuple[str, ...] = ()
+    sum_over: tuple[str, ...] = ()
+    suppressed: str | None = None
+    weight: str | None = None
+    known: str | None = None
+
+    def __post_init__(self) -> None:
+        for role in fields(self):
+            value = getattr(self, role.name)
+            names = tuple(dict.fromkeys(filter(None, _as_tuple(value))))
+            object.__setattr__(self, role.name, names if role.default == () else value or None)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The columns of what is known of each bag."""
+        return (*self.share, *self.count, *_as_tuple(self.label))
+
+    @property
+    def has_several_outcomes(self) -> bool:
+        return len(self.values) > 1 or bool(self.outcome)
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, _, value in (text.partition("=") for text in self.where)]
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that the shares file has."""
+        long = [self.outcome, *self.sum_over, *(name for name, _ in self.conditions)]
+        return list(filter(None, [*(self.shares_bag or self.bag), *self.values, self.total, *long]))
+
+    @property
+    def row_names(self) -> list[str]:
+        """The columns that the rows have."""
+        return list(filter(None, [*self.bag, self.weight, self.known]))
+
+    def of(self, role: str) -> tuple[str, ...]:
+        return _as_tuple(getattr(self, role))
+
+    def as_record(self) -> dict[str, Any]:
+        given = {role: names for role in vars(self) if (names := self.of(role))}
+        return {role: list(names) if names[1:] else names[0] for role, names in given.items()}
+
+    def updated(self, given: Mapping[str, Any]) -> "Roles":
+        """With the options that were given again in place of these. An empty text drops one."""
+        kept = vars(self)
+        if any(role in given for role in VALUES):
+            kept = {role: names for role, names in kept.items() if role not in VALUES}
+        return Roles(**{**kept, **given})
+
+    def check(self) -> None:
+        if not self.bag:
+            raise InputError("Name the column of each row's group with --bag COL.")
+        if sum(bool(self.of(role)) for role in VALUES) != 1:
+            raise InputError(
+                "Say what is known of each bag with one of --share COL, --count COL and "
+                "--label COL."
+            )
+        for role in ("total", "outcome", "sum_over", "suppressed", "weight", "known"):
+            if self.label and self.of(role):
+                raise InputError(f"{flag(role)} does not go with --label. Leave it out.")
+        if self.shares_bag and len(self.shares_bag) != len(self.bag):
+            raise InputError("Give --shares-bag once for each --bag, in the same order.")
+        if self.outcome and len(self.values) > 1:
+            raise InputError("With --outcome the outcomes are lines, so name one column of values.")
+        for text in self.where:
+            if "=" not in text:
+                raise InputError(f"--where {quoted(text)} has no value. Write --where COL=VALUE.")
+
+
+def flag(role: str, *values: str) -> str:
+    """An option as it is typed, once for each value."""
+    name = f"--{role.replace('_', '-')}"
+    shown = (quote(value) if value.isprintable() else quoted(value) for value in values)
+    return " ".join(f"{name} {value}" for value in shown) or name
+
+
+def _as_tuple(value: Any) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value or ())
