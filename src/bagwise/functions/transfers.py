@@ -10,15 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-DEVIATION = 0.7  # of the normal prior on a group's logits, about those of all groups
+DEVIATION = 0.9  # of the normal prior on a group's logits, about those of all groups
 FREEDOM = 4  # of a unit's Student tails
 SURROUNDINGS = 0.25  # the most by which neighbours' leanings add to the difference between groups
 CONFOUNDING = 1.0  # and their effect is at most this many times what is left unexplained
 CHANCE = 3.0  # times the multinomial variance: so much of a unit's make-up is no surroundings
 STEPS, SETTLING_STEPS, TOLERANCE = 30, 3, 1e-3
-EM_STEPS = 12
+EM_STEPS = 6
+MOST_REVERSED = 0.4  # the weight of the fit with groups and outcomes swapped
 MAX_SWEEPS = 2000
-DOUBT_LEFT = 0.6  # of the regression's variance, once the margins are heeded
+DOUBT_LEFT = 0.52  # of the regression's variance, once the margins are heeded
 LOCAL = 0.1  # the deviation of a rate, over √(p(1 − p)), that no number of units removes
 
 
@@ -30,17 +31,30 @@ class Transfers:
 
 
 def fit_transfers(groups: np.ndarray, outcomes: np.ndarray) -> Transfers:
-    """No unit, group or outcome is empty, and each unit's two sums are equal."""
+    """No unit, group or outcome is empty, and each unit's two sums are equal.
+
+    Explaining the groups by the outcomes gives a second estimate, which errs in other ways. The
+    first is shrunk toward it as by James and Stein: only as far as its own doubt explains the gap.
+    """
+    cells, rates, doubt, correlation = _one_way(groups, outcomes)
+    gaps, people = _one_way(outcomes, groups)[0].swapaxes(1, 2) - cells, groups.sum(axis=0)
+    squares = (np.square(gaps.sum(axis=0)).sum(axis=1) / people).sum()
+    cells += gaps * min(MOST_REVERSED, people @ doubt.sum(axis=1) / (squares + 1e-12))
+    lasting = LOCAL**2 * rates * (1 - rates).clip(0)
+    return Transfers(cells, DOUBT_LEFT * doubt + lasting, correlation)
+
+
+def _one_way(
+    groups: np.ndarray, outcomes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Each unit's table; and the rates, their variances and ρ."""
     rates, doubt, correlation = _regress(groups, outcomes)
     factors = np.ones(outcomes.shape)
     for _ in range(EM_STEPS):  # these heed what a unit's margins rule out
         scales, factors = _rake(rates, groups, outcomes, factors, 10)
         rates = (rates * (scales.T @ factors) / groups.sum(axis=0)[:, None]).clip(1e-9)
     scales, factors = _rake(rates, groups, outcomes, factors, MAX_SWEEPS)
-    cells = scales[:, :, None] * rates * factors[:, None]
-    return Transfers(
-        cells, DOUBT_LEFT * doubt + LOCAL**2 * rates * (1 - rates).clip(0), correlation
-    )
+    return scales[:, :, None] * rates * factors[:, None], rates, doubt, correlation
 
 
 def _regress(groups: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
