@@ -13,27 +13,16 @@ from bagwise.functions.ridge import Ridge
 from bagwise.objectives.counts import Counts, Spread
 
 PENALTIES = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
-# Few bags say little about α, so it has a log-normal prior: this median, and a factor of this.
-PRIOR_MEDIAN, PRIOR_FACTOR = 0.3, 2.5
-POWERS = (0.4, 0.7, 1.0, 1.5)  # of the kernel's spectrum
+# Few bags say little about α, so its logarithm has Student's prior. Its long tails let many bags
+# go far from the median.
+PRIOR_MEDIAN, PRIOR_FACTOR, FREEDOM = 0.3, 2.5, 4
+POWERS = (0.4, 0.7, 1.0, 1.5, 2.2)  # of the kernel's spectrum
 CODE_VARIANCES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 CODE_MEDIAN = 1.0
-POWER_DEVIATION = 0.3  # of a normal prior on its logarithm
+POWER_DEVIATION = 0.3  # of its logarithm's prior
 AGAINST_EFFECTS = 2.0  # nats, by which held-out bags must favour a fit with effects
-DEVIATIONS = (
-    0.0,
-    0.05,
-    0.1,
-    0.15,
-    0.22,
-    0.32,
-    0.45,
-    0.65,
-    0.9,
-    1.3,
-    1.8,
-    2.6,
-)  # of a held-out bag's effect
+# Those tried for a held-out bag's effect.
+DEVIATIONS = (0.0, 0.05, 0.1, 0.15, 0.22, 0.32, 0.45, 0.65, 0.9, 1.3, 1.8, 2.6)
 NEGLIGIBLE = 0.02  # of a fit's weight, beside the best one's
 FEWEST_CANDIDATES, MOST_CANDIDATES = 3, 30
 LOOSENESS = 30  # of a fold's tolerance, beside a final fit's
@@ -55,11 +44,15 @@ class Candidate(NamedTuple):
     def spread(self, learnt: Spread) -> Spread:
         return learnt if self.effects else learnt._replace(between=0.0)
 
-    @property
-    def log_prior(self) -> float:
-        ratios = [self.penalty / PRIOR_MEDIAN, self.codes / CODE_MEDIAN, self.power]
-        deviations = [np.log(PRIOR_FACTOR), np.log(PRIOR_FACTOR), POWER_DEVIATION]
-        return -0.5 * np.sum((np.log(ratios) / deviations) ** 2) - AGAINST_EFFECTS * self.effects
+    def log_prior(self, median: "Candidate") -> float:
+        ratios = np.divide(self[:3], median[:3])
+        deviations = [np.log(PRIOR_FACTOR), POWER_DEVIATION, np.log(PRIOR_FACTOR)]
+        surprise = (FREEDOM + 1) / 2 * np.log1p((np.log(ratios) / deviations) ** 2 / FREEDOM)
+        return -surprise.sum() - AGAINST_EFFECTS * self.effects
+
+
+# A small sample's mean along a minor direction of the rows is mostly chance.
+FOR_SAMPLES = Candidate(penalty=3.0, power=2.2)
 
 
 @dataclass(frozen=True)
@@ -119,8 +112,10 @@ class HeldOut:
         return found[best]
 
 
-def average(ridge: Ridge, held_out: HeldOut, axes: dict[str, Sequence[float]]) -> Average:
-    """Walk from the likeliest prior to better neighbours, along each axis of `Candidate`.
+def average(
+    ridge: Ridge, held_out: HeldOut, axes: dict[str, Sequence[float]], median: Candidate
+) -> Average:
+    """Walk from the `median` prior to better neighbours, along each axis of `Candidate`.
 
     A fold's fit starts from that fold's own for the neighbour, so it never meets its held-out bags.
     """
@@ -128,7 +123,7 @@ def average(ridge: Ridge, held_out: HeldOut, axes: dict[str, Sequence[float]]) -
     # A few bags cannot tell many fits apart.
     most = np.clip(held_out.tested.sum() // 2, FEWEST_CANDIDATES, MOST_CANDIDATES)
     merits, results = {}, {}
-    best = Candidate(effects=bool(axes["effects"][0]))
+    best = median._replace(effects=bool(axes["effects"][0]))
 
     def walk() -> Iterator[Candidate]:
         yield best
@@ -143,7 +138,7 @@ def average(ridge: Ridge, held_out: HeldOut, axes: dict[str, Sequence[float]]) -
         )
         scores = held_out.scores(ridge.design.scores(folds[candidate]))
         evidence, results[candidate] = held_out.judge(scores)
-        merits[candidate] = evidence + candidate.log_prior
+        merits[candidate] = evidence + candidate.log_prior(median)
         best = max(merits, key=merits.__getitem__)
 
     kept = [c for c in merits if merits[c] > merits[best] + np.log(NEGLIGIBLE)]

@@ -48,7 +48,7 @@ class CountFit:
         ridge, (spread, coefs), best = self._ridge, self._learnt, self._given
         fitted: dict[str, Any] = {}
         if self.model.penalty == "auto" and self._splits:
-            average = averaging.average(ridge, self._held_out, self._axes())
+            average = averaging.average(ridge, self._held_out, self._axes(), best)
             coefs, best, tried = average.coefs, average.best, average.log_likelihoods
             along = {c.penalty: tried[c] for c in sorted(tried, reverse=True) if c[1:] == best[1:]}
             by_fold = ridge.design.scores(average.fold_coefs)
@@ -135,20 +135,26 @@ class CountFit:
         typical = self._learnt[0].between * np.median(self.counts.bags.group_sizes)
         learnt = self._learns_effects and self.model.learner != "linear"
         effects = ((False, True) if typical > NOTICEABLE else (False,)) if learnt else (True,)
-        shapes = self.model.learner == "auto" and self._ridge.design.kernel
         return {
             "penalty": averaging.PENALTIES,
             "codes": averaging.CODE_VARIANCES if self.rows.codes.shape[1] else (Candidate().codes,),
             "effects": effects,
-            "power": averaging.POWERS if shapes else (1.0,),
+            "power": averaging.POWERS if self._tunes_shape else (1.0,),
         }
 
     @property
     def _given(self) -> Candidate:
+        """The prior that was asked for, or else the median of those that are tried."""
         if self.model.penalty == "auto":
-            return Candidate()
+            bags = self.counts.bags
+            are_samples = np.median(bags.group_sizes - 2 * bags.people) > 0
+            return averaging.FOR_SAMPLES if are_samples and self._tunes_shape else Candidate()
         penalty = float(self.model.penalty)
         return Candidate(penalty, codes=averaging.CODE_MEDIAN * averaging.PRIOR_MEDIAN / penalty)
+
+    @property
+    def _tunes_shape(self) -> bool:
+        return self.model.learner == "auto" and self._ridge.design.kernel is not None
 
     @property
     def _learns_effects(self) -> bool:
