@@ -1,7 +1,7 @@
 """Mean Map (Quadrianto and others, 2009)."""
 
 from bagwise.bags import Observations
-from bagwise.methods.penalised import PenalisedClassifier
+from bagwise.methods.penalised import PenalisedClassifier, penalties_from
 from bagwise.objectives.proportions import TargetLoss, mean_map_targets
 
 
@@ -12,6 +12,8 @@ class MeanMap(PenalisedClassifier):
     by least squares of the bags' means on their shares, which assumes that each class looks the
     same in every bag. p is the overall share.
     """
+
+    default_grid = penalties_from(1)
 
     def _objective(self, bags: Observations) -> TargetLoss:
         return TargetLoss(mean_map_targets(bags))

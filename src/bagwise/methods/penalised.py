@@ -3,7 +3,6 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,12 +17,12 @@ from bagwise._support.settings import POSITIVE, one_of, whole_from
 from bagwise.bags import Observations
 from bagwise.functions.design import Design, Function
 from bagwise.methods.base import BagClassifier, Fitted
+from bagwise.methods.count_fit import FEWEST_COMPONENTS
 from bagwise.objectives.counts import probabilities
 from bagwise.objectives.proportions import ProportionLoss, TargetLoss
 from bagwise.solvers.descent import minimise
 
-TOLERANCE, MAX_ITER = 1e-7, 1000
-INTERCEPT_PENALTY = 1e-3  # of λ. Targets outside 0 to 1 could leave a free intercept no minimum
+TOLERANCE, ROUGH_ITER, MAX_ITER = 1e-6, 15, 1000
 
 PARAMETERS = """
     Parameters
@@ -44,10 +43,12 @@ PARAMETERS = """
     """
 
 
+def penalties_from(largest: float) -> dict[str, tuple[float, ...]]:
+    """A grid of two values a decade, over six decades."""
+    return {"penalty": tuple(float(f"{largest / 10 ** (step / 2):.0e}") for step in range(13))}
+
+
 class PenalisedClassifier(BagClassifier):
-    default_grid: ClassVar = {
-        "penalty": tuple(float(f"{10 ** (-k / 2):.0e}") for k in range(-2, 13))
-    }
     _shared = frozenset({"penalty"})
     _allowed: ClassVar = {
         **BagClassifier._allowed,
@@ -90,37 +91,9 @@ class PenalisedClassifier(BagClassifier):
     def _fit_path(
         self, rows: np.ndarray, bags: Observations, path: Sequence[Self]
     ) -> Iterator[Fitted]:
-        given = rows, csr_array((len(rows), 0)), np.ones(len(rows))
-        random = check_random_state(self.random_state)
-        kernel = {"gamma": self.gamma, "rank": self.rank, "most": self.rank, "random": random}
-        design = (
-            Design.linear(*given)
-            if self.learner == "linear"
-            else Design.of_kernel(*given, **kernel)
-        )
-        objective, overall = self._objective(bags), bags.y.mean()
-        origin = np.append(np.zeros(design.n_dense - 1), logit(overall))
-        penalties = np.outer(
-            [model.penalty for model in path],
-            np.where(np.arange(design.n_dense) < design.n_dense - 1, 1, INTERCEPT_PENALTY),
-        )
-
-        def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            values, slopes = zip(*map(objective, design.scores(coefs)), strict=True)
-            pulls = penalties[models] * (coefs - origin)
-            return values + (pulls * (coefs - origin)).sum(axis=1) / 2, design.gradients(
-                np.array(slopes)
-            ) + pulls
-
-        curvature = overall * (1 - overall) * objective.curvature(design.dense)
-        curvature += 1e-6 * np.diag(curvature.diagonal())  # above float32's rounding
-        guides = [
-            partial(cho_solve, cho_factor(curvature + np.diag(own)), check_finite=False)
-            for own in penalties
-        ]
-        minima, converged = minimise(
-            evaluate, np.array([origin] * len(path)), guides, TOLERANCE, MAX_ITER
-        )
+        design = self._design(rows, bags)
+        penalties = np.array([model.penalty for model in path])
+        minima, converged = _minima(design, self._objective(bags), penalties, bags.y.mean())
         for model, coefs, done in zip(path, minima, converged, strict=True):
             if not done:
                 message = f"The fit has not converged at penalty={model.penalty:g}. Raise it."
@@ -133,6 +106,13 @@ class PenalisedClassifier(BagClassifier):
             )
             yield {**own, "intercept_": float(function.intercept)}
 
+    def _design(self, rows: np.ndarray, bags: Observations) -> Design:
+        given = rows, csr_array((len(rows), 0)), np.ones(len(rows))
+        if self.learner == "linear":
+            return Design.linear(*given)
+        most, random = max(FEWEST_COMPONENTS, 2 * len(bags)), check_random_state(self.random_state)
+        return Design.of_kernel(*given, gamma=self.gamma, rank=self.rank, most=most, random=random)
+
     def _decide(self, models: Sequence[Self], rows: np.ndarray) -> np.ndarray:
         kernel = getattr(self, "kernel_", None)
         weights = np.array(
@@ -143,3 +123,33 @@ class PenalisedClassifier(BagClassifier):
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return ProportionLoss(bags)(scores)[0]
+
+
+def _minima(
+    design: Design, objective: ProportionLoss | TargetLoss, penalties: np.ndarray, overall: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients for each penalty, and whether they converged. The intercept is free."""
+    is_weight = np.arange(design.n_dense) < design.n_dense - 1
+    ridges, sizes = np.outer(penalties, is_weight), np.ones(len(penalties))
+    curvature = overall * (1 - overall) * objective.curvature(design.dense)
+    curvature += 1e-5 * np.diag(curvature.diagonal())  # above float32's rounding
+    factors = [cho_factor(curvature + np.diag(ridge)) for ridge in ridges]
+
+    def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        losses, slopes = zip(*map(objective, design.scores(coefs)), strict=True)
+        pulls = ridges[models] * coefs
+        values = losses + (pulls * coefs).sum(axis=1) / 2
+        gradients = design.gradients(np.array(slopes)) + pulls
+        return values / sizes[models], gradients / sizes[models, None]
+
+    def descend(starts: np.ndarray, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
+        guides = [
+            lambda vector, own=own, size=size: size * cho_solve(own, vector, check_finite=False)
+            for own, size in zip(factors, sizes, strict=True)
+        ]
+        return minimise(evaluate, starts, guides, TOLERANCE, max_iter)
+
+    # Targets outside 0 to 1 make the minimum fall as −1/λ, so the tolerance is relative to it.
+    rough, _ = descend(np.tile(logit(overall) * ~is_weight, (len(ridges), 1)), ROUGH_ITER)
+    sizes = np.abs(evaluate(list(range(len(ridges))), rough)[0]).clip(min=1)
+    return descend(rough, MAX_ITER)

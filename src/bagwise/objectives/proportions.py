@@ -36,8 +36,10 @@ class TargetLoss:
     targets: np.ndarray
 
     def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        losses = np.logaddexp(0, scores) - self.targets * scores
-        return float(losses.mean()), (expit(scores) - self.targets) / len(scores)
+        small = np.exp(-np.abs(scores).clip(max=50))  # far quicker than logaddexp and expit
+        losses = scores.clip(min=0) + np.log1p(small) - self.targets * scores
+        p = np.where(scores > 0, 1, small) / (1 + small)
+        return float(losses.mean()), (p - self.targets) / len(scores)
 
     def curvature(self, features: np.ndarray) -> np.ndarray:
         return (features.T @ features).astype(float) / len(features)
