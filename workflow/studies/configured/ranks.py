@@ -34,8 +34,8 @@ def write_ranks(
     over, noun = (
         ("dataset", "data set") if trials["dataset"].nunique() > 1 else ("design", "design")
     )
-    means = trials.groupby([over, "method"], sort=False)[metric].mean().unstack(sort=False)
-    means = means.drop(columns=list(ceilings)).dropna(axis="columns")
+    means = trials.pivot_table(metric, over, "method", sort=False)
+    means = means.drop(columns=list(ceilings), errors="ignore").dropna(axis="columns")
     ranks = (
         means.rank(axis="columns", ascending=metric == "log_loss").mean().sort_values(kind="stable")
     )

@@ -18,9 +18,13 @@ def _log_loss(trial: dict[str, Any]) -> float:
 
 
 def _f1_at_share(trial: dict[str, Any]) -> float:
-    """Cut so that the training bags' overall share of the test rows is predicted positive."""
-    cut = np.quantile(trial["scores"], 1 - trial["share"])
-    return metrics.f1_score(trial["labels"], trial["scores"] > cut, zero_division=0)
+    """Predict the training bags' overall share of the test rows. Ties at the cut share its rest."""
+    scores, labels = trial["scores"], trial["labels"]
+    chosen = max(1, round(trial["share"] * len(scores)))
+    cut = np.sort(scores)[-chosen]
+    above = labels[scores > cut]
+    hits = above.sum() + (chosen - len(above)) * labels[scores == cut].mean()
+    return 2 * hits / (chosen + labels.sum())
 
 
 METRICS: dict[str, Callable[[dict[str, Any]], float]] = {

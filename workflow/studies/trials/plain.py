@@ -1,6 +1,7 @@
 """A method that has no base class of ours: any class with `fit(X, y, bags)` that gives scores."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from inspect import signature
 from itertools import product
@@ -27,6 +28,8 @@ class PlainSearch:
     best_params_: dict[str, Any] = field(default_factory=dict)
 
     def problems(self, needs_bags: bool) -> Iterator[str]:
+        for key in self.settings.keys() & self.grid.keys():
+            yield f"{key!r} is in both `settings` and `grid`. Keep one."
         name, models = self.kind.__name__, [self._new(point) for point in self._points()]
         if not hasattr(models[0], "fit") or (needs_bags and not _takes_bags(models[0])):
             yield f"{name} needs a method fit(X, y, bags)."
@@ -62,7 +65,7 @@ class PlainSearch:
         return [dict(zip(self.grid, point, strict=True)) for point in product(*self.grid.values())]
 
     def _new(self, point: Mapping[str, Any]) -> Any:
-        return self.kind(**self.settings, **point)
+        return self.kind(**deepcopy({**self.settings, **point}))
 
     def _fitted(self, point: Any, X: np.ndarray, y: np.ndarray, bags: np.ndarray) -> Any:
         model = self._new(point)
@@ -75,17 +78,33 @@ class PlainSearch:
 
 
 def _takes_bags(model: Any) -> bool:
-    names = list(signature(model.fit).parameters)
-    return "bags" in names or (len(names) > 2 and names[2] != "sample_weight")
+    """By that name, or under another as the third argument."""
+    arguments = signature(model.fit).parameters
+    placed = [name for name, own in arguments.items() if own.kind <= own.POSITIONAL_OR_KEYWORD]
+    return "bags" in arguments or placed[2:3] not in ([], ["sample_weight"])
 
 
 def outputs_of(model: Any, X: np.ndarray) -> dict[str, np.ndarray]:
     """Scores, which predict a positive above 0; and probabilities, if it gives them."""
     found = {}
     if hasattr(model, "predict_proba"):
-        p = found["probabilities"] = np.reshape(model.predict_proba(X.copy()), (len(X), -1))[:, -1]
+        p = found["probabilities"] = _for_positives(model, "predict_proba", X)
+        if p.min() < 0 or p.max() > 1:
+            raise StudyError(f"{type(model).__name__}.predict_proba gave values outside 0 to 1.")
         p = p.clip(1e-300, 1 - 1e-16)
         found["scores"] = np.log(p) - np.log1p(-p)
     if hasattr(model, "decision_function"):
-        found["scores"] = np.reshape(model.decision_function(X.copy()), len(X))
+        found["scores"] = _for_positives(model, "decision_function", X)
     return found
+
+
+def _for_positives(model: Any, name: str, X: np.ndarray) -> np.ndarray:
+    values, n = np.asarray(getattr(model, name)(X.copy()), dtype=float), len(X)
+    if values.shape not in [(n,), (n, 1), (n, 2)]:
+        raise StudyError(
+            f"{type(model).__name__}.{name} gave the shape {values.shape} for {n:,} rows. "
+            "It needs one value a row, or one for each of two classes."
+        )
+    if values.shape == (n, 2) and name == "decision_function":
+        return values[:, 1] - values[:, 0]
+    return values.reshape(n, -1)[:, -1]

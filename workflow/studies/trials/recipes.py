@@ -17,6 +17,11 @@ from studies.trials.plain import PlainSearch
 Recipe = Mapping[str, Any]
 
 
+class _Folds(PredefinedSplit):
+    def split(self, *_: Any, **__: Any) -> Any:
+        return super().split()  # given groups, it would warn that it ignores them
+
+
 def build(recipe: Recipe, cv: Any, seed: int, rank: int | None = None) -> Any:
     """A model that tunes itself on these folds: a search, unless the estimator has one inside."""
     kind, settings = resolve_name(recipe["estimator"]), recipe.get("settings", {})
@@ -38,7 +43,7 @@ def fit(recipe: Recipe, X: np.ndarray, labels: np.ndarray, trial: Trial, rank: i
     rows, target = X[trial.rows], recipe.get("target", "bag_shares")
     cv, bags = trial.cv, trial.bags
     if target != "bag_shares":  # each row is its own bag, in the fold of its real one
-        cv = PredefinedSplit(fold_numbers(list(cv.split(rows, bags=bags)), len(rows)))
+        cv = _Folds(fold_numbers(list(cv.split(rows, bags=bags)), len(rows)))
         bags = np.arange(len(rows))
     y = labels[trial.rows] if target == "row_labels" else trial.shares
     return build(recipe, cv, trial.method_seed, rank).fit(rows, y, bags)
