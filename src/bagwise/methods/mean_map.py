@@ -13,7 +13,7 @@ class MeanMap(PenalisedClassifier):
     same in every bag. p is the overall share.
     """
 
-    default_grid = penalties_from(1)
+    default_grid = penalties_from(10)
 
     def _objective(self, bags: Observations) -> TargetLoss:
         return TargetLoss(mean_map_targets(bags))
