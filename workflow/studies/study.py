@@ -15,11 +15,8 @@ class Study(ABC):
     """A block of config.yaml, and a Snakemake target of the same name."""
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
-        self.name, self.block, self.config = (
-            name,
-            config.get("studies", {}).get(name) or config[name],
-            config,
-        )
+        self.name, self.config = name, config
+        self.block = config.get("studies", {}).get(name) or config[name]
 
     @abstractmethod
     def problems(self) -> Iterator[str]:
@@ -58,7 +55,7 @@ class MethodStudy(Study):
         return {
             k: v
             for k, v in datasets_in(self.config).items()
-            if v.get("multiple_instance", False) == wanted
+            if v.get("multiple_instance", False) == wanted and not v.get("counts")
         }
 
     def recipe(self, method: str) -> dict[str, Any]:

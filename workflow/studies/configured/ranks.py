@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from scipy.stats import friedmanchisquare, wilcoxon
 from statsmodels.stats.multitest import multipletests
 
 from studies.configured.results import read_listing
-from studies.summaries.figures import save
+from studies.summaries.figures import colours, save
 from studies.summaries.records import markdown_table, write_csv
+from studies.trials.metrics import TITLES
 
 LEVEL = 0.05
 
@@ -41,31 +43,34 @@ def write_ranks(
     )
     write_csv(ranks.rename_axis("method").reset_index(name="mean_rank"), ranks_csv)
     overall, by_pair = significance(means)
-    title = f"Mean rank in {metric} over {len(means)} {noun}{'s' * (len(means) > 1)}"
-    test = (
-        "Too few for Friedman's test"
-        if np.isnan(overall)
-        else f"Friedman's test: p = {overall:.2g}"
-    )
+    title = f"Mean rank in {TITLES[metric]} over {len(means)} {noun}{'s' * (len(means) > 1)}"
+    title += "." if np.isnan(overall) else f". Friedman's test: p = {overall:.2g}."
     rows = [
         [labels[name], f"{rank:.2f}", f"{by_pair.loc[name, ranks.index[0]]:.2g}" if place else ""]
         for place, (name, rank) in enumerate(ranks.items())
     ]
     table = markdown_table(["Method", "Mean rank", "Holm's p against the first"], rows)
-    ranks_md.write_text(f"{title}. {test}.\n\n{table}", encoding="utf-8")
+    ranks_md.write_text(f"{title}\n\n{table}", encoding="utf-8")
 
     figure = Figure(figsize=(8, 1.8 + 0.2 * len(ranks)), layout="constrained")
     if len(ranks):
         same = by_pair.clip(lower=LEVEL * 2) if overall > LEVEL else by_pair
         named = same.rename(index=labels, columns=labels)
-        critical_difference_diagram(ranks.rename(labels), named, ax=figure.subplots(), alpha=LEVEL)
+        look: dict[str, Any] = {
+            "label_fmt_left": "{label} ({rank:.2f}) ",
+            "label_fmt_right": " ({rank:.2f}) {label}",
+        }
+        look |= {"color_palette": {labels[name]: c for name, c in colours(labels).items()}}
+        critical_difference_diagram(
+            ranks.rename(labels), named, ax=figure.subplots(), alpha=LEVEL, **look
+        )
         for line in figure.axes[0].lines:
             line.set_label("_")  # each is named where it ends
-    save(figure, plot, f"{title}. {test}.\nA bar joins methods that do not differ at {LEVEL:.0%}")
+    save(figure, plot, f"{title}\nA bar joins methods that do not differ at {LEVEL:.0%}")
 
 
 def significance(means: pd.DataFrame) -> tuple[float, pd.DataFrame]:
-    """Friedman's p-value, and Holm's for each pair of columns."""
+    """Friedman's p-value, which needs three columns, and Holm's for each pair of them."""
     by_pair = pd.DataFrame(1.0, means.columns, means.columns)
     pairs = list(combinations(means, 2))
     if len(means) < 2 or not pairs:

@@ -10,7 +10,7 @@ from studies.summaries.differences import differences
 from studies.summaries.records import summarise, write_csv
 from studies.summaries.roc import draw_curves
 from studies.summaries.tables import as_latex, as_markdown, cell_texts, write_trials
-from studies.trials.metrics import judged
+from studies.trials.metrics import TITLES, judged
 
 CELL = ["dataset", "design"]
 USUAL = ["auc", "accuracy", "balanced_accuracy", "f1", "log_loss"]
@@ -43,7 +43,7 @@ def write_tables(
     means = (
         summary.groupby("method", sort=False, as_index=False)["mean"].mean().assign(std=None, all=0)
     )
-    rows.append([f"Mean {metric}", "", *cell_texts(means, ["all"], ceilings, best)])
+    rows.append([f"Mean {TITLES[metric]}", "", *cell_texts(means, ["all"], ceilings, best)])
     table_md.write_text(as_markdown(rows), encoding="utf-8")
     table_tex.write_text(as_latex(rows), encoding="utf-8")
 

@@ -43,5 +43,5 @@ def save(figure: Figure, path: Path, title: str) -> None:
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
         )
-    figure.suptitle(title)
+    figure.suptitle(title, wrap=True)
     figure.savefig(path, dpi=110, metadata={"Software": None})

@@ -35,6 +35,14 @@ METRICS: dict[str, Callable[[dict[str, Any]], float]] = {
     "log_loss": _log_loss,
     "f1_at_share": _f1_at_share,
 }
+TITLES = {
+    "auc": "AUC",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "f1": "F1",
+    "log_loss": "log loss",
+    "f1_at_share": "F1 at the share",
+}
 
 
 def judged(records: Iterable[Path], names: Sequence[str] = ("auc",)) -> pd.DataFrame:
