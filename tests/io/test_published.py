@@ -168,6 +168,7 @@ def test_a_code_far_from_the_rest_is_named_with_its_cure(column, ordinary, far):
     [
         [*AGES, 999],
         list(range(100)) * 2,
+        [*range(18, 86), 90, 92, 92],
         [-1, 0, 1] * 2,
         list(range(-9, 30)) * 2,
         [0] * 50 + INCOMES,
@@ -186,11 +187,16 @@ def test_ordinary_extremes_are_no_codes(column, values):
     ],
 )
 def test_a_limit_among_many_amounts_is_its_number(column, text, value):
-    values, (warning,) = read(column([*INCOMES, *[text] * 9]), decimal=".")
+    values, (warning,) = read(column([*INCOMES, *[text] * 9]))
     assert values == [*INCOMES, *[value] * 9]
     assert f"line {len(INCOMES) + 2}" in warning
     path = column([text, "3,000.5"])
     assert predicted(path, Column("x", "number"), {"x": [2_500, 250_000]})[0] == [value, 3000.5]
+
+
+def test_a_top_code_and_a_bottom_code_get_one_warning(column):
+    values, (_,) = read(column([*INCOMES, "250,000+", "2,500-"]))
+    assert values == [*INCOMES, 250_000, 2_500]
 
 
 def test_what_only_looks_like_a_limit_or_a_flag(column):

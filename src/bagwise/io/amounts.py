@@ -15,6 +15,7 @@ _LIMIT = (
     r"(?i)^(?:[<>]=?|[≤≥]|under |over |(?:less|more) than ) *(\W?\d[\d., ]*%?)$"
     r"|^(\W?\d[\d., ]*%?)(?:\+| (?:or|and) (?:more|over|older|above|less|under|below))$"
 )
+_A_LIMIT = "a limit. Such limits are read as their numbers."
 _DURATION = r"^-?\d{1,5} days?(,? \+?\d\d?:[0-5]\d:[0-5]\d(\.\d+)?)?$"
 
 
@@ -33,16 +34,9 @@ def read(
     reader: Reader, cells: Cells, numerals: Numerals, cure: str, lowest: float | None = None
 ) -> tuple[Cells, np.ndarray]:
     """The cells as plain numbers, and each text's value. `lowest` is that of training."""
-    remark = "a limit. Such limits are read as their numbers."
-    if (~numerals.valid & ~cells.no_value).any():
-        limits = matching(cells.texts, _LIMIT)
-        reader.note(cells, limits, remark)
-        texts = cells.texts.filter(limits).to_pylist()
-        cells = cells.rewritten(limits, (re.sub(_LIMIT, r"\1\2", text).strip() for text in texts))
-        durations = matching(cells.texts, _DURATION)
-        reader.note(cells, durations, "a duration. Durations are read as days.")
-        days = pd.to_timedelta(cells.texts.filter(durations).to_pylist()) / pd.Timedelta(days=1)
-        cells = cells.rewritten(durations, (f"{day:.16e}" for day in days))
+    odd = ~numerals.valid & ~cells.no_value
+    if odd.any() or (numerals.undecided.any() and matching(cells.texts, "-$").any()):
+        cells = _in_days(reader, _without_limits(reader, cells))
         numerals = Numerals.of(cells)
     values = reader.numbers(cells, numerals, cure)
     unmarked = ~numerals.percent & (np.abs(values) > 0)
@@ -51,8 +45,26 @@ def read(
             f"{cells.first(unmarked)}, but other rows have a % sign. Write them all in one way."
         )
     bottom = _bottom_code(cells, values, lowest)
-    reader.note(cells, bottom, remark)
+    reader.note(cells, bottom, _A_LIMIT)
     return cells, np.where(bottom, -values, values) / np.where(numerals.percent, 100, 1)
+
+
+def _without_limits(reader: Reader, cells: Cells) -> Cells:
+    limits = matching(cells.texts, _LIMIT)
+    reader.note(cells, limits, _A_LIMIT)
+    # The Census parts thousands in its limits alone: 237837 stands beside 250,000+.
+    commas, ends = matching(cells.texts, ","), limits | matching(cells.texts, "-$")
+    is_round = ends & matching(cells.texts, r"[1-9]\d*(,\d00)+\D*$")
+    comma = "" if (commas == is_round).all() and reader.given.decimal != "," else ","
+    texts = (re.sub(_LIMIT, r"\1\2", text) for text in cells.texts.filter(ends).to_pylist())
+    return cells.rewritten(ends, (text.strip().replace(",", comma) for text in texts))
+
+
+def _in_days(reader: Reader, cells: Cells) -> Cells:
+    durations = matching(cells.texts, _DURATION)
+    reader.note(cells, durations, "a duration. Durations are read as days.")
+    days = pd.to_timedelta(cells.texts.filter(durations).to_pylist()) / pd.Timedelta(days=1)
+    return cells.rewritten(durations, (f"{day:.16e}" for day in days))
 
 
 def _bottom_code(cells: Cells, values: np.ndarray, lowest: float | None) -> np.ndarray:

@@ -14,7 +14,7 @@ FEWEST_SHORT_DATES = 20
 MOST_CODES = 6  # for no value, at one end of a column: 999 beside 998, or the Census's six
 NEIGHBOURS = 5  # gaps between ordinary values, with which that to a code is compared
 _DAY, _MONTH = r"(0[1-9]|[12]\d|3[01])", "(0[1-9]|1[012])"
-_USUAL_CODE = re.compile(r"-[1-9]|-?(9+[0-8]?|9+\.9+|[678]+)|-([1-5])\2\2+")
+_USUAL_CODE = re.compile(r"-[1-9]|-?(9+[5-8]?|9+\.9+|([678])\2*)|-([1-5])\3\3+")
 
 
 def are_dates(cells: Cells, digits: np.ndarray, cure: str) -> bool:
@@ -66,7 +66,7 @@ def _codes_at_start(values: np.ndarray, repeats: np.ndarray) -> int:
         if repeats[:n].max() < 2:
             break
         if all(_USUAL_CODE.fullmatch(f"{value:.15g}") for value in some):
-            is_apart = gap > 3 * np.abs(np.diff(rest[: NEIGHBOURS + 1])).max()
+            is_apart = gap > max(span / 10, 3 * np.abs(np.diff(rest[: NEIGHBOURS + 1])).max())
             is_only_negative = some.max() < 0 <= rest.min() and len(rest) > 2 * NEIGHBOURS
             if is_apart or is_only_negative or np.abs(some).min() >= 99_990:
                 return n
