@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any
 
 import chardet
 
-from bagwise._support.memory import available_bytes
+from bagwise._support.memory import available_bytes, require_memory
 from bagwise.io.errors import InputError, warn
 from bagwise.io.table import BYTES_A_VALUE, TOO_LARGE
 
@@ -52,18 +53,15 @@ def blocks_of(path: Path, encoding: str) -> Iterator[str]:
 
 
 def require_room(path: Path) -> None:
-    """Refuse a file that cannot be held whole, as soon as counting its bytes and cells shows it."""
-    free, needed = available_bytes(), 0
+    """Refuse a file that cannot be held whole, as soon as its first bytes and cells show that."""
+    free, size, needed = available_bytes(), path.stat().st_size, 0
     with _opened(path) as file:
-        for block in iter(partial(file.read, BLOCK), b""):
+        while needed <= free / 4 and (block := file.read(BLOCK)):
             some = block[: BLOCK // 16]
             cells = max(map(some.count, b",;\t|")) + some.count(b"\n")
             needed += len(block) + BYTES_A_VALUE * cells * len(block) // len(some)
-            if needed > free:
-                raise MemoryError(
-                    f"{path} expands to more than the {free / 1e9:,.1f} GB of memory that is free. "
-                    + TOO_LARGE
-                )
+        so_far = os.lseek(file.fileno(), 0, os.SEEK_CUR)  # of the file as it is stored
+    require_memory(needed * size // max(so_far, 1), f"Reading {path}", TOO_LARGE)
 
 
 @contextmanager
