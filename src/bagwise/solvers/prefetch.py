@@ -15,13 +15,20 @@ AHEAD = 4 * BLOCK
 
 
 @compiled
-def block_of(values: np.ndarray, start: int) -> tuple[np.uint64, np.uint64]:
-    """The ends of the block at `start`. It also asks for the values that come a little later."""
-    first, last = start + AHEAD if start else 0, min(start + AHEAD + BLOCK, len(values))
-    for place in range(first, last, LINE):
-        _request(values, place)
+def block_of(kernel: np.ndarray, row: int, start: int, guess: int) -> tuple[np.uint64, np.uint64]:
+    """The ends of a row's block at `start`.
+
+    It also asks for the values that come a little later. Near the row's end, those are the first
+    of `guess`, the row that is likely to be read next.
+    """
+    width = len(kernel)
+    if width > AHEAD:  # or else the whole matrix stays in the cache
+        for first in range(start + AHEAD if start else 0, start + AHEAD + BLOCK, BLOCK):
+            at = row * width + first if first < width else (guess - 1) * width + first
+            for line in range(0, BLOCK, LINE):
+                _request(kernel, at + line)  # harmless past the end, as nothing is read
     # Unsigned places need no check for counting from the end.
-    return np.uint64(start), np.uint64(min(start + BLOCK, len(values)))
+    return np.uint64(start), np.uint64(min(start + BLOCK, width))
 
 
 def _request_in_llvm(_: Any, values: Any, place: Any) -> Any:

@@ -17,10 +17,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.solvers.compiled import compiled
-from bagwise.solvers.keys import LEAST, ROW, key, ordered
+from bagwise.solvers.keys import ROW, key, ordered
 from bagwise.solvers.prefetch import BLOCK, block_of
 
 MAX_STEPS = 10_000_000
+PLACES = np.arange(BLOCK, dtype=np.int32)  # in a block; a loop's own counter has 64 bits
 
 
 @dataclass
@@ -112,16 +113,14 @@ def _solve(
         can_rise[row] = labels[row] if coef[row] < upper[row] else -np.inf
         can_fall[row] = labels[row] if coef[row] > lower[row] else np.inf
 
-    places = np.empty(n_rows, np.int32)  # a loop's own counter has 64 bits
     for row in range(n_rows):
-        places[row] = row
         mark(row)
 
     up, negligible = np.float32(1), np.float32(tolerance / 2)
-    i = _shift_and_find_top(product, kernel[0], kernel[0], np.float32(0), can_rise, up)
+    i = _shift_and_find_top(product, kernel[0], kernel, np.int64(0), np.float32(0), can_rise, up)
     for _ in range(max_steps):
         top = can_rise[i] - product[i]
-        j, gap = _find_partner(product, kernel[i], can_fall, places, top, negligible)
+        j, gap = _find_partner(product, kernel, i, can_fall, top, negligible)
         if gap < tolerance:
             break
         room_i, room_j = upper[i] - coef[i], coef[j] - lower[j]
@@ -131,7 +130,7 @@ def _solve(
         coef[j] = lower[j] if step == room_j else coef[j] - step
         mark(i)
         mark(j)
-        i = _shift_and_find_top(product, kernel[i], kernel[j], np.float32(step), can_rise, up)
+        i = _shift_and_find_top(product, kernel[i], kernel, j, np.float32(step), can_rise, up)
 
     residuals, n_free = 0.0, 0
     for row in range(n_rows):
@@ -163,14 +162,14 @@ def _make_feasible(
     for row in range(len(coef)):
         movable[row], nothing[row] = sign * labels[row] if coef[row] != bound[row] else -np.inf, 0
     negligible = 1e-9 * (upper[0] - lower[0])
-    row = _shift_and_find_top(product, nothing, nothing, np.float32(0), movable, sign)
+    row = _shift_and_find_top(product, nothing, kernel, np.int64(0), np.float32(0), movable, sign)
     while abs(excess) > negligible:
         room = bound[row] - coef[row]
         step = room if abs(room) <= abs(excess) else -excess
         coef[row] = bound[row] if step == room else coef[row] + step
         excess += step
         movable[row] = -np.inf
-        row = _shift_and_find_top(product, nothing, kernel[row], np.float32(-step), movable, sign)
+        row = _shift_and_find_top(product, nothing, kernel, row, np.float32(-step), movable, sign)
 
 
 @compiled
@@ -183,33 +182,31 @@ def _subtract(product: np.ndarray, column: np.ndarray, step: np.float32) -> None
 def _shift_and_find_top(
     product: np.ndarray,
     rise: np.ndarray,
-    fall: np.ndarray,
+    kernel: np.ndarray,
+    fall: int,
     step: np.float32,
     targets: np.ndarray,
     sign: np.float32,
 ) -> int:
     """Apply a step to Kc, and find the row with the largest residual: target − sign × Kc."""
-    # First the block, by the values alone, which fit twice as many to a vector. Then its row.
-    top, top_block = ordered(np.float32(-np.inf)), (np.uint64(0), np.uint64(1))
+    best = key(np.float32(-np.inf), np.int64(0))
     for start in range(0, len(product), BLOCK):
-        block, largest = block_of(fall, start), ordered(np.float32(-np.inf))
-        for row in range(*block):
-            product[row] += step * (rise[row] - fall[row])
+        block, largest = block_of(kernel, fall, start, best & ROW), ordered(np.float32(-np.inf))
+        for row in range(*block):  # the values alone, which fit twice as many to a vector
+            product[row] += step * (rise[row] - kernel[fall, row])
             largest = max(largest, ordered(targets[row] - sign * product[row]))
-        if largest >= top:
-            top, top_block = largest, block
-    best = LEAST
-    for row in range(*top_block):
-        best = max(best, key(targets[row] - sign * product[row], np.int64(row)))
+        if largest >= best >> 32:
+            for row in range(*block):
+                best = max(best, key(targets[row] - sign * product[row], np.int64(row)))
     return best & ROW
 
 
 @compiled
 def _find_partner(
     product: np.ndarray,
-    column: np.ndarray,
+    kernel: np.ndarray,
+    rise: int,
     can_fall: np.ndarray,
-    places: np.ndarray,
     top: np.float32,
     negligible: np.float32,
 ) -> tuple[int, float]:
@@ -224,10 +221,12 @@ def _find_partner(
         mask = 2 * mask + 1
     best = widest = np.int32(0)
     for start in range(0, len(product), BLOCK):
-        for row in range(*block_of(column, start)):
+        (first, last), largest = block_of(kernel, rise, start, best & mask), np.int32(0)
+        for row in range(first, last):
             gap = top - (can_fall[row] - product[row])
             gap = gap if gap > negligible else np.float32(0)
-            gain = np.float32(gap * gap / (np.float32(1.0000002) - column[row]))
-            best = max(best, np.int32((gain.view(np.int32) & ~mask) | places[row]))
+            gain = np.float32(gap * gap / (np.float32(1.0000002) - kernel[rise, row]))
+            largest = max(largest, np.int32((gain.view(np.int32) & ~mask) | PLACES[row - first]))
             widest = max(widest, np.float32(gap).view(np.int32))
+        best = max(best, np.int32(largest | start))
     return int(best & mask), float(np.int32(widest).view(np.float32))
