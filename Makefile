@@ -1,48 +1,55 @@
-# `make` regenerates Table S1. Every target sets up .venv first if need be.
+# `make` regenerates Table S1. Every target first installs what it needs into .venv.
 #   CORES=4                       how many cores to use (default: all)
-#   ARGS="--configfile my.yaml"   more arguments for Snakemake
-#   PYTHON=python3.12             the Python that creates .venv (3.11 or newer)
+#   ARGS="--configfile my.yaml"   more arguments for Snakemake, such as another study's name
+#   PYTHON=python3.12             the Python that creates .venv (3.11 to 3.14)
+#   BAGWISE_PROGRESS=0            Snakemake's own output, in place of the progress bar
 CORES ?= all
 PYTHON ?= python3
+BAGWISE_PROGRESS ?= 1
 BIN := .venv/bin
-READY := .venv/.ready
+HAS := .venv/.has-
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: all test test-slurm test-conda test-install lint report benchmark api reference constraints
+.PHONY: all test test-slurm test-conda test-install test-oldest test-newest
+.PHONY: lint report benchmark api reference constraints
 
-all: $(READY)
-	$(BIN)/snakemake --cores $(CORES) $(ARGS)
+all: $(HAS)$(if $(ARGS),workflow,table)
+	@BAGWISE_PROGRESS=$(BAGWISE_PROGRESS) $(BIN)/snakemake --cores $(CORES) $(ARGS)
 
 # A process a core, each with one thread. The tests of a file share their workflow runs.
-test: $(READY)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
+test: $(HAS)dev
+	$(ONE_THREAD) $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
-test-slurm test-conda test-install: test-%: $(READY)
+test-slurm test-conda test-install: test-%: $(HAS)dev
 	$(BIN)/pytest -m $*
 
-report: $(READY)
+report: $(HAS)table
 	$(BIN)/snakemake finished --report results/report.html $(ARGS)
 
-lint: $(READY)
+lint: $(HAS)dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=workflow $(BIN)/lint-imports --no-cache
 	$(BIN)/snakemake --lint
 
-benchmark: $(READY)
+benchmark: $(HAS)dev
 	PYTHONPATH=workflow $(BIN)/python -m benchmarks $(ONLY)
 
-api: $(READY)
+api: $(HAS)table
 	$(BIN)/python docs/api.py > docs/api.md
 
-reference: $(READY)
+reference: $(HAS)table
 	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS)
 
-$(READY): pyproject.toml envs/constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bagwise needs Python 3.11 or newer: try make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
-	touch $@
+$(BIN)/pip:
+	@$(PYTHON) -I workflow/studies/jobs/platforms.py
+	$(PYTHON) -m venv .venv
+
+# Each extra of pyproject.toml holds the one before it.
+$(HAS)table $(HAS)workflow $(HAS)dev: $(HAS)%: pyproject.toml envs/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[$*]'
+	@touch $@ $(HAS)table $(if $(filter dev,$*),$(HAS)workflow)
 
 # Pin the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
 constraints:

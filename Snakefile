@@ -17,6 +17,7 @@ report: "workflow/report/workflow.rst"
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/templates.smk"
+include: "workflow/rules/run.smk"
 
 
 rule table_s1:

@@ -25,18 +25,18 @@ class Workspace:
             shutil.copy(ROOT / name, folder)
         self.configure(override)
         self.environment = {**os.environ, "PYTHONPATH": f"{folder}/src:{folder}/workflow"}
-        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):  # the copy has its own caches
+        # The copy has its own caches.
+        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "BAGWISE_PROGRESS"):
             self.environment.pop(name, None)
 
     def configure(self, override):
         (self.folder / "small.yaml").write_text(yaml.safe_dump(override, sort_keys=False))
 
-    def start(self, *arguments, module="snakemake", **options):
+    def start(self, *arguments, module="snakemake", variables=(), **options):
         command = [sys.executable, "-m", module, *arguments, "--configfile", "small.yaml"]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
-        return subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, text=True, **options
-        )
+        environment = self.environment | dict(variables)
+        return subprocess.Popen(command, cwd=self.folder, env=environment, text=True, **options)
 
     def run(self, *arguments, succeeds=True, **options):
         process = self.start(*arguments, **options)

@@ -1,30 +1,33 @@
-"""A one-node Slurm on loopback, from Debian's slurm-wlm and munge."""
+"""Two Slurm nodes on loopback that enforce memory requests, from Debian's slurm-wlm and munge."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 # Job steps drop SLURM_CONF, so the configuration must be at the default path.
 CONFIGURATION = Path("/etc/slurm/slurm.conf")
+NODES = ("node1", "node2")
 TEMPLATE = """\
 ClusterName=bagwise
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthInfo=socket={folder}/munge.socket
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -32,8 +35,13 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MinJobAge=600
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 State=UNKNOWN
+MinJobAge=900
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=1
+JobAcctGatherParams=OverMemoryKill
+NodeName=DEFAULT CPUs=1 RealMemory=8000 State=UNKNOWN
+NodeName=node1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]}
+NodeName=node2 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]}
 PartitionName=test Nodes=ALL Default=YES State=UP
 """
 
@@ -51,7 +59,7 @@ def wait_for(condition, what, seconds=120):
 
 
 @contextmanager
-def one_node_slurm():
+def two_node_slurm():
     if CONFIGURATION.exists() or "SLURM_CONF" in os.environ or "SLURM_CONF_SERVER" in os.environ:
         pytest.fail("Slurm is configured here already. This test runs only where it is not.")
     if os.geteuid() != 0 or not all(map(shutil.which, ["slurmctld", "slurmd", "munged"])):
@@ -59,7 +67,6 @@ def one_node_slurm():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)
-        (folder / "spool").mkdir()
 
         def start(*command):
             daemon = subprocess.Popen(command)
@@ -76,13 +83,29 @@ def one_node_slurm():
             stack.callback(CONFIGURATION.unlink)
             file.write(TEMPLATE.format(host=host, folder=folder, ports=free_ports()))
         start("slurmctld", "-D")
-        start("slurmd", "-D")
-        wait_for(lambda: output("sinfo", "--noheader", "--format=%t") == "idle", "the node")
+        for node in NODES:
+            (folder / node).mkdir()
+            start("slurmd", "-D", "-N", node)
+        wait_for(lambda: output("sinfo", "--noheader", "--format=%D %t") == "2 idle", "the nodes")
         stack.callback(wait_for, lambda: not output("squeue", "--noheader"), "the jobs to end")
         stack.callback(output, "scancel", "--partition=test")
         yield
 
 
 def free_ports():
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        return a.getsockname()[1], b.getsockname()[1]
+    with ExitStack() as stack:
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
+        return [server.getsockname()[1] for server in servers]
+
+
+def megabytes_by_job():
+    """The resident memory of each running job: all its processes, summed."""
+    used = Counter()
+    for process in psutil.process_iter(["name", "cmdline"]):
+        if process.info["name"] == "slurmstepd" and (
+            job := re.search(r"\[(\d+)\.", " ".join(process.info["cmdline"]))
+        ):
+            with suppress(psutil.NoSuchProcess):
+                for child in process.children(recursive=True):
+                    used[job[1]] += child.memory_info().rss / 1e6
+    return used

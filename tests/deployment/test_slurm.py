@@ -1,57 +1,100 @@
+"""One run under the Slurm profile: a part of Table S1, and a configured study."""
+
 import re
+import sys
+from collections import Counter
 
 import pandas as pd
 import pytest
-from slurm import one_node_slurm, output, wait_for
-from workspace import Workspace
+from slurm import NODES, megabytes_by_job, output, two_node_slurm, wait_for
+from workspace import ROOT, Workspace
 
-BLOCK = {"datasets": ["adult"], "ranges": ["low"], "bag_sizes": [8, 128], "seeds": [0, 1]}
-# With no accounting database, sacct hangs.
-NO_ACCOUNTING = ["--slurm-status-command", "squeue", "--slurm-no-account"]
+pytestmark = pytest.mark.slurm
+
+GRID = {"datasets": ["adult"], "ranges": ["low"], "bag_sizes": [128], "seeds": [0, 1]}
+OWN = {"datasets": ["synthetic"], "designs": ["drawn_20"], "methods": ["mean_map", "easy_llp"]}
+CONFIG = {"table_s1": GRID, "studies": {"own": {**OWN, "seeds": [0], "folds": 2}}}
+STUDIES = ["table_s1", "own"]
+# What the manual advises where there is no accounting database, as here.
+NO_ACCOUNTING = re.search(r"`(--slurm-status.*?)`", (ROOT / "docs/cluster.md").read_text())[1]
 QUICK = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
 
 
-@pytest.mark.slurm
-def test_slurm_gives_the_local_table_although_a_job_is_cancelled(tmp_path_factory):
-    local = Workspace(tmp_path_factory.mktemp("local"), {"table_s1": BLOCK})
-    cluster = Workspace(tmp_path_factory.mktemp("cluster"), {"table_s1": BLOCK})
-    log = cluster.folder / "snakemake.log"
+@pytest.fixture(scope="module")
+def slurm():
+    with two_node_slurm():
+        yield
 
-    def midway():
-        """A running job that has begun to write."""
-        assert run.poll() is None, log.read_text()
-        for job in output(
-            "squeue", "--noheader", "--states=RUNNING", "--format=%i %k"
-        ).splitlines():
-            for draft in cluster.folder.glob("results/trials/adult/low/*/*/alter_svm/.partial-*"):
-                if f"_{draft.parts[-4].replace('x', '_')}_5_alter_svm" in job:
-                    return job.split()[0]
-        return None
 
-    with one_node_slurm(), log.open("w") as file:
-        profile = ["--profile", "workflow/profiles/slurm"]
-        run = cluster.start(*profile, *NO_ACCOUNTING, *QUICK, stdout=file)
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("cluster"), CONFIG)
+
+
+@pytest.fixture(scope="module")
+def jobs(slurm, cluster):
+    """What Slurm says of each job, and its peak memory. One is cancelled as it begins to write."""
+    log, peaks, cancelled = cluster.folder / "snakemake.log", Counter(), []
+
+    def has_ended():
+        peaks.update(megabytes_by_job() - peaks)
+        if not cancelled and any(cluster.folder.glob("results/trials/**/alter_svm/.partial-*")):
+            running = output("squeue", "--noheader", "--states=RUNNING", "--format=%i %k")
+            cancelled.extend(re.findall(r"^(\d+) .*alter_svm", running, re.M))
+            output("scancel", *cancelled)
+        return run.poll() is not None
+
+    with log.open("w") as file:
+        options = ["--profile", "workflow/profiles/slurm", *NO_ACCOUNTING.split(), *QUICK]
+        run = cluster.start(*STUDIES, *options, stdout=file, variables={"BAGWISE_PROGRESS": "1"})
         try:
-            cancelled = wait_for(midway, "a job to cancel", seconds=300)
-            output("scancel", cancelled)
-            assert run.wait(900) == 0, log.read_text()
+            wait_for(has_ended, "the run", seconds=1200)
         finally:
             run.kill()
-        listing = output("squeue", "--noheader", "--states=all", "--format=%i|%T|%m|%l|%k")
-    print(listing)
+    assert run.returncode == 0, log.read_text()
+    listing = output("squeue", "--noheader", "--states=all", "--format=%i|%T|%N|%m|%l|%k")
+    rows = [line.split("|") for line in listing.splitlines() if "|rule_" in line]
+    jobs = pd.DataFrame(rows, columns=["id", "state", "node", "memory", "time", "name"])
+    for column in ("memory", "time"):
+        jobs[column] = jobs[column].str.extract(r"(\d+)")[0].astype(int)
+    print(jobs := jobs.assign(peak=jobs["id"].map(peaks)))
+    return jobs
 
-    jobs = pd.DataFrame(
-        [line.split("|") for line in listing.splitlines()],
-        columns=["id", "state", "memory", "time", "name"],
-    ).set_index("id")
-    assert jobs["name"].str.startswith("rule_trials").all()  # the rest stayed on this node
-    assert jobs["state"].value_counts().to_dict() == {"COMPLETED": 6, "CANCELLED": 1}
-    first = jobs.loc[cancelled]
-    (retry,) = jobs[jobs["name"] == first["name"]].drop(cancelled).itertuples()
-    for asked, asked_again in [(first["memory"], retry.memory), (first["time"], retry.time)]:
-        assert int(re.match(r"\d+", asked_again)[0]) == 2 * int(re.match(r"\d+", asked)[0])
 
-    local.run("--cores", "2")
-    expected, found = (space.trials().drop(columns="cpu_seconds") for space in (local, cluster))
-    assert len(found) == 12
-    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+def test_only_the_fits_are_submitted_and_both_nodes_work(jobs):
+    assert jobs["name"].str.startswith("rule_trials").all()
+    assert jobs["state"].value_counts().to_dict() == {"COMPLETED": 5, "CANCELLED": 1}
+    assert set(jobs["node"]) == set(NODES)
+
+
+def test_a_retry_asks_for_twice_as_much(jobs):
+    first, retry = jobs[jobs["name"].str.contains("alter_svm")].sort_values("state").itertuples()
+    assert (retry.memory, retry.time) == (2 * first.memory, 2 * first.time)
+
+
+def test_every_request_has_a_quarter_to_spare(jobs):
+    done = jobs[jobs["state"] == "COMPLETED"]
+    assert (done["peak"] > 400).all()  # more than the fit's own process was seen
+    assert (
+        done.groupby(jobs["name"])["peak"].max() * 1.25 <= jobs.groupby("name")["memory"].min()
+    ).all()
+
+
+def test_the_results_are_those_of_a_local_run(jobs, cluster):
+    def results():
+        return [cluster.trials(study).drop(columns="cpu_seconds") for study in STUDIES]
+
+    on_slurm = results()
+    assert list(map(len, on_slurm)) == [6, 2]
+    again = cluster.run(
+        *(f"results/{s}/trials.csv" for s in STUDIES), "-c2", "--forcerun", "trials"
+    )
+    assert again.count("localrule trials:") == 5
+    for found, expected in zip(on_slurm, results(), strict=True):
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_this_slurm_kills_a_job_that_takes_more_than_it_asked_for(slurm, tmp_path):
+    greedy = f"{sys.executable} -c 'import time; taken = b\"x\" * 300_000_000; time.sleep(90)'"
+    output("sbatch", "--wait", "--mem=100", f"--output={tmp_path}/log", "--wrap", greedy)
+    assert "exceeded memory limit" in (tmp_path / "log").read_text().lower()

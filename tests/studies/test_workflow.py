@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,13 +17,14 @@ from matplotlib.image import imread
 from workspace import Workspace
 
 BLOCK = {"datasets": ["synthetic"], "ranges": ["low"], "bag_sizes": [32], "seeds": [0, 1]}
+AS_MAKE_ON_A_TERMINAL = {"BAGWISE_PROGRESS": "1", "TTY_COMPATIBLE": "1", "TERM": "xterm"}
 SUMMARIES = {"tables", "roc_plot", "comparison", "provenance", "page", "table_s1"}
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("a folder"), {"table_s1": BLOCK})
-    workspace.run("--cores", "2")
+    workspace.output = workspace.run("--cores", "2", variables=AS_MAKE_ON_A_TERMINAL)
     return workspace
 
 
@@ -56,6 +58,30 @@ def test_a_run_writes_every_output(workspace):
     assert provenance["data"]["synthetic"]["source"] == "generated"
     assert {"bagwise", "snakemake", "numpy", "python"} <= set(provenance["versions"])
     assert {path.name for path in results.iterdir()} == {*provenance["files"], "provenance.json"}
+
+
+def test_make_shows_progress_and_ends_with_the_table(workspace):
+    results = workspace.folder.resolve() / "results/table_s1"
+    table = (results / "table.md").read_text(encoding="utf-8")
+    progress, _, end = workspace.output.partition(table)
+    assert re.search(r"\d+ of 12 jobs done, .* left", progress)
+    assert "rule trials" not in progress
+    assert "No cell of this run is in the published table." in end
+    assert end.rstrip().endswith(f"{results}: comparison.png, roc_synthetic_low.png")
+    assert "rule trials" in min(workspace.folder.glob(".snakemake/log/*")).read_text()
+
+
+def test_make_shows_the_log_of_a_failure(workspace):
+    workspace.configure({"table_s1": BLOCK, "sources": ["folder"]})
+    variables = {**AS_MAKE_ON_A_TERMINAL, "BAGWISE_SOURCES": "", "BAGWISE_DATA_DIR": ""}
+    output = workspace.run("results/data/magic.csv", "-c1", variables=variables, succeeds=False)
+    assert "No source gave MAGIC" in output
+    assert "Complete log" in output
+
+
+def test_a_local_run_is_limited_to_the_free_memory(workspace):
+    (limit,) = re.findall(r"Provided resources: mem_mb=\D*(\d+)", workspace.output)
+    assert 0 < int(limit) < psutil.virtual_memory().total / 1e6
 
 
 def test_another_data_source_reruns_nothing(workspace):
@@ -138,7 +164,7 @@ def test_a_killed_run_resumes_and_repeats_in_another_order(workspace):
 
     (done,) = found("*.json")
     written = done.stat().st_mtime_ns
-    workspace.run("--cores", "1")
+    assert "rule trials" in workspace.run("--cores", "1")  # Snakemake's own output
     assert done.stat().st_mtime_ns == written
     resumed = workspace.trials().drop(columns="cpu_seconds")[::-1].reset_index(drop=True)
     pd.testing.assert_frame_equal(resumed, expected, check_exact=True)

@@ -12,12 +12,12 @@ from snakemake.settings.types import DeploymentMethod
 WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
 
-from bagwise._support.memory import available_bytes
 from studies.config import checked_config
 from studies.datasets.catalogue import datasets_in
 from studies.configured.study import BAG_IDS
 from studies.errors import StudyError
 from studies.jobs import launch
+from studies.jobs.launch import LEAST_MEGABYTES, SNAKEMAKE_MEGABYTES
 from studies.registry import studies_in
 from studies.table_s1.study import GridStudy
 from studies.trials.plan import TRIALS, TrialStudy
@@ -34,13 +34,13 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     shell.prefix(f"set -euo pipefail; export PYTHONPATH={folders}; ")
 
 ON_CLUSTER = workflow.nodes is not None
-SNAKEMAKE_MEGABYTES = 750  # the two Snakemake processes inside a cluster job, and a quarter more
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
 CONFIGURED_STUDIES = "|".join(config.get("studies", {})) or "(?!)"
 DATASETS = datasets_in(config)
 JOBS = {job.wildcards: job for s in STUDIES.values() if isinstance(s, TrialStudy) for job in s.jobs()}
 RESULTS = {}  # for each study, the rules whose outputs it shows
+ASKED_FOR = []  # the studies among the targets
 
 
 wildcard_constraints:
@@ -142,6 +142,7 @@ def target(study):
     """All that a study makes: its tables and figures, their provenance, and the report's pages."""
 
     def inputs(_):
+        ASKED_FOR.append(study)
         for name in getattr(STUDIES.get(study), "unpaired", []):
             logger.warning(f"{study}: {name!r} is in no pair of `differences`. One is added for it.")
         files = [*results_of(study), f"results/{study}/provenance.json"]
@@ -161,19 +162,3 @@ def finished_studies(wildcards):
 def provenance_settings(wildcards):
     versions = {name: version(name) for name in ("bagwise", "snakemake")}
     return {"config": STUDIES[wildcards.study].settings(), "versions": versions}
-
-
-# A killed run resumes with the same command, with no --unlock.
-if workflow.is_main_process:
-    launch.clear_stale_lock()
-
-# A local run stays within the memory that is free, unless --resources says otherwise.
-if workflow.is_main_process and not ON_CLUSTER and not {"mem", "mem_mb"} & set(workflow.global_resources.keys()):
-    workflow.register_resource("mem_mb", available_bytes() // 10**6)
-
-
-onstart:
-    # The limit on submissions is for clusters. It sets a timer for every job that ever finished,
-    # and each timer has the settings of all waiting jobs worked out again.
-    if not ON_CLUSTER:
-        workflow.scheduler.job_rate_limiter = None

@@ -39,7 +39,7 @@ use rule step as mil_synthetic with:
     params:
         **call("mil.synthetic.write_trials", lambda w: STUDIES["mil"].synthetic_settings(w.witnesses, w.method)),
     resources:
-        **request(megabytes=700, minutes=15),
+        **request(megabytes=LEAST_MEGABYTES, minutes=15),
 
 
 use rule step as mil_tables with:

@@ -30,7 +30,7 @@ use rule step as natural_simulation with:
     params:
         **call("natural.estimates.write_simulation", lambda _: {"runs": config["natural"]["simulations"]}),
     resources:
-        **request(megabytes=700, minutes=30),
+        **request(megabytes=LEAST_MEGABYTES, minutes=30),
 
 
 use rule step as natural_results with:

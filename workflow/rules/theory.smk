@@ -18,7 +18,7 @@ use rule step as theory_simulation with:
     wildcard_constraints:
         part="|".join(part for part in PARTS if part != "classes"),
     resources:
-        **request(700, lambda _: 5 + config["theory"]["repeats"] // 10),
+        **request(LEAST_MEGABYTES, lambda _: 5 + config["theory"]["repeats"] // 10),
 
 
 use rule step as theory_classes with:

@@ -47,6 +47,9 @@ def main() -> None:
             imported(f"studies.{job.function}")(**job.settings)
     except (StudyError, InputError) as error:
         sys.exit(str(error))
+    except ModuleNotFoundError as error:
+        error.add_note("`make ARGS=STUDY` installs what our studies need: bagwise[workflow].")
+        raise
 
 
 def imported(name: str) -> Callable[..., None]:

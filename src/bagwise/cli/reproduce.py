@@ -15,6 +15,8 @@ CONFIG_FILES = ("--configfile", "--configfiles")
 
 
 def run(folder: Path, arguments: Sequence[str]) -> None:
+    if sys.platform == "win32":
+        fail("`reproduce` runs on Linux and macOS. On Windows, use WSL.")
     if not find_spec("snakemake"):
         fail(
             "`reproduce` needs Snakemake. Install bagwise again with its extra: bagwise[workflow]."
@@ -29,6 +31,7 @@ def run(folder: Path, arguments: Sequence[str]) -> None:
     chosen = any(argument.startswith(PARALLELISM) for argument in arguments)
     if not chosen and "SNAKEMAKE_PROFILE" not in os.environ:
         arguments += ["--cores", "all"]
+    os.environ.setdefault("BAGWISE_PROGRESS", "1")
     os.chdir(folder)
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
 

@@ -1,6 +1,5 @@
-"""What a run needs of its process: the jobs' environment, and a folder free of stale locks."""
+"""What every job gets from the run that starts it."""
 
-import fcntl
 import hashlib
 import os
 import sys
@@ -13,6 +12,9 @@ import bagwise
 
 STATE = Path(".snakemake")
 LIBRARY, WORKFLOW = Path(bagwise.__file__).parent, Path(__file__).parents[2]
+# What the smallest fit asks for: Python, the data and Numba's compiler, and a quarter more.
+LEAST_MEGABYTES, LEAST_MINUTES = 900, 5
+SNAKEMAKE_MEGABYTES = 750  # the same for the two Snakemake processes inside a cluster job
 
 
 def export_environment(config: Mapping[str, Any]) -> None:
@@ -32,20 +34,3 @@ def package_folder() -> Path:
     with suppress(FileExistsError):
         (folder / "bagwise").symlink_to(package)
     return folder
-
-
-def clear_stale_lock() -> None:
-    """Remove the lock that a killed Snakemake leaves, so that the same command resumes.
-
-    Each run holds a shared lock of the operating system, which ends with its process. Whoever can
-    take it alone knows that no run is alive. Some cluster file systems have no such locks; there
-    Snakemake's lock stays, and `snakemake --unlock` removes it.
-    """
-    with suppress(OSError):
-        STATE.mkdir(exist_ok=True)
-        descriptor = os.open(STATE / "alive", os.O_RDWR | os.O_CREAT)
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for lock in STATE.glob("locks/*.lock"):
-                lock.unlink()
-        fcntl.flock(descriptor, fcntl.LOCK_SH)

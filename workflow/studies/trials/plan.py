@@ -9,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from studies.jobs.launch import LEAST_MEGABYTES, LEAST_MINUTES
 from studies.study import MethodStudy
 
 # The path says all that a job depends on, so studies that need the same trials share them.
@@ -74,12 +75,12 @@ class TrialJob:
     @property
     def megabytes(self) -> int:
         """The interpreter and the data, and two float32 matrices on the rows with room to spare."""
-        return 700 + math.ceil(10 * self.rows**2 / 1e6)
+        return LEAST_MEGABYTES + math.ceil(10 * self.rows**2 / 1e6)
 
     @property
     def minutes(self) -> int:
         """Room for a slow node: the slowest method needs a tenth of this on a recent one."""
-        return 5 + math.ceil(5 * len(self.seeds) * (self.rows / 8192) ** 2)
+        return LEAST_MINUTES + math.ceil(5 * len(self.seeds) * (self.rows / 8192) ** 2)
 
 
 class TrialStudy(MethodStudy):
