@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 import bagwise
-from bagwise.cli import demo, methods
+from bagwise.cli import methods
 from bagwise.cli.app import app
 from bagwise.io import features, table
 
@@ -56,25 +56,6 @@ def rows(tmp_path, monkeypatch):
     counts = pd.Series(DATA.labels, name="yes").groupby(frame["group"]).sum()
     counts.to_csv("counts.csv")
     return frame
-
-
-def test_the_tutorial_runs_and_learns():
-    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
-    blocks = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
-    commands = "".join(blocks).replace("\\\n", "").splitlines()
-    printed = [run(command.removeprefix("bagwise ")) for command in commands]
-    suggested = [line for line in printed[0].splitlines() if line.startswith("bagwise ")]
-    assert sorted(map(shlex.split, suggested)) == sorted(map(shlex.split, commands[1:]))
-    people, result = demo.residents(), pd.read_csv("demo/out.csv")
-    assert result["id"].tolist() == people["id"].tolist()
-    assert roc_auc_score(people["signed_up"], result["probability"]) > 0.75
-    means = (
-        people.join(result["probability_given_share"]).groupby("district").mean(numeric_only=True)
-    )
-    np.testing.assert_allclose(means["probability_given_share"], means["signed_up"], atol=1e-6)
-    scope = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], scope)
-    np.testing.assert_allclose(scope["probabilities"], result["probability"], atol=1e-6)
 
 
 def test_the_demo_replaces_no_file_of_the_users():

@@ -19,6 +19,8 @@ from bagwise.cli.options import (
     option,
     with_reading,
 )
+from bagwise.cli.rates import rates
+from bagwise.cli.table import table
 
 FITTING = "The model"
 
@@ -52,6 +54,9 @@ def options(
     \b
     bagwise fit people.csv --bag district --shares results.csv --count yes --out model.bagwise
     bagwise predict model.bagwise people.csv --keep name --out probabilities.csv
+
+    To learn what share of each group did so, use `rates` on that model. If you have only a table
+    with each precinct's groups and outcomes, use `table`.
 
     To try it on made-up files, run: bagwise demo demo
     """
@@ -124,6 +129,10 @@ def predict(
         from bagwise.cli import predict
 
         predict.run(model, rows, shares, keep or [], reading, out)
+
+
+app.command(cls=Command, short_help="Estimate each group's rate from a fitted model.")(rates)
+app.command(cls=Command, short_help="Estimate each group's rate from a table of precincts.")(table)
 
 
 @app.command()

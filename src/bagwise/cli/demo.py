@@ -1,4 +1,4 @@
-"""`bagwise demo`: made-up residents, and how many in each district took up an offer."""
+"""`bagwise demo`: made-up residents who took up an offer, and made-up precincts that voted."""
 
 import shlex
 from pathlib import Path
@@ -8,14 +8,46 @@ import pandas as pd
 
 from bagwise._support.files import written_whole
 
-N_DISTRICTS = 80
+N_DISTRICTS, N_SURVEYED, N_PRECINCTS = 80, 200, 120
 HOUSING = {"owns": 1.2, "rents": -0.8, "with family": -0.3}  # each one's part in the log-odds
+VOTES = pd.DataFrame(  # each group's chances, before a precinct's own leaning
+    [[0.50, 0.15, 0.35], [0.35, 0.40, 0.25], [0.20, 0.65, 0.15]],
+    index=["young", "middle", "old"],
+    columns=["yes", "no", "stayed home"],
+)
+COMMANDS = """\
+Who is likely to have signed up?
+bagwise fit {people} --bag district --shares {districts} --count signed_up --out {model} \
+--report {report}
+bagwise predict {model} {people} --shares {districts} --keep id --out {out}
+bagwise show {model}
+
+What share of each group signed up, or voted yes?
+bagwise rates {model} {people} --shares {districts} --by housing --out {rates} --report {page}
+bagwise table {precincts} --group young --group middle --group old --outcome yes --outcome no \
+--total voters --out {votes} --report {drawn}"""
+FILES = {
+    **{
+        name: f"{name}.csv"
+        for name in ("people", "districts", "precincts", "out", "rates", "votes")
+    },
+    "model": "model.bagwise",
+    "report": "report.html",
+    "page": "rates.html",
+    "drawn": "votes.html",
+}
 
 
 def run(folder: Path) -> None:
-    people = residents().drop(columns="signed_up")
-    districts = residents().groupby("district")["signed_up"].sum().reset_index()
-    tables = {folder / "people.csv": people, folder / "districts.csv": districts}
+    everyone = residents()
+    people = everyone.drop(columns="signed_up")
+    answers = everyone["signed_up"].sample(N_SURVEYED, random_state=0).map({0: "no", 1: "yes"})
+    tables = {
+        folder / "people.csv": people,
+        folder / "districts.csv": everyone.groupby("district")["signed_up"].sum().reset_index(),
+        folder / "surveyed.csv": people.assign(answer=answers),
+        folder / "precincts.csv": _precincts(ballots()),
+    }
     contents = {path: t.to_csv(index=False, lineterminator="\n") for path, t in tables.items()}
     for path, text in contents.items():
         if path.exists() and path.read_bytes() != text.encode():
@@ -25,17 +57,14 @@ def run(folder: Path) -> None:
         with written_whole(path) as draft:
             draft.write_bytes(text.encode())
 
-    rows, counts, model, report, out = (
-        shlex.quote((folder / name).as_posix())
-        for name in ("people.csv", "districts.csv", "model.bagwise", "report.html", "out.csv")
-    )
+    paths = {key: shlex.quote((folder / name).as_posix()) for key, name in FILES.items()}
     print(
-        f"Wrote {len(people):,} made-up residents to {rows}, and to {counts} how many in each of "
-        f"{len(districts)} districts signed up for an offer. Try:\n\n"
-        f"bagwise fit {rows} --bag district --shares {counts} --count signed_up --out {model} "
-        f"--report {report}\n"
-        f"bagwise predict {model} {rows} --shares {counts} --keep id --out {out}\n"
-        f"bagwise show {model}"
+        f"Wrote four made-up files to {folder}:\n"
+        f"  people.csv     {len(people):,} residents\n"
+        f"  districts.csv  how many in each of {N_DISTRICTS} districts signed up for an offer\n"
+        f"  surveyed.csv   the residents again, with the answers of {N_SURVEYED} of them\n"
+        f"  precincts.csv  the ages and the votes in {N_PRECINCTS} precincts\n\n"
+        + COMMANDS.format(**paths)
     )
 
 
@@ -65,3 +94,23 @@ def residents() -> pd.DataFrame:
             "signed_up": (random.logistic(size=size) < log_odds).astype(int),
         }
     )
+
+
+def ballots() -> np.ndarray:
+    """The count of each precinct, age and vote, of which the demo's file shows only the margins."""
+    random = np.random.default_rng(1)
+    make_up = random.dirichlet([2, 3, 2], N_PRECINCTS)
+    ages = random.multinomial(random.integers(300, 1500, N_PRECINCTS), make_up)
+    odds = VOTES.to_numpy() * random.lognormal(0, 0.2, (N_PRECINCTS, 1, VOTES.shape[1]))
+    return random.multinomial(ages, odds / odds.sum(axis=2, keepdims=True))
+
+
+def _precincts(cells: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "precinct": [f"Ward {number}" for number in range(1, len(cells) + 1)],
+            "voters": cells.sum(axis=(1, 2)),
+            **dict(zip(VOTES.index, cells.sum(axis=2).T, strict=True)),
+            **dict(zip(VOTES.columns, cells.sum(axis=1).T, strict=True)),
+        }
+    ).drop(columns="stayed home")

@@ -30,8 +30,7 @@ def page(
     weights: np.ndarray | None = None,
 ) -> str:
     estimator, has_probability = summary.estimator_of(model), hasattr(model, "predict_proba")
-    classes = estimator.classes_.tolist()
-    shown = slice(0 if len(classes) > 2 else 1, None)  # of two outcomes, one tells all
+    shown = slice(0 if len(estimator.classes_) > 2 else 1, None)  # of two outcomes, one tells all
 
     def outputs(rows: pd.DataFrame) -> np.ndarray:
         if has_probability:
@@ -42,7 +41,8 @@ def page(
     columns = column_effects(outputs, frame, list(texts), weights)
     largest = max(np.abs(changes).max() for column in columns for _, changes in column.changes)
     decimals = int(np.clip(2 - np.log10(largest or 1), 1, 6))
-    coefficients = getattr(estimator, "coefficients_", None)
+    roles = described["roles"]
+    single = roles.get("count") or roles.get("share") or roles.get("label")
     measure = MEASURES.get(described["method"], "Minus the held-out share error")
     return render(
         "model.html",
@@ -55,13 +55,12 @@ def page(
         described=described,
         data_text=summary.data_text(described),
         method_text=summary.method_text(described),
-        outcomes=["a positive"] if classes == [0, 1] else classes[shown],
+        outcomes=list(described["outcomes"])[shown] or [single],
         has_probability=has_probability,
         columns=columns,
         texts=texts,
         largest=largest or 1,
-        coefficients=[] if coefficients is None else _clearest(coefficients),
-        n_coefficients=0 if coefficients is None else len(coefficients),
+        coefficients=_clearest(described["coefficients"]),
         quality=quality,
         has_labels=isinstance(quality, LabelQuality),
         shares_chart=isinstance(quality, Quality) and charts.shares(quality),
@@ -74,7 +73,7 @@ def page(
     )
 
 
-def _clearest(coefficients: pd.DataFrame) -> list[dict[str, Any]]:
-    clarity = (coefficients["coefficient"] / coefficients["standard_error"]).abs()
-    kept = clarity.fillna(0).nlargest(MOST_COEFFICIENTS).index.sort_values()
-    return coefficients.loc[kept].to_dict("records")
+def _clearest(coefficients: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that are most standard errors from 0, in their own order."""
+    clarity = [abs(one["coefficient"]) / (one["standard_error"] or np.inf) for one in coefficients]
+    return [coefficients[at] for at in np.sort(np.argsort(clarity)[-MOST_COEFFICIENTS:])]

@@ -1,0 +1,149 @@
+"""A table of rates: printed, written, and drawn on a page."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.cells import cell_len
+
+from bagwise._support.files import written_whole
+from bagwise.cli.messages import say
+from bagwise.io.writer import write_table
+
+WIDTH, LONGEST_NAME = 100, 40
+MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows
+SCALES = (0.001, 0.01, 0.1)  # the ends of the axis, for rare outcomes
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`table` is that of `estimate_table` or `estimate_rates`."""
+
+    table: pd.DataFrame
+    people: pd.Series  # in each row's group
+    level: float
+    source: str  # what was read, and how
+    single: str | None = None  # the name of outcome 1, where the outcomes are 0 and 1
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that tell the groups apart."""
+        return list(self.table.columns[: self.table.columns.get_loc("outcome")])
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """The rows for people to read, with the size of their group as the index."""
+        table = self.table.set_axis(self.people.to_numpy())
+        return table[table["outcome"] == 1].assign(outcome=self.single) if self.single else table
+
+    @cached_property
+    def has_intervals(self) -> bool:
+        return bool(self.table["low"].notna().any())
+
+    def give(
+        self, out: Path, report: Path | None, warned: Sequence[str], *more: Path | None
+    ) -> None:
+        """`more` are the files that the command has written already."""
+        html = report and self.page(warned)
+        write_frame(out, self.table)
+        if report and html:
+            with written_whole(report) as draft:
+                draft.write_text(html, "utf-8")
+        paths = [path for path in (out, *more, report) if path]
+        written = " and ".join(filter(None, [", ".join(map(str, paths[:-1])), str(paths[-1])]))
+        say(f"{fill(self.source, WIDTH)}\n\n{self.text()}\n\nWrote {written}.", *paths)
+
+    def text(self) -> str:
+        header, *body = self._cells(self.shown.head(MOST_PRINTED))
+        rows = [[_printable(cell) for cell in cells] for cells in (header, *body)]
+        widths = [min(max(map(cell_len, cells)), LONGEST_NAME) for cells in zip(*rows, strict=True)]
+        lines = []
+        for cells in rows:
+            gaps = [" " * (width - cell_len(c)) for c, width in zip(cells, widths, strict=True)]
+            padded = (
+                cell + gap if at <= len(self.names) else gap + cell
+                for at, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
+            )
+            lines.append("  ".join(padded).rstrip())
+        more = len(self.shown) - len(body)
+        return "\n".join(lines + [f"and {more:,} more rows, in the file"] * bool(more))
+
+    def page(self, warned: Sequence[str]) -> str:
+        from bagwise.cli.pages import render
+
+        outcomes = self.shown["outcome"].unique()
+        sizes = pd.Series(self.shown.index[:: len(outcomes)])
+        is_large = sizes.rank(method="first", ascending=False) <= MOST_DRAWN // len(outcomes)
+        table = self.shown[is_large.to_numpy().repeat(len(outcomes))]
+        header, *body = self._cells(table)
+        return render(
+            "rates.html",
+            {"percent": percent},
+            title=f"What share of each group had {'the' if self.single else 'each'} outcome?",
+            source=self.source,
+            warnings=warned,
+            level=percent(self.level, "g"),
+            has_intervals=self.has_intervals,
+            panels=[self._panel(table, outcome) for outcome in outcomes],
+            n_left_off=(~is_large).sum(),
+            header=header,
+            body=body,
+            n_names=len(self.names) + 1,
+        )
+
+    def _panel(self, table: pd.DataFrame, outcome: Any) -> dict[str, Any]:
+        rows, everyone = (own[own["outcome"] == outcome] for own in (table, self.shown))
+        highest = rows[["rate", "high"]].max(axis=None)
+        names = [", ".join(map(_name, own)) or "everyone" for own in rows[self.names].to_numpy()]
+        return {
+            "outcome": outcome,
+            "overall": np.average(everyone["rate"].fillna(0), weights=everyone.index),
+            "top": next((top for top in SCALES if 0 < highest < top / 2), 1),
+            "lines": rows.assign(name=names).to_dict("records"),
+        }
+
+    def _cells(self, table: pd.DataFrame) -> list[list[str]]:
+        """The header, and then each row, as people read them."""
+        names, amount = [*self.names, "outcome"], table.columns[len(self.names) + 1]
+
+        def spans(low: str, high: str) -> list[str]:
+            ends = zip(table[low], table[high], strict=True)
+            return ["" if math.isnan(a) else f"{percent(a)} to {percent(b)}" for a, b in ends]
+
+        columns = [
+            *([name, *map(_name, table[name])] for name in names),
+            [amount, *map("{:,.0f}".format, table[amount])],
+            ["rate", *map(percent, table["rate"])],
+            *[[f"{percent(self.level, 'g')} interval", *spans("low", "high")]] * self.has_intervals,
+            ["certain bounds", *spans("least", "most")],
+        ]
+        return [list(cells) for cells in zip(*columns, strict=True)]
+
+
+def write_frame(path: Path, table: pd.DataFrame) -> None:
+    columns = [
+        values.to_numpy() if values.dtype.kind == "f" else [_name(v, "") for v in values]
+        for _, values in table.items()
+    ]
+    write_table(path, list(table), [columns])
+
+
+def percent(rate: float, form: str = "") -> str:
+    """To a tenth of a point, or for a rare outcome to two digits."""
+    if math.isnan(rate):
+        return ""
+    return f"{100 * rate:{form or ('.2g' if 1e-6 <= rate < 0.00095 else '.1f')}}%"
+
+
+def _name(value: Any, missing: str = "(missing)") -> str:
+    return missing if pd.isna(value) else str(value)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
