@@ -50,8 +50,10 @@ class Boosting:
             raise ValueError("Every feature is constant, so trees have nothing to split on.")
         least = max(1, round(LEAST_PEOPLE / counts.bags.row_weights.mean()))
         own = {"seed": seed, "num_class": len(counts.contrasts), "min_data_in_leaf": least}
-        self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
         table = _side_by_side(rows, codes)
+        # LightGBM draws one of two features strictly in turn, so a node could never get the other.
+        own |= {"feature_fraction_bynode": 1} if table.shape[1] <= 2 else {}
+        self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
         self.data = lightgbm.Dataset(table, np.zeros(len(rows)), params=self.settings).construct()
 
     def fit(self, start: np.ndarray, n_trees: int) -> Trees:
