@@ -35,8 +35,9 @@ def assert_consistent(cells):
     for table, truth in [(whole, cells.sum(axis=0)), (units, cells)]:
         people = truth.sum(axis=-1).repeat(truth.shape[-1])
         assert table[ENDS][people == 0].isna().all(axis=None)
-        ends, truth = table[ENDS].to_numpy() * people[:, None], truth.ravel()[people > 0]
-        assert (np.diff(ends := ends[people > 0]) >= 0).all()
+        ends = (table[ENDS].to_numpy() * people[:, None])[people > 0]
+        truth = truth.ravel()[people > 0]
+        assert (np.diff(ends) >= 0).all()
         assert_allclose(ends[:, 2], table["count"][people > 0], rtol=1e-6, atol=1e-4)
         assert ((ends[:, 0] - 1e-6 <= truth) & (truth <= ends[:, -1] + 1e-6)).all()
 
