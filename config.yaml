@@ -200,7 +200,7 @@ studies:
       twonorm, heart, wisconsin, pima, ionosphere]
     designs: [drawn_20, random_32, clusters_40]
     methods: [count, lmmcm, invcal_tuned, proportion_matching, easy_llp, mean_map, soft_label, supervised]
-    seeds: [0, 1, 2]
+    seeds: [0, 1]
     folds: 3  # heart has only seven bags of 32
     rank: 500
   franco:
