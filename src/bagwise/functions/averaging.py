@@ -53,6 +53,8 @@ class Candidate(NamedTuple):
 
 # A small sample's mean along a minor direction of the rows is mostly chance.
 FOR_SAMPLES = Candidate(penalty=3.0, power=2.2)
+# Codes hold much of what tells rows apart, and loosely fitted dense features would drown them.
+FOR_CODES = Candidate(penalty=3.0)
 
 
 @dataclass(frozen=True)

@@ -147,8 +147,9 @@ class CountFit:
         """The prior that was asked for, or else the median of those that are tried."""
         if self.model.penalty == "auto":
             bags = self.counts.bags
-            are_samples = np.median(bags.group_sizes - 2 * bags.people) > 0
-            return averaging.FOR_SAMPLES if are_samples and self._tunes_shape else Candidate()
+            if np.median(bags.group_sizes - 2 * bags.people) > 0 and self._tunes_shape:
+                return averaging.FOR_SAMPLES
+            return averaging.FOR_CODES if self.rows.codes.shape[1] else Candidate()
         penalty = float(self.model.penalty)
         return Candidate(penalty, codes=averaging.CODE_MEDIAN * averaging.PRIOR_MEDIAN / penalty)
 
