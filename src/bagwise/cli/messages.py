@@ -56,7 +56,7 @@ def plainly() -> Iterator[list[str]]:
         except MemoryError as error:  # a subclass has an allocator's words
             ours = str(error) if type(error) is MemoryError else ""
             fail(ours or "The memory ran out. Use fewer rows or columns.")
-        except ValueError as error:
+        except (ValueError, ImportError) as error:
             fail(str(error))
 
 

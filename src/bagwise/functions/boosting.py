@@ -44,8 +44,6 @@ class Boosting:
     def __init__(
         self, rows: np.ndarray, codes: Any, counts: Counts, spread: Spread, seed: int
     ) -> None:
-        import lightgbm  # slow to import, and only this learner needs it
-
         if not (codes.nnz or np.ptp(rows, axis=0).any()):
             raise ValueError("Every feature is constant, so trees have nothing to split on.")
         least = max(1, round(LEAST_PEOPLE / counts.bags.row_weights.mean()))
@@ -54,7 +52,8 @@ class Boosting:
         # LightGBM draws one of two features strictly in turn, so a node could never get the other.
         own |= {"feature_fraction_bynode": 1} if table.shape[1] <= 2 else {}
         self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
-        self.data = lightgbm.Dataset(table, np.zeros(len(rows)), params=self.settings).construct()
+        self.data = _lightgbm().Dataset(table, np.zeros(len(rows)), params=self.settings)
+        self.data.construct()
 
     def fit(self, start: np.ndarray, n_trees: int) -> Trees:
         grower = _Grower(self, start, np.ones(len(self.counts.bags), dtype=bool))
@@ -87,10 +86,8 @@ class _Grower:
     """One model. The rows of bags that it does not use have no gradient, and only get scores."""
 
     def __init__(self, problem: Boosting, start: np.ndarray, used: np.ndarray) -> None:
-        import lightgbm
-
         self.problem, self.used = problem, used[problem.counts.bags.index, None]
-        self.booster = lightgbm.Booster(problem.settings, problem.data)
+        self.booster = _lightgbm().Booster(problem.settings, problem.data)
         self.start = self.scores = start
         self.flatness = 1.0
 
@@ -127,6 +124,17 @@ def _side_by_side(rows: np.ndarray, codes: Any) -> Any:
 
 @lru_cache(maxsize=1)
 def _booster(text: str) -> Any:
-    import lightgbm
+    return _lightgbm().Booster(model_str=text)
 
-    return lightgbm.Booster(model_str=text)
+
+def _lightgbm() -> Any:
+    """It is slow to import, and only this learner needs it."""
+    try:
+        import lightgbm
+    except OSError as error:  # from loading its shared library
+        raise ImportError(
+            "The learner 'boost' needs LightGBM, which cannot be loaded. Its wheels leave out the "
+            "OpenMP library: run `brew install libomp` on macOS, or `apt install libgomp1` on "
+            f"Debian or Ubuntu. The other learners work without it. The system said: {error}"
+        ) from error
+    return lightgbm
