@@ -1,6 +1,5 @@
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ from hypothesis import settings
 os.environ["BAGWISE_SOURCES"] = "folder,package"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # Numba's cache takes one writer at a time
-    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent / "__pycache__" / worker)
 
 
 def pytest_collection_modifyitems(items):

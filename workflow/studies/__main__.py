@@ -8,6 +8,7 @@ import argparse
 import gc
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -17,7 +18,6 @@ from pkgutil import resolve_name
 from bagwise._support.files import written_whole
 from bagwise.io.errors import InputError
 from studies.errors import StudyError
-from studies.jobs.numba_cache import private_numba_cache
 
 
 def main() -> None:
@@ -30,9 +30,9 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("studies").setLevel(logging.INFO)
     sys.path.append(str(Path.cwd()))  # for a user's own method
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(Path.cwd() / ".snakemake/numba"))
     try:
         with ExitStack() as stack:
-            stack.enter_context(private_numba_cache())
             for file in [*job.inputs, *job.outputs]:
                 name, path = file.split("=", 1)
                 path = (
