@@ -41,6 +41,13 @@ def test_products(kernel, metric, rows):
 
 
 @KERNELS
+def test_between(kernel, metric, rows):
+    centres = rows[: TILE + 5]
+    expected = np.exp(-0.1 * cdist(rows, centres, metric))
+    np.testing.assert_allclose(kernel.between(rows, centres, 0.1), expected, atol=3e-7)
+
+
+@KERNELS
 def test_group_means(kernel, metric, rows):
     groups = np.random.default_rng(1).choice(4, len(rows), p=[0.7, 0.01, 0.09, 0.2])
     averaging = np.eye(4)[groups] / np.bincount(groups)

@@ -51,8 +51,10 @@ def test_svm_from_cold(gamma, cost):
 def test_svm_on_whole_blocks_of_rows_and_one_more(n):
     kernel, labels = problem(n)
     svm = SVM.zero(n)
-    svm.solve(kernel, labels, 1.0)
-    assert_matches_libsvm(svm, kernel, labels, 1.0)
+    for _ in ("cold", "warm"):
+        svm.solve(kernel, labels, 1.0)
+        assert_matches_libsvm(svm, kernel, labels, 1.0)
+        labels[::-7] *= -1
 
 
 def test_svm_warm_started_through_changes_of_cost_and_labels():
