@@ -25,9 +25,8 @@ def private_names(path):
 def test_no_package_uses_anothers_private_names():
     files = [*LIBRARY.rglob("*.py"), *ROOT.glob("workflow/**/*.py"), *ROOT.glob("benchmarks/*.py")]
     names = {path: private_names(path) for path in files}
-    ours = set().union(*(defined for defined, _ in names.values())) - {
-        "_solve"
-    }  # a user's, in the adapter
+    ours = set().union(*(defined for defined, _ in names.values()))
+    ours -= {"_solve", "_replace"}  # a user's, in the adapter; a named tuple's
     for path, (_, used) in names.items():
         own = set().union(*(names[other][0] for other in files if other.parent == path.parent))
         assert not (used & ours) - own, path
