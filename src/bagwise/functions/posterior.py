@@ -13,6 +13,7 @@ from bagwise.solvers.gaussian import Regression
 
 DRAWS = 200
 SURROUNDINGS = 0.25  # the prior variance of a bag's mean feature, beside that of a person's own
+MANY_LABELS = 100  # from here on it is twice that: the labels, not the prior, then hold it in check
 
 
 def departures(ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> np.ndarray:
@@ -21,7 +22,8 @@ def departures(ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Sprea
     variances, noise = ridge.dense_part(prior), found.variances(spread) / stride
     seen = features @ ridge.dense_part(coefs - ridge.origin) + found.misses
     of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
-    around = SURROUNDINGS * variances
+    labelled = min(1.0, ridge.counts.bags.sizes[~ridge.counts.are_groups].sum() / MANY_LABELS)
+    around = SURROUNDINGS * (1 + labelled) * variances
     around[ridge.design.n_dense - 1 :: ridge.design.n_dense] = 1e-12  # the intercepts
     alone = Regression(features, variances, noise)
     joint = Regression(
