@@ -73,6 +73,7 @@ def test_the_command_gives_what_python_gives(model, rates):
     assert_certain(output(), YES, YES)
     owns = output().iloc[0]
     assert "80% interval" in printed
+    assert "Warning" not in printed
     assert f"owns yes {owns['people']:.0f} {owns['rate']:.1%} {owns['low']:.1%} to" in printed
 
 
@@ -89,14 +90,16 @@ def test_a_point_of_a_cut_starts_its_range(rates):
 
 def test_any_column_makes_groups_and_numbers_keep_their_order(rates):
     PEOPLE.assign(floor=["10", "2", "", "-1"] * 100).to_csv("people.csv", index=False)
-    assert "(missing) yes 100" in run(f"{rates} --by floor")
+    printed = run(f"{rates} --by floor")
+    assert "(missing) yes 100" in printed
+    assert "does not use 'floor'" in printed
     np.testing.assert_array_equal(output()["floor"], [-1, 2, 10, np.nan])
     assert "as in --by age:30,65" in run(f"{rates} --by age")
 
 
 @pytest.mark.parametrize(("by", "expected"), [("", [YES.sum() / 400]), ("--by district", YES / 20)])
 def test_whole_bags_get_their_known_share(rates, by, expected):
-    run(f"{rates} {by}")
+    assert "Warning" not in run(f"{rates} {by}")
     np.testing.assert_allclose(output()[FIGURES[1:]].T, [expected] * 5, atol=1e-9)
 
 

@@ -80,6 +80,24 @@ def test_those_left_over_are_other(groups, options):
     assert found["group"].unique().tolist() == [*groups, "other"][:3]
 
 
+@pytest.mark.parametrize("order", [GROUPS + OUTCOMES, OUTCOMES + GROUPS])
+def test_a_name_may_head_a_column_on_each_side(order):
+    units = UNITS[order].rename(columns={"old": "spoilt", "home": "spoilt"})
+    printed = run(units, "", [*GROUPS[:2], "spoilt"], [*OUTCOMES[:2], "spoilt"])
+    assert f"The first is taken as the {'group' if order[0] in GROUPS else 'outcome'}" in printed
+    assert_gives(UNITS)
+
+
+def test_counts_that_add_up_are_counts_whatever_one_is_called():
+    units = UNITS.assign(yes=UNITS["yes"] + UNITS["no"] - 3, no=3)
+    run(
+        units.rename(columns={"no": "99 Percent Party"}),
+        "",
+        outcomes=["yes", "99 Percent Party", "home"],
+    )
+    assert_gives(units)
+
+
 def test_a_column_called_other_stays_apart_from_the_rest():
     run(UNITS.rename(columns={"no": "Other"}), TOTAL, outcomes=["yes", "Other"])
     assert assert_gives(UNITS)["outcome"].unique().tolist() == ["yes", "Other", "all other"]

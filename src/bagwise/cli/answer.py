@@ -62,7 +62,10 @@ class Answer:
     def text(self) -> str:
         header, *body = self._cells(self.shown.head(MOST_PRINTED))
         rows = [[_printable(cell) for cell in cells] for cells in (header, *body)]
-        widths = [min(max(map(cell_len, cells)), LONGEST_NAME) for cells in zip(*rows, strict=True)]
+        widths = [
+            max(cell_len(name), min(max(map(cell_len, cells)), LONGEST_NAME))
+            for name, *cells in zip(*rows, strict=True)
+        ]
         lines = []
         for cells in rows:
             gaps = [" " * (width - cell_len(c)) for c, width in zip(cells, widths, strict=True)]

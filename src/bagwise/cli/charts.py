@@ -16,7 +16,7 @@ from bagwise.quality import Quality
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", GREY)
-MOST_BAGS = 1_000
+MOST_BAGS, MOST_TICKS = 1_000, 6
 
 
 def shares(quality: Quality) -> str | None:
@@ -42,7 +42,9 @@ def calibration(quality: Quality) -> str | None:
     predicted, seen, people = quality.label_calibration.T
     figure, axis = _diagonal("Probability, when held out", "Observed rate", [predicted, seen])
     errors = 2 * np.sqrt(predicted * (1 - predicted) / people)
-    axis.errorbar(predicted, seen, errors, fmt="o", color=BLUE, linewidth=1)
+    axis.errorbar(
+        predicted, seen, np.minimum(errors, [seen, 1 - seen]), fmt="o", color=BLUE, linewidth=1
+    )
     return _address(figure)
 
 
@@ -67,6 +69,9 @@ def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) ->
     axis.plot(list(scores), list(scores.values()), color=BLUE, marker="o", markersize=4)
     axis.axvline(best[name], color=ORANGE, linewidth=1)
     axis.set_xscale("log")
+    axis.minorticks_off()
+    ticks = list(scores)[:: -(-len(scores) // MOST_TICKS)]
+    axis.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
     return _address(figure)
 
 

@@ -23,6 +23,8 @@ from bagwise.cli.table import Level, Out, Report
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bagwise.cli.people import People
+
 NUMBER = r" *-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]{1,2})? *"
 MANY_GROUPS = 50
 
@@ -62,9 +64,27 @@ def rates(
             table = estimate_rates(
                 people.model, people.frame, by=kinds, level=level, **people.arguments
             )
+        _warn_of_unused(kinds, people)
         total = table["people"].sum() / table["outcome"].nunique()
         source = f"The rates are for the {total:,.0f} people of {rows}, given their bags' totals."
+        source += f" The groups are by {' and '.join(map(repr, points))}." * bool(points)
         Answer(table, table["people"], level, source, people.outcome).give(out, report, warned)
+
+
+def _warn_of_unused(kinds: "pd.DataFrame", people: "People") -> None:
+    """A column that is the same throughout each bag needs no model."""
+    from bagwise.io.names import column_key
+
+    used = set(map(column_key, people.frame))
+    for name in kinds:
+        if column_key(name) in used:
+            continue
+        if kinds[name].groupby(people.arguments["bags"]).nunique(dropna=False).max() > 1:
+            warnings.warn(
+                f"The model does not use {name!r}, so its groups may differ by more than these "
+                "rates and intervals say. The bounds still hold. To learn its effect, fit with it.",
+                stacklevel=2,
+            )
 
 
 def _parsed(options: Sequence[str]) -> dict[str, list[float]]:

@@ -133,7 +133,7 @@ def form_of(margin: Margin, signed: np.ndarray, sizes: np.ndarray, title: str) -
         if re.search("%|pct|per ?cent", "".join(margin.names), re.I) and not add_up_as("fractions"):
             warn(f"{subject} are nowhere above 1, so 0.5 is read as half. Or use {option} percent.")
         return "fractions"
-    if margin.is_whole and (sums == sizes).all() and not named.any():
+    if margin.is_whole and (sums == sizes).all() and not named.all():
         if add_up_as("percent"):
             warn(f"{title}: every unit has 100 people. If these are percentages, add --total.")
         return "counts"

@@ -12,6 +12,7 @@ from bagwise.io.cells import Cells
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.formats import open_table
 from bagwise.io.margins import Margin, form_of
+from bagwise.io.names import column_key
 from bagwise.io.numerals import Numerals
 from bagwise.io.published import as_written, read_amounts
 from bagwise.io.reader import Conventions, Reader
@@ -133,10 +134,17 @@ def read_units(path: Path, columns: Columns, given: Conventions) -> Units:
 def _places(table: Table, columns: Columns) -> dict[str, list[int]]:
     options = {"group": columns.groups, "outcome": columns.outcomes}
     options["total"] = [columns.total] if columns.total else []
+    twins = _twins(table, columns)
     places = {
-        role: list(dict.fromkeys(table.require(name, f"which --{role} names") for name in names))
+        role: [
+            twins[role, name]
+            if (role, name) in twins
+            else table.require(name, f"which --{role} names")
+            for name in names
+        ]
         for role, names in options.items()
     }
+    places = {role: list(dict.fromkeys(own)) for role, own in places.items()}
     used = list(chain(*places.values()))
     if twice := [table.names[place] for place in used if used.count(place) > 1]:
         raise InputError(
@@ -144,6 +152,27 @@ def _places(table: Table, columns: Columns) -> dict[str, list[int]]:
             "each its own columns."
         )
     return places
+
+
+def _twins(table: Table, columns: Columns) -> dict[tuple[str, str], int]:
+    """Two columns of one name may be a group and an outcome, as with a party in two elections."""
+    found = {
+        name: [at for at, own in enumerate(table.names) if column_key(own) == column_key(name)]
+        for name in (*columns.groups, *columns.outcomes)
+    }
+    twins = [name for name in columns.groups if name in columns.outcomes and len(found[name]) == 2]
+    if not twins:
+        return {}
+    groups, outcomes = (
+        np.mean([at for name in names for at in found[name]])
+        for names in (columns.groups, columns.outcomes)
+    )
+    roles = ("group", "outcome") if groups <= outcomes else ("outcome", "group")
+    warn(
+        f"{table.title} has two columns each for {listed(twins, 3)}. The first is taken as the "
+        f"{roles[0]}, and the second as the {roles[1]}. If that is wrong, rename one."
+    )
+    return {(role, name): found[name][at] for name in twins for at, role in enumerate(roles)}
 
 
 def _named(table: Table, piece: Piece, keys: list[Cells]) -> _Lines:
@@ -270,5 +299,5 @@ def _without_open_cells(lines: _Lines) -> _Lines:
     return lines.without(
         is_open,
         "a cell has no number, and the others do not settle it. If such cells hide small counts, "
-        "that biases the rates: give their range, as in --suppressed 1-9, or 0-0 for none.",
+        "that biases the rates: give their range with --suppressed LOW-HIGH, or 0-0 for none.",
     )
