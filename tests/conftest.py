@@ -40,3 +40,9 @@ def make_bags(sizes, seed=0, shift=1.5, columns=3):
 @pytest.fixture
 def bagged():
     return make_bags([30, 12, 25, 1, 18, 40, 22, 9, 15, 28, 20])
+
+
+@pytest.fixture
+def elsewhere(tmp_path, monkeypatch):
+    """Work in an empty folder."""
+    monkeypatch.chdir(tmp_path)

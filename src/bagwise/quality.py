@@ -25,6 +25,7 @@ CONFIDENCE = 0.9
 FOLDS = 5
 ROC_POINTS = 50
 CALIBRATION_BINS = 5
+MOST_TESTED, FEWEST_TESTED = 100_000, 1_000  # rows, and bags: more add time, and little else
 MOST_REPEATED = 1_000_000  # people, for whom weighted rows are written out
 
 
@@ -217,8 +218,14 @@ def _under_the_assumption(
     X: Any, scores: np.ndarray, folds: np.ndarray, bags: Observations
 ) -> dict[str, Any]:
     """The test, and if it passes the estimates. They need two outcomes, exact shares, and a row for
-    each person.
+    each person. Of very many bags, a random sample is taken.
     """
+    if (n_tested := max(FEWEST_TESTED, len(bags) * MOST_TESTED // len(scores))) < len(bags):
+        some = np.flatnonzero(
+            np.random.default_rng(0).permutation(len(bags))[bags.index] < n_tested
+        )
+        X = _safe_indexing(*indexable(X), some)
+        scores, folds, bags = scores[some], folds[some], bags.subset(some)
     weights = bags.row_weights
     is_plain = bags.n_outcomes == 2 and (bags.upper is None or (bags.upper == bags.shares).all())
     p_value = np.nan

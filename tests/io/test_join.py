@@ -123,6 +123,23 @@ def test_a_wrong_listing_is_refused(join, listing, roles, message):
         join(listing, roles)
 
 
+@pytest.mark.parametrize(
+    ("roles", "texts", "ends"),
+    [
+        (TOTAL, ["<5", "<=4", "≤4", "0-4", "[0-4]", "<5*", "LT5"], (0, 0.04)),
+        (TOTAL, [">94", "95+", "95–100"], (0.95, 1)),
+        (SHARE, ["<5", "<5%", "LE5", "(0-5%)"], (0, 0.05)),
+        (SHARE, [">95%", "GE95", "95to100"], (0.95, 1)),
+    ],
+)
+def test_bounds_in_every_spelling(join, roles, texts, ends):
+    for text in texts:
+        data = join(
+            f"1;{text};100 2;50;100 3;20;100".replace(";100", ";100" * (roles == TOTAL)), roles
+        )
+        assert (data.shares[0], data.arguments["y_upper"][0]) == ends
+
+
 def test_the_scale_option_settles_small_percentages(join):
     shares = join("1;0.2 2;0.4 3;1.3", scale=100).shares
     np.testing.assert_allclose(shares[[0, 4, 6]], [0.002, 0.004, 0.013])

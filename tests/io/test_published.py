@@ -171,6 +171,7 @@ def test_a_code_far_from_the_rest_is_named_with_its_cure(column, ordinary, far):
         [*range(18, 86), 90, 92, 92],
         [-1, 0, 1] * 2,
         list(range(-9, 30)) * 2,
+        [-2, -2, *range(80)] + [40] * 3_000,
         [0] * 50 + INCOMES,
         np.random.default_rng(0).lognormal(3, 2, 2_000).round().tolist(),
     ],
@@ -182,7 +183,16 @@ def test_ordinary_extremes_are_no_codes(column, values):
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        *((text, 250_000) for text in ("250,000+", "$250,000+", ">250000", "250000 or more")),
+        *(
+            (text, 250_000)
+            for text in (
+                "250,000+",
+                "$250,000+",
+                ">250000",
+                "250000 years and over",
+                "250000 or more",
+            )
+        ),
         *((text, 2_500) for text in ("2,500-", "<2500", "≤ 2500", "Under 2500")),
     ],
 )

@@ -13,7 +13,7 @@ from bagwise.io.reader import Reader
 FEW_VALUES = 20  # distinct ones, which may as well be categories
 _LIMIT = (
     r"(?i)^(?:[<>]=?|[≤≥]|under |over |(?:less|more) than ) *(\W?\d[\d., ]*%?)$"
-    r"|^(\W?\d[\d., ]*%?)(?:\+| (?:or|and) (?:more|over|older|above|less|under|below))$"
+    r"|^(\W?\d[\d., ]*%?)(?:\+|(?: years)? (?:or|and) (?:more|over|older|above|less|under|below))$"
 )
 _A_LIMIT = "a limit. Such limits are read as their numbers."
 _DURATION = r"^-?\d{1,5} days?(,? \+?\d\d?:[0-5]\d:[0-5]\d(\.\d+)?)?$"

@@ -5,21 +5,25 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from bagwise.io.encodings import BLOCK, blocks_of, encoding_of
 from bagwise.io.errors import InputError, counted, warn
 from bagwise.io.layout import HEAD, Header, Record, find_header, is_all_rows, table_of
+from bagwise.io.names import column_key
 from bagwise.io.table import Piece, Table
 
 SEPARATORS = (",", ";", "\t", "|")
 LONGEST_CELL = 1_000_000
 QUOTE_CURE = 'Close the quote; write one inside a value as "".'
+_PACKED = re.compile(r"(\w+(?:,\w+)*)\\(?i:time)\w*\t")  # Eurostat's freq,unit,geo\TIME_PERIOD
 
 
 def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) -> Table:
@@ -29,7 +33,8 @@ def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) ->
     start = chain.from_iterable(map(_lines, islice(blocks_of(path, encoding), 4)))
     head = list(islice(start, 5 * HEAD))
     headers: dict[str, Header] = {}
-    for separator in (*SEPARATORS, " "):
+    packed = _PACKED.match(head[0]) if head else None
+    for separator in "\t" if packed else (*SEPARATORS, " "):
         header = find_header(_first_records(head, separator), expected)
         # Spaces part words too, so they separate only where nothing else shows the names.
         rivals = [other.matches + (len(other.cells) > 1) for other in headers.values()]
@@ -40,9 +45,24 @@ def open_delimited(path: Path, expected: Sequence[str], encoding: str | None) ->
     separator = max(headers, key=lambda separator: _rank(headers[separator]))
     header = headers[separator]
     padded = _is_padded(head, separator)
-    return table_of(
+    table = table_of(
         str(path), header, lambda: _records(path, encoding, header, separator, padded), separator
     )
+    is_named = column_key(table.names[0]) in map(column_key, expected)
+    return _unpacked(table, packed[1].split(",")) if packed and not is_named else table
+
+
+def _unpacked(table: Table, names: list[str]) -> Table:
+    """With the first column split at its commas."""
+
+    def read() -> Iterator[Piece]:
+        for piece in table.read():
+            padded = pc.binary_join_element_wise(piece.columns[0], "," * len(names), "")
+            parts = pc.split_pattern(padded, ",")
+            keys = [pc.list_element(parts, at) for at in range(len(names))]
+            yield Piece([*keys, *piece.columns[1:]], piece.lines)
+
+    return replace(table, names=[*names, *table.names[1:]], read=read)
 
 
 def _rank(header: Header) -> tuple[int, bool, float, int]:
@@ -109,8 +129,7 @@ def _records(
     except csv.Error:
         raise InputError(
             f"{path}, line {line} has a quote that is not closed, such as a ditto mark, or a cell "
-            "of over "
-            f"{LONGEST_CELL:,} characters. {QUOTE_CURE}"
+            f"of over {LONGEST_CELL:,} characters. {QUOTE_CURE}"
         ) from None
     if swallowing:
         warn(

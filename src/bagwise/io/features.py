@@ -1,6 +1,5 @@
 """A table's columns as a data frame: of the types that they show, or that a model expects."""
 
-import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +18,7 @@ from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.names import match, value_key
 from bagwise.io.numerals import Numerals
 from bagwise.io.reader import NEARLY_ALL, Reader
+from bagwise.io.roles import flag
 from bagwise.io.table import Piece
 
 MOST_TO_COMPARE = 10_000  # distinct texts, for spellings of one word
@@ -59,10 +59,8 @@ def training_frame(
 
 
 def _as_shown(reader: Reader, cells: Cells) -> Any:
-    numerals, to_number = (
-        Numerals.of(cells),
-        f"If they are amounts, use {_option('number', cells.name)}.",
-    )
+    numerals = Numerals.of(cells)
+    to_number = f"If they are amounts, use {flag('number', cells.name)}."
     if (digits := numerals.valid & matching(cells.texts, r"^\d+(\.0)?$")).any():
         if codes.are_dates(cells, digits, to_number):
             return reader.dates(cells, Dates.of(cells), FIT_CURE)[cells.codes]
@@ -83,18 +81,12 @@ def _as_shown(reader: Reader, cells: Cells) -> Any:
 def _numbers(reader: Reader, cells: Cells, numerals: Numerals) -> np.ndarray:
     cells, values = amounts.read(reader, cells, numerals, FIT_CURE)
     if (far := codes.far_off(cells, values)).any():
-        options = (
-            _option("missing", f"{cells.name}={t}") for t in cells.texts.filter(far).to_pylist()
-        )
+        texts = (f"{cells.name}={text}" for text in cells.texts.filter(far).to_pylist())
         warn(
             f"{cells.first(far)}, far from its other values ({counted(cells.count(far), 'row')} "
-            f"in all). If that is a code for no value, use {' '.join(options)}."
+            f"in all). If that is a code for no value, use {flag('missing', *texts)}."
         )
     return values[cells.codes]
-
-
-def _option(name: str, value: str) -> str:
-    return f"--{name} {shlex.quote(value) if value.isprintable() else quoted(value)}"
 
 
 def _categories(cells: Cells) -> pd.Categorical:

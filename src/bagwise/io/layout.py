@@ -27,7 +27,10 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|insgesamt|totaal|totale
 _NOTE = re.compile(r"(sources?|notes?|generated|exported|printed)\b|[*#©`]|\(?\d+ rows", re.I)
 _NUMBER = re.compile(r"\W*+\d[\d\W]*+([eE][-+]?\d+)?")
 _YEAR = re.compile(r"(19|20)\d\d")
-_MARKED = re.compile(rf"(?i:suppressed|unreliable|\(x\))|\*+|(:|[\d.,]+)({FLAG})")
+_MARKED = re.compile(  # what publishers write for a hidden or doubtful number
+    r"(?i:suppressed|unreliable|masked|redacted|withheld|\(x\)|(n ?<|[lg][te]) ?\d+)"
+    rf"|\([DSZ]\)|\[[cuxz]\]|[DP]S|\*+|(:|[\d.,]+)({FLAG})"
+)
 _RULE = re.compile(r"-|:?[-=+]{3,}:?")
 
 

@@ -15,7 +15,8 @@ _INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,60}(\.[0-9]{0,60})?(e[+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '][0-9]{3})+")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?$")
-_CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)")  # the summary level before a GEOID
+# The Census's summary level before a GEOID, and its word for a county after the name.
+_CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)| (?i:county|parish)$")
 _EXACT = Context(prec=120)
 
 
@@ -49,7 +50,7 @@ def word_key(text: str) -> str:
     return key if sum(map(str.isalpha, key)) > 1 else text
 
 
-def _geoid_key(text: str) -> str:
+def _place_key(text: str) -> str:
     return value_key(_CENSUS.sub("", text))
 
 
@@ -64,7 +65,7 @@ def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
 
 def match_ids(ids: Sequence[tuple[str, ...]], known: Sequence[tuple[str, ...]]) -> np.ndarray:
     """The same for bags' ids, which have a part for each column of the key."""
-    return _match(ids, known, [_by_part(key) for key in (_ungrouped_key, value_key, _geoid_key)])
+    return _match(ids, known, [_by_part(key) for key in (_ungrouped_key, value_key, _place_key)])
 
 
 def lookalikes(ids: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -11,7 +11,10 @@ from bagwise.io.cells import Cells, matching
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF"
 # Eurostat's letters, but for "bn", which is an amount; a letter or digit in brackets; a footnote.
-FLAG = r" (?:[cdefnprsuz]|b[cdefprsuz]?)[cdefprsuz]{0,2}| ?(?:\([a-z]\)|\[[a-z1-9]\]|[*†‡]+)"
+FLAG = (
+    r" (?:[cdefnprsuz]|b[cdefprsuz]?)[cdefprsuz]{0,2}"
+    r"| ?(?:\((?:[a-z]|Unreliable)\)|\[[a-z1-9]\]|[*†‡]+)"
+)
 _REWRITES = (
     ("(?i)^(true|wahr|vrai)$", "1"),
     ("(?i)^(false|falsch|faux)$", "0"),

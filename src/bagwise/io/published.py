@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bagwise.io.cells import Cells, matching
 from bagwise.io.errors import InputError, counted, quoted, warn
-from bagwise.io.numerals import Numerals
+from bagwise.io.numerals import FLAG, Numerals
 from bagwise.io.reader import Reader
 from bagwise.io.roles import flag
 from bagwise.io.table import Piece
@@ -134,6 +134,7 @@ def as_written(reader: Reader, piece: Piece, column: int, *, counts: bool) -> Am
 
 
 def _ends(text: str) -> tuple[str, str, int] | None:
+    text = re.sub(rf"^[(\[](.*)[)\]]$|(?:{FLAG})$", r"\1", text)
     for form, inside in _FORMS:
         if found := form.fullmatch(text):
             return found[1], found[2], inside

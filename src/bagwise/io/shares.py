@@ -272,7 +272,8 @@ def _like_shares(amounts: Amounts, totals: np.ndarray) -> str:
     if not len(values) or (largest := values.max()) > 100:
         return ""
     is_named = SHARE_WORD.search(column_key(amounts.cells.name))
-    is_broken = (values % 1 > 0).mean() > 0.5 and (largest <= 1 or (totals > 100).mean() > 0.5)
+    is_unlike_counts = largest <= 1 or (totals < largest).all() or (totals > 100).mean() > 0.5
+    is_broken = (values % 1 > 0).mean() > 0.5 and is_unlike_counts
     if not (is_named or is_broken):
         return ""
     return (

@@ -10,7 +10,7 @@ from bagwise.io.cells import MISSING, Cells
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.keys import combined, n_combined
 from bagwise.io.lines import Lines, wider_key
-from bagwise.io.names import match
+from bagwise.io.names import match_ids
 from bagwise.io.roles import flag
 from bagwise.io.table import Piece
 
@@ -30,21 +30,23 @@ def check_shared_columns(lines: Lines, rows: Piece, features: Collection[str]) -
         if not name or place in taken or (column := lines.rows.find(name)) is None:
             continue
         theirs, ours = Cells.of(lines.table, lines.piece, place), Cells.of(lines.rows, rows, column)
-        texts = theirs.texts.to_pylist()
-        if len(texts) > max(1, n_bags / 2) or len(ours.texts) > MOST_REGIONS:
+        if len(ours.texts) > MOST_REGIONS:
             continue
-        filled, places = ~theirs.among(MISSING)[theirs.codes], match(texts, ours.texts.to_pylist())
-        width = len(ours.texts) + 1
-        agrees = np.isin(bags * width + ours.codes, lines.bags * width + places[theirs.codes])
-        differs = ~agrees & np.isin(bags, lines.bags[filled]) & ~ours.among(MISSING)[ours.codes]
+        texts = theirs.texts.to_pylist()
+        places = match_ids(list(zip(texts)), list(zip(ours.texts.to_pylist())))
+        width, filled = len(ours.texts) + 1, ~ours.among(MISSING)[ours.codes]
+        filled &= np.isin(bags, lines.bags[~theirs.among(MISSING)[theirs.codes]])
+        same = np.isin(bags * width + ours.codes, lines.bags * width + places[theirs.codes])
+        agrees, differs = filled & same, filled & ~same
         in_a_bag = n_combined(bags, ours.codes) / len(lines.keys.ids)
         is_text = any(map(str.isalpha, "".join(texts)))
-        is_measured = not is_text and len(texts) > 1 and in_a_bag > MANY_IN_A_BAG
-        if (
-            not differs.any()
-            or is_measured
-            or not ((agrees & ~ours.among(MISSING)[ours.codes]).any() or in_a_bag == 1)
-        ):
+        if len(texts) > max(1, n_bags / 2):  # small regions, or each bag's own name or figure
+            is_region = is_text and in_a_bag > 1 and len(np.unique(bags[agrees])) == n_bags
+        elif is_text or len(texts) == 1 or in_a_bag <= MANY_IN_A_BAG:
+            is_region = agrees.any() or in_a_bag == 1
+        else:
+            is_region = False
+        if not (is_region and differs.any()):
             continue
         row = int(differs.argmax())
         line = int((lines.bags == bags[row]).argmax())

@@ -104,7 +104,7 @@ class Table:
         if place is None:
             names = [own for own in self.names if own]
             close = get_close_matches(name, names, n=1)
-            if self.is_headless and not close:
+            if self.is_headless and not (close and close[0].isalpha()):
                 raise InputError(
                     f"{self.title} seems to have no header: it starts with the values "
                     f"{listed(names, 5)}. Add a first line of column names, among them "
