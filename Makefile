@@ -8,7 +8,12 @@ PYTHON ?= python3
 BAGWISE_PROGRESS ?= 1
 BIN := .venv/bin
 HAS := .venv/.has-
-ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+CONDA_FORGE := micromamba create --yes --quiet --override-channels --channel conda-forge
+LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/test_docs.py, \
+	$(wildcard tests/*/test_*.py tests/test_*.py))
+# A process a core, each with one thread. The tests of a file share their workflow runs.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
+	-n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 .PHONY: all test test-slurm test-conda test-install test-oldest test-newest
 .PHONY: lint report benchmark api reference constraints
@@ -16,12 +21,30 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 all: $(HAS)$(if $(ARGS),workflow,table)
 	@BAGWISE_PROGRESS=$(BAGWISE_PROGRESS) $(BIN)/snakemake --cores $(CORES) $(ARGS)
 
-# A process a core, each with one thread. The tests of a file share their workflow runs.
 test: $(HAS)dev
-	$(ONE_THREAD) $(BIN)/pytest -n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
 
 test-slurm test-conda test-install: test-%: $(HAS)dev
 	$(BIN)/pytest -m $*
+
+# The library's tests again, in environments that micromamba makes: with each dependency at its
+# lower bound, and on the newest Python, where the workflow runs once too.
+test-oldest: .venv/oldest/.ready
+	$(PYTEST) $(LIBRARY_TESTS)
+
+test-newest: .venv/newest/.ready
+	$(PYTEST) $(LIBRARY_TESTS) tests/studies/test_workflow.py::test_a_run_writes_every_output
+
+.venv/oldest/.ready: pyproject.toml
+	$(CONDA_FORGE) --prefix ./$(@D) python=3.11 pip
+	sed -n 's/^ *"\([a-z0-9-]*\)>=\([0-9.]*\)".*/\1==\2/p' pyproject.toml > $(@D)/bounds.txt
+	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/bounds.txt --editable '.[test]'
+	@touch $@
+
+.venv/newest/.ready: pyproject.toml envs/constraints.txt
+	$(CONDA_FORGE) --prefix ./$(@D) python=3.14 pip
+	$(@D)/bin/pip install --quiet --no-compile --constraint envs/constraints.txt --editable '.[workflow,test]'
+	@touch $@
 
 report: $(HAS)table
 	$(BIN)/snakemake finished --report results/report.html $(ARGS)

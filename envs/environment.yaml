@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - chardet
   - lazy_loader
   - lightgbm=4.7
   - markdown-it-py=4
@@ -12,9 +13,13 @@ dependencies:
   - numpy=2.4
   - pandas=3
   - psutil=7
+  - pyarrow
+  - python-calamine
   - pyyaml
   - rustworkx=0.18
   - scikit-learn=1.9
+  - scikit-posthocs
   - scipy=1.17
+  - statsmodels
   - tabulate
   - threadpoolctl=3

@@ -4,11 +4,17 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - chardet
   - lazy_loader
   - numba
+  - numpy
   - openml=0.15
   - pandas
   - pip
   - pooch
+  - psutil
+  - pyarrow
+  - python-calamine
   - pyyaml
+  - rdata
   - scipy

@@ -54,7 +54,7 @@ def wait_for(condition, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(0.4)
     return result
 
 
@@ -99,13 +99,13 @@ def free_ports():
 
 
 def megabytes_by_job():
-    """The resident memory of each running job: all its processes, summed."""
+    """The peaks of resident memory of each running job's processes, summed."""
     used = Counter()
-    for process in psutil.process_iter(["name", "cmdline"]):
-        if process.info["name"] == "slurmstepd" and (
-            job := re.search(r"\[(\d+)\.", " ".join(process.info["cmdline"]))
-        ):
-            with suppress(psutil.NoSuchProcess):
-                for child in process.children(recursive=True):
-                    used[job[1]] += child.memory_info().rss / 1e6
+    for step in psutil.process_iter(["name"]):
+        with suppress(psutil.NoSuchProcess, OSError):
+            if step.info["name"] == "slurmstepd":
+                for job in re.findall(r"\[(\d+)\.", " ".join(step.cmdline())):
+                    for child in step.children(recursive=True):
+                        status = Path(f"/proc/{child.pid}/status").read_text()
+                        used[job] += sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1024
     return used

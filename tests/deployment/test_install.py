@@ -1,14 +1,24 @@
-"""An installed bagwise, in a new environment outside the checkout."""
+"""bagwise as a newcomer gets it, in new environments. What comes from git is the last commit."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+import yaml
 from workspace import ONE_CELL, ROOT, assert_matches_reference
 
+pytestmark = pytest.mark.install
+
+RELEASE = "dcacdbf"  # 0.1.0
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name not in ("PYTHONPATH", "MAKEFLAGS", "BAGWISE_PROGRESS")
+}
 LIBRARY_ALONE = """
 import importlib.util, bagwise
 assert not importlib.util.find_spec("snakemake") and not importlib.util.find_spec("openml")
@@ -19,31 +29,67 @@ print(model.predict([[0], [3]]))
 """
 
 
-@pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_reproduce_gives_a_cell_of_the_table(source, tmp_path):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def run(folder, *command, status=0, **variables):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | variables, **options)
+    assert done.returncode == status, done.stdout
+    return done.stdout
 
-    def run(*command, status=0):
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout + done.stderr
 
-    if source == "wheel":
-        run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
-        url = next(tmp_path.glob("bagwise-*.whl")).as_uri()
-    else:
-        url = f"git+file://localhost{ROOT}"  # the last commit
-    run(sys.executable, "-m", "venv", "venv")
-    install = ["venv/bin/pip", "install", "--constraint", ROOT / "envs/constraints.txt"]
+def install(home, *arguments):
+    pinned = ["--no-compile", "--constraint", ROOT / "envs/constraints.txt"]
+    run(home, "venv/bin/pip", "install", *pinned, *arguments)
 
-    run(*install, f"bagwise @ {url}")
-    assert "[0 1]" in run("venv/bin/python", "-c", LIBRARY_ALONE)
-    assert "[workflow]" in run("venv/bin/bagwise", "reproduce", "out", status=2)
 
-    run(*install, f"bagwise[workflow] @ {url}")
-    (tmp_path / "cell.yaml").write_text(json.dumps({"table_s1": ONE_CELL}))
-    run("venv/bin/bagwise", "reproduce", "out", "--configfile", "cell.yaml")
-    assert_matches_reference(pd.read_csv(tmp_path / "out/results/table_s1/trials.csv"))
+def assert_gave_the_cell(folder, output):
+    assert_matches_reference(pd.read_csv(folder / "results/table_s1/trials.csv"))
+    assert (folder / "results/table_s1/table.md").read_text(encoding="utf-8") in output
+    assert "1 of 1 cells are within" in output
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A user's folder with an environment, in which the library alone has been seen to work."""
+    home = tmp_path_factory.mktemp("home")
+    run(home, sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
+    run(home, sys.executable, "-m", "venv", "venv")
+    (wheel,) = home.glob("bagwise-*.whl")
+    install(home, wheel)
+    assert "[0 1]" in run(home, "venv/bin/python", "-c", LIBRARY_ALONE)
+    assert "[workflow]" in run(home, "venv/bin/bagwise", "reproduce", "out", status=2)
+    install(home, f"{wheel}[workflow]")
+    (home / "cell.yaml").write_text(json.dumps({"table_s1": ONE_CELL}))
+    return home
+
+
+def reproduce(home, folder):
+    output = run(home, "venv/bin/bagwise", "reproduce", folder, "--configfile", "cell.yaml")
+    assert_gave_the_cell(home / folder, output)
+
+
+def test_reproduce_from_a_wheel_in_a_folder_where_the_first_release_ran(home):
+    run(ROOT, "git", "archive", "--prefix=release/", "-o", home / "release.tar", RELEASE)
+    shutil.unpack_archive(home / "release.tar", home)
+    command = ["venv/bin/bagwise", "reproduce", "old", "--configfile", "cell.yaml"]
+    run(home, *command, PYTHONPATH=str(home / "release/src"))
+    assert (home / "old/Snakefile").read_bytes() == (home / "release/Snakefile").read_bytes()
+    reproduce(home, "old")
+    assert (home / "old/Snakefile").read_bytes() == (ROOT / "Snakefile").read_bytes()
+    assert (home / "old/config.yaml").read_bytes() == (home / "release/config.yaml").read_bytes()
+
+
+def test_reproduce_from_a_git_url_in_a_new_folder(home):
+    run(home, "venv/bin/pip", "uninstall", "--yes", "bagwise")
+    install(home, f"bagwise[workflow] @ git+file://localhost{ROOT}")
+    reproduce(home, "new")
+
+
+def test_make_in_a_fresh_clone_installs_only_what_the_table_needs(tmp_path):
+    run(tmp_path, "git", "clone", ROOT, ".")
+    config = yaml.safe_load((tmp_path / "config.yaml").read_text(encoding="utf-8"))
+    config["table_s1"] |= ONE_CELL
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    assert_gave_the_cell(tmp_path, run(tmp_path, "make", f"PYTHON={sys.executable}"))
+    installed = {path.name for path in tmp_path.glob(".venv/lib/*/site-packages/*")}
+    assert "snakemake" in installed
+    assert not installed & {"cvxpy", "mypy", "pytest", "statsmodels"}

@@ -3,8 +3,10 @@
 import re
 import sys
 from collections import Counter
+from contextlib import suppress
 
 import pandas as pd
+import psutil
 import pytest
 from slurm import NODES, megabytes_by_job, output, two_node_slurm, wait_for
 from workspace import ROOT, Workspace
@@ -51,13 +53,19 @@ def jobs(slurm, cluster):
             wait_for(has_ended, "the run", seconds=1200)
         finally:
             run.kill()
+            # With no cgroups, Slurm can lose track of a process of the job that was cancelled.
+            for process in psutil.process_iter(["cwd"]):
+                if process.info["cwd"] == str(cluster.folder):
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
     assert run.returncode == 0, log.read_text()
     listing = output("squeue", "--noheader", "--states=all", "--format=%i|%T|%N|%m|%l|%k")
     rows = [line.split("|") for line in listing.splitlines() if "|rule_" in line]
     jobs = pd.DataFrame(rows, columns=["id", "state", "node", "memory", "time", "name"])
     for column in ("memory", "time"):
         jobs[column] = jobs[column].str.extract(r"(\d+)")[0].astype(int)
-    print(jobs := jobs.assign(peak=jobs["id"].map(peaks)))
+    jobs["peak"] = jobs["id"].map(peaks)
+    print(jobs.to_string())
     return jobs
 
 

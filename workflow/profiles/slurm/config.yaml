@@ -1,6 +1,6 @@
 # snakemake --profile workflow/profiles/slurm        See docs/cluster.md.
 executor: slurm
-jobs: 100  # in the queue at once; Table S1 has 96
+jobs: 100  # in the queue at once
 local-cores: 2  # for downloads and summaries, which stay on the submitting node
 retries: 2  # each retry asks for more memory and time
 latency-wait: 60  # seconds for a new file to show on a shared file system
