@@ -149,6 +149,8 @@ def line(name, part):
         [UNITS, line("Total", UNITS)],
         [UNITS, line("", UNITS)],
         [line("Statewide", UNITS), UNITS],
+        [UNITS, UNITS.mean().to_frame("Average").T],
+        [UNITS, line("Total", UNITS), line("Percent", UNITS) / UNITS["voters"].sum()],
         [UNITS[:5], line("North total", UNITS[:5]), UNITS[5:], line("TOTALS:", UNITS[5:])],
         [line("North", UNITS[:5]), UNITS[:5], line("South", UNITS[5:]), UNITS[5:]],
         [UNITS[:5], line("A", UNITS[:5]), UNITS[5:], line("B", UNITS[5:]), line("All", UNITS)],
@@ -157,6 +159,44 @@ def line(name, part):
 def test_lines_of_totals_are_no_units(parts):
     assert "left out" in run(pd.concat(parts).rename_axis("ward")).lower()
     assert_gives(UNITS)
+
+
+def test_a_unit_with_several_lines_is_refused_until_one_is_chosen():
+    by_mail = UNITS.assign(**UNITS[OUTCOMES] // 3)
+    units = pd.concat({"Mail": by_mail, "Total": UNITS}, names=["mode"]).swaplevel()
+    assert "--where mode=Total;" in run(units, TOTAL, status=2)
+    run(units, f"{TOTAL} --where mode=Total")
+    assert_gives(UNITS)
+
+
+def test_units_of_their_own_sizes_may_repeat_their_countys_shares():
+    units = UNITS.assign(young=np.repeat([0.2, 0.4, 0.5, 0.7], 3))
+    units.index = pd.MultiIndex.from_product([[*"ABCD"], [1, 2, 3]], names=["county", "ward"])
+    run(units, TOTAL, ["young"])
+    young = pd.read_csv("out.csv").query("group == 'young'")["count"].sum()
+    assert young == pytest.approx(units["young"] @ units["voters"])
+
+
+def test_more_votes_than_the_total_are_people_of_no_known_group():
+    units = with_cells(yes={2: UNITS["yes"].iloc[2] + 40}).astype(int)
+    assert "add --rest" in run(units, TOTAL, status=2)
+    run(units, f"{TOTAL} --rest")
+    groups = units[GROUPS].assign(other=units["yes"] - UNITS["yes"])
+    expected = estimate_table(groups, units[OUTCOMES])
+    np.testing.assert_allclose(pd.read_csv("out.csv")[FIGURES], expected[FIGURES], atol=1e-9)
+
+
+def test_apportioned_counts_may_miss_a_rounded_total():
+    run(UNITS.assign(young=UNITS["young"] + np.resize([0.413, -0.387], 12)), TOTAL)
+    assert_gives(UNITS, 2e-3)
+
+
+def test_a_percent_sign_may_stand_in_one_column_of_percentages():
+    units = as_shares(GROUPS, lambda share: round(100 * share, 3))
+    units["old"] = units["old"].map("{}%".format)
+    names = {name: f"pct_{name}" for name in GROUPS}
+    run(units.rename(columns=names), TOTAL, names.values())
+    assert_gives(UNITS, 1e-4)
 
 
 @pytest.mark.parametrize("nothing", [0, "", "-"])
@@ -223,6 +263,9 @@ def test_units_are_named_by_the_columns_that_tell_them_apart():
         (UNITS, "--level 90", OUTCOMES, "such as 0.9"),
         (UNITS, "--by-unit out.csv", OUTCOMES, "would replace"),
         (UNITS, "", ["yse"], "Did you mean 'yes'"),
+        (UNITS, "--rest", [*OUTCOMES, "voters"], "'voters' is the sum of the other outcomes"),
+        (UNITS.assign(won=["Ash", "Elm"] * 6), TOTAL, ["won"], "holds text: 'Ash', 'Elm'"),
+        (UNITS, "--where ward=Lake", OUTCOMES, "no line with 'Lake'"),
         (UNITS * 0, "", OUTCOMES, "every unit is empty"),
         (with_cells(yes={2: 9999}), TOTAL, OUTCOMES, "line 4 ('Ward 2'): the outcomes add up to"),
         (with_cells(yes={2: -3}), "", OUTCOMES, "line 4: column 'yes' has '-3'"),

@@ -49,9 +49,10 @@ def table(
     total: Annotated[One, option("COL", "All its people; the rest are `other`.", COLUMNS)] = None,
     rest: Annotated[
         bool,
-        typer.Option("--rest", help="Or take the larger side's sum.", rich_help_panel=COLUMNS),
+        typer.Option("--rest", help="Take the largest sum as its size.", rich_help_panel=COLUMNS),
     ] = False,
     unit: Annotated[Several, option("COL...", "Its name, if not found.", COLUMNS)] = None,
+    where: Annotated[Several, option("COL=VALUE...", "Use only these lines.", COLUMNS)] = None,
     out: Out,
     by_unit: Annotated[Path | None, option("FILE.csv", "Each unit's own rates.")] = None,
     report: Report = None,
@@ -82,7 +83,7 @@ def table(
         from bagwise.io.units import Columns, read_units
 
         columns = Columns(
-            group, outcome, total, rest, unit or [], groups_in, outcomes_in, suppressed
+            group, outcome, total, rest, unit or [], groups_in, outcomes_in, suppressed, where or []
         )
         given = Conventions(decimal, encoding=encoding, missing=tuple(missing or ()))
         with progress("Estimating"):

@@ -10,6 +10,7 @@ from bagwise.io.errors import InputError, listed, quoted, warn
 from bagwise.io.published import CURE, Amounts
 
 SCALES = {"fractions": 1, "percent": 100}
+FEWEST_SIZES = 5  # of units in which a column is the sum of the others, for that to be no chance
 _NAME_OF_A_SHARE = re.compile(r"%|pct|per ?cent|(?<![a-z])(perc|share|prop)(?![a-z])", re.I)
 
 
@@ -50,6 +51,14 @@ class Margin:
     def is_whole(self) -> bool:
         return not (self.low % 1).any()
 
+    @property
+    def summing_column(self) -> str | None:
+        """The name of a column that is the sum of two or more others, and of all, in every unit."""
+        sums, are_used = self.sums[:, None], self.low.any(axis=0)
+        is_sum = np.isclose(2 * self.low, sums).all(axis=0)
+        is_telling = are_used.sum() > 2 and len(np.unique(sums)) >= FEWEST_SIZES
+        return self.names[is_sum.argmax()] if is_telling and is_sum.any() else None
+
     @cached_property
     def rounding(self) -> float:
         """By how much a unit's sum may be off, if each figure is rounded to its last digit."""
@@ -63,7 +72,8 @@ class Margin:
     def in_people(self, people: np.ndarray) -> tuple["Margin", np.ndarray]:
         """As counts; and by how many people each unit's sum may be off."""
         if self.form == "counts":
-            return self, self.rounding + 1e-9 * people
+            is_total_rounded = not self.is_whole and not (people % 1).any()
+            return self, self.rounding + 0.5 * is_total_rounded + 1e-9 * people
         each = people / SCALES[self.form]
         high = self.high.clip(0, SCALES[self.form]) * each[:, None]
         high[np.isinf(self.high) & (self.low == 0)] = np.inf  # but >95% ends at 100%
@@ -127,7 +137,7 @@ def form_of(margin: Margin, signed: np.ndarray, sizes: np.ndarray, title: str) -
             )
 
     if signed.any():
-        refuse_a_mix(signed)
+        refuse_a_mix(signed | (named & (tops > 1) & (tops <= 100)))
         return "percent"
     if tops.max() <= 1 and not margin.is_whole:
         if re.search("%|pct|per ?cent", "".join(margin.names), re.I) and not add_up_as("fractions"):

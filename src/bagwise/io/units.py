@@ -13,11 +13,11 @@ from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.formats import open_table
 from bagwise.io.margins import Margin, form_of
 from bagwise.io.names import column_key
-from bagwise.io.numerals import Numerals
-from bagwise.io.published import as_written, read_amounts
+from bagwise.io.published import Amounts, as_written, read_amounts
 from bagwise.io.reader import Conventions, Reader
-from bagwise.io.subtotals import named_totals, summing_lines
+from bagwise.io.subtotals import summing_lines
 from bagwise.io.table import Piece, Table
+from bagwise.io.unit_lines import chosen_lines, key_columns, refuse_long_form, summary_lines
 from bagwise.objectives.limits import certain_limits
 
 
@@ -28,11 +28,12 @@ class Columns:
     groups: Sequence[str]
     outcomes: Sequence[str]
     total: str | None = None
-    rest: bool = False  # whether the larger side's sum is the total
+    rest: bool = False  # whether a side's sum is the total, where it is larger
     unit: Sequence[str] = ()
     groups_in: str | None = None
     outcomes_in: str | None = None
     suppressed: str | None = None
+    where: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,18 @@ class _Lines:
 def read_units(path: Path, columns: Columns, given: Conventions) -> Units:
     expected = [*columns.groups, *columns.outcomes, *columns.unit, *filter(None, [columns.total])]
     table = open_table(path, expected, given.encoding, whole=True)
-    places, piece, reader = _places(table, columns), table.whole(), Reader(table, given)
-    keys = _keys(table, piece, columns.unit, list(chain(*places.values())))
-    is_total = named_totals(keys, len(piece))
-    lines = _named(table, piece, keys).without(is_total, "it is a line of totals.")
-    piece = piece.where(~is_total)
+    places, reader = _places(table, columns), Reader(table, given)
+    piece = chosen_lines(table, columns.where)
+    keys = key_columns(table, piece, list(chain(*places.values())))
+    refuse_long_form(table, piece, keys, places["group"] + places["total"])
+    if columns.unit:
+        keys = [
+            Cells.of(table, piece, table.require(name, "which --unit names"))
+            for name in columns.unit
+        ]
+    is_summary = summary_lines(keys, len(piece))
+    lines = _named(table, piece, keys).without(is_summary, "it calls itself a total or a summary.")
+    piece = piece.where(~is_summary)
     totals = _totals(reader, piece, places["total"][0]) if columns.total else lines.totals
     lines = replace(lines, totals=totals, sides=_sides(reader, piece, places, columns, totals))
     lines = _with_totals(_without_repeats(lines), columns)
@@ -139,7 +147,7 @@ def _places(table: Table, columns: Columns) -> dict[str, list[int]]:
         role: [
             twins[role, name]
             if (role, name) in twins
-            else table.require(name, f"which --{role} names")
+            else table.require(name, f"which --{role} names" + ", one at a time" * ("," in name))
             for name in names
         ]
         for role, names in options.items()
@@ -205,6 +213,8 @@ def _sides(
         role: [as_written(reader, piece, place, counts=False) for place in places[role]]
         for role in forms
     }
+    for role, own in written.items():
+        _refuse_text(role, own)
     hiding = [role for role in forms if any(a.marked.any() for a in written[role])] or [
         role for role in forms if any(a.blank.any() for a in written[role])
     ]
@@ -219,6 +229,17 @@ def _sides(
     return sides
 
 
+def _refuse_text(role: str, columns: list[Amounts]) -> None:
+    for amounts in columns:
+        words = amounts.cells.texts.take(pd.unique(amounts.cells.codes[amounts.marked]))
+        if np.isnan(amounts.low).all() and len(words) > 1:
+            raise InputError(
+                f"{amounts.cells.title} holds text: {listed(words.to_pylist(), 3)}. --{role} names "
+                f"a column with each unit's count or share of one {role}. For rows of people or of "
+                "cells, see `bagwise fit --help`."
+            )
+
+
 def _without_repeats(lines: _Lines) -> _Lines:
     counts = [s.low[:, ~s.hidden.any(axis=0)] for s in lines.sides if s.form == "counts"]
     is_total = summing_lines(np.column_stack([np.nan_to_num(lines.totals), *counts]))
@@ -229,29 +250,15 @@ def _without_repeats(lines: _Lines) -> _Lines:
     return lines
 
 
-def _keys(table: Table, piece: Piece, names: Sequence[str], used: list[int]) -> list[Cells]:
-    """The fewest columns that tell the units apart: of those before the figures, or of text."""
-    if names:
-        return [Cells.of(table, piece, table.require(n, "which --unit names")) for n in names]
-    keys: list[Cells] = []
-    codes = np.zeros(len(piece), dtype=int)
-    for place in sorted(set(range(len(table.names))) - set(used)):
-        cells = Cells.of(table, piece, place)
-        if place > min(used) and cells.count(Numerals.of(cells).valid) > len(piece) / 2:
-            continue
-        finer = pd.factorize(codes * len(cells.texts) + cells.codes)[0]
-        if finer.max() > codes.max():
-            keys, codes = [*keys, cells], finer
-    return keys
-
-
 def _with_totals(lines: _Lines, columns: Columns) -> _Lines:
-    """Each unit's people: those of --total, or else the larger sum of counts."""
+    """Each unit's people: those of --total, or the largest of that and the sums of counts."""
     is_blank = ~np.any([side.low.any(axis=1) for side in lines.sides], axis=0)
+    sides = [side for side in lines.sides if side.form == "counts"]
     if columns.total:
         totals = np.where(np.isnan(lines.totals) & is_blank, 0, lines.totals)
+        if columns.rest:
+            totals = np.max([totals, *(side.sums for side in sides)], axis=0)
         return replace(lines, totals=totals).without(np.isnan(totals), "it has no total.")
-    sides = [side for side in lines.sides if side.form == "counts"]
     if not sides:
         raise InputError(
             f"{lines.table.title} has shares on both sides, so the units' sizes are unknown. Name "
@@ -275,11 +282,17 @@ def _completed(lines: _Lines, side: Margin, has_rest: bool) -> Margin:
         whole = {"counts": f"{people[at]:,.10g}", "fractions": "1", "percent": "100%"}[side.form]
         return f"the {side.role}s add up to {side.sums[at]:,.10g}{unit}, of {whole}"
 
+    if (whole := side.summing_column) is not None:
+        raise InputError(
+            f"{lines.table.title}: column {quoted(whole)} is the sum of the other {side.role}s, so "
+            f"its people would count twice. Leave it out of --{side.role}."
+        )
     if (over := counts.sums - people > slack).any():
+        cure = " If the sources just differ, add --rest to take the largest sum as the total."
         raise InputError(
             f"{lines.about(over)}: {sum_at(over)}. Name only columns that do not overlap, and a "
             f"--total that counts everyone in them. They were read as {side.form}; if that is "
-            f"wrong, say so with --{side.role}s-in."
+            f"wrong, say so with --{side.role}s-in.{cure * (side.form == 'counts')}"
         )
     if short.any() and not has_rest:
         raise InputError(
