@@ -4,13 +4,18 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import command_line, count, matching, mil, table_s1
+from benchmarks import codes, command_line, count, ecological, matching, mil, table_s1
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
     "lmmcm": table_s1.lmmcm,
     "alter_svm": table_s1.alter_svm,
     "count": count.count,
+    "huge_bags": count.huge_bags,
+    "codes": codes.codes,
+    "table": ecological.table,
+    "totals": ecological.totals,
+    "coverage": ecological.coverage,
     "matching": matching.matching,
     "svr_svm": mil.svr_svm,
     "adult_files": command_line.adult_files,

@@ -1,7 +1,6 @@
 """Columns of very many codes, as in advertising: accuracy beside a sparse baseline, and scale."""
 
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
 
 from bagwise import CountLikelihood
-from benchmarks.common import Verdicts, timed
+from bagwise.features.columns import NewCategoryWarning
+from benchmarks.common import Verdicts, in_a_new_process, timed
 from studies.jobs.machine import peak_megabytes
 
 BAG_SIZE, RATE, TEST_ROWS = 10, 0.01, 100_000
@@ -21,21 +21,26 @@ COSTS = (0.1, 0.3, 1, 3, 10)  # the baseline gets whichever is best on the test 
 
 
 def codes() -> Verdicts:
+    yield from _accuracy()
+    seconds, megabytes = in_a_new_process(_million)
+    yield f"a million rows with 100,000 codes: {seconds:.0f} s (target: 120)", seconds <= 120
+    yield f"{megabytes / 1000:.2f} GB (target: 4)", megabytes <= 4000
+
+
+def _accuracy() -> Verdicts:
+    """Over the seeds 0 to 9. The defaults were chosen on 100 to 104."""
     ours, theirs = [], []
     for seed in range(10):
         X, shares, bags, X_new, labels = advertising(30_000, (2000, 400), seed)
-        model = CountLikelihood().fit(X, shares, bags)
-        ours.append(roc_auc_score(labels, model.decision_function(X_new)))
+        ours.append(_fit(X, shares, bags, X_new, labels))
         theirs.append([roc_auc_score(labels, baseline(X, shares, X_new, cost)) for cost in COSTS])
-    auc, best = np.mean(ours), np.mean(theirs, axis=0).max()
+    (aucs, seconds), best = np.transpose(ours), np.mean(theirs, axis=0).max()
+    auc = aucs.mean()
+    print(f"  30,000 rows with 2,400 codes: {np.median(seconds):.1f} s a fit")
     yield (
         f"AUC {auc:.3f}, against the baseline's {best:.3f} (target: 0.01 more)",
         auc >= best + 0.01,
     )
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        seconds, megabytes = pool.submit(_million).result()
-    yield f"a million rows with 100,000 codes: {seconds:.0f} s (target: 120)", seconds <= 120
-    yield f"{megabytes / 1000:.2f} GB (target: 4)", megabytes <= 4000
 
 
 def advertising(
@@ -65,8 +70,16 @@ def baseline(X: pd.DataFrame, shares: np.ndarray, X_new: pd.DataFrame, cost: flo
     return model.decision_function(encoder.transform(X_new))
 
 
-def _million() -> tuple[float, float]:
-    X, shares, bags, X_new, labels = advertising(1_000_000, (80_000, 20_000), seed=0)
+def _fit(
+    X: pd.DataFrame, shares: np.ndarray, bags: np.ndarray, X_new: pd.DataFrame, labels: np.ndarray
+) -> tuple[float, float]:
+    """The default model's AUC on the new rows, some of whose codes are new; and its seconds."""
     model, seconds = timed(lambda: CountLikelihood().fit(X, shares, bags))
-    print(f"  test AUC {roc_auc_score(labels, model.decision_function(X_new)):.3f}", flush=True)
+    with warnings.catch_warnings(action="ignore", category=NewCategoryWarning):
+        return roc_auc_score(labels, model.decision_function(X_new)), seconds
+
+
+def _million() -> tuple[float, float]:
+    auc, seconds = _fit(*advertising(1_000_000, (80_000, 20_000), seed=0))
+    print(f"  test AUC {auc:.3f}", flush=True)
     return seconds, peak_megabytes()
