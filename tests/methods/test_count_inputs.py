@@ -194,6 +194,15 @@ def test_with_bag_effects_a_huge_bag_does_not_outvote_the_rest(learner):
     assert ignored < 0.7 < allowed
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_outcome_among_many_codes_is_not_taken_for_bag_effects(seed):
+    random, bags = np.random.default_rng(seed), np.arange(30_000) // 10
+    codes = random.zipf(1.2, len(bags)) % 2000
+    labels = random.random(len(bags)) < 0.006 * np.exp(random.normal(size=2000))[codes]
+    X, y = pd.DataFrame({"code": pd.Categorical(codes)}), (np.bincount(bags, labels) / 10)[bags]
+    assert CountLikelihood(learner="linear", penalty=3.0).fit(X, y, bags).bag_effect_ < 0.6
+
+
 def test_bag_effects_can_be_fixed_or_left_out():
     assert [model(bag_effects=v).fit(*TWO.data).bag_effect_ for v in (False, 0.5)] == [0, 0.5]
 

@@ -124,6 +124,7 @@ class Ridge:
     def _likeliest_spread(
         self, coefs: np.ndarray, prior: np.ndarray, spread: Spread, free: np.ndarray
     ) -> Spread:
+        coefs = self._levelled(coefs, spread)
         found, features, _ = self.linearised(coefs, spread, SPREAD_WORK)
         seen = features @ self.dense_part(coefs - self.origin) + found.misses
         # Each part is sought as log(1 + part / unit), since it matters from about its unit up.
@@ -140,6 +141,20 @@ class Ridge:
         bounds = np.where(free, [0 * units, np.log1p(100 / units)], start).T
         best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return Spread(*(units * np.expm1(best.x)).tolist())
+
+    def _levelled(self, coefs: np.ndarray, spread: Spread) -> np.ndarray:
+        """With the intercepts at which the readings miss by nothing overall.
+
+        A rough fit, or one with effects, leaves a rare outcome's likeliest counts below those seen.
+        Their variances are then too small, and the spread would grow in each round to make up.
+        """
+        found, features, _ = self.linearised(coefs, spread, SPREAD_WORK)
+        last = self.design.n_dense - 1
+        prior = np.full(len(coefs), INTERCEPT_VARIANCE)
+        model = Regression(features[:, last :: last + 1], prior, found.variances(spread))
+        moved = coefs.copy()
+        moved[:, last] += model.mean(found.misses)
+        return moved
 
     def _preconditioners(
         self, coefs: np.ndarray, used: np.ndarray, prior: np.ndarray, spread: Spread
