@@ -108,10 +108,16 @@ def test_class_labels_and_arrays_survive(tmp_path):
 
 @pytest.mark.parametrize("kept", sorted(KEPT.glob("*.bagwise")), ids=lambda path: path.stem)
 def test_models_of_every_format_version_still_predict(kept):
-    rows = pd.read_csv(KEPT / "predictions.csv")
-    np.testing.assert_allclose(
-        bagwise.load(kept).decision_function(rows), rows[kept.stem], atol=1e-4
-    )
+    tables = (pd.read_csv(path) for path in KEPT.glob("predictions*.csv"))
+    (rows,) = (table for table in tables if kept.stem in table)
+    scores = bagwise.load(kept).decision_function(rows).reshape(len(rows), -1)[:, -1]
+    np.testing.assert_allclose(scores, rows[kept.stem], atol=1e-4)
+
+
+def test_a_kept_model_of_version_2_gives_intervals():
+    frame, y, bags = mixed()
+    rates = bagwise.estimate_rates(bagwise.load(KEPT / "v2_count.bagwise"), frame, y, bags, by="b")
+    assert ((rates["low"] < rates["rate"]) & (rates["rate"] < rates["high"])).all()
 
 
 def test_a_cut_off_file_is_refused(path):
