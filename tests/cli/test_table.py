@@ -1,6 +1,7 @@
 """`bagwise table`, on precinct files as they are published."""
 
 import csv
+import re
 import shlex
 import subprocess
 import sys
@@ -312,6 +313,31 @@ def test_the_page_draws_each_rate_where_it_is():
     assert 'class="interval" style="left: 30.0%; right: 55.0%"' in page  # out of 1%
     assert 'class="bounds" style="left: 10.0%; right: 0%"' in page
     assert 'class="rate" style="left: 99.6%"' in page
+
+
+def test_of_many_groups_and_outcomes_the_largest_are_drawn_first():
+    sizes = [2, 6, 1, 4, 3, 5]
+    groups, outcomes = ([f"{side}{size}" for size in sizes] for side in "go")
+    units = pd.DataFrame(np.outer([10, 20, 50], sizes * 2), columns=groups + outcomes)
+    run(units, "--report page.html", groups, outcomes)
+    drawn = re.findall(r"<bdi>(\w+)</bdi> <small>", Path("page.html").read_text("utf-8"))
+    assert drawn[::7] == sorted(outcomes, reverse=True)
+    assert drawn[1:7] == sorted(groups, reverse=True)
+    assert pd.read_csv("out.csv")["group"].unique().tolist() == groups
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [
+        (0.0000123, 0.246, "0.0% to 24.6%"),
+        (0.0000123, 0.000246, "0.001% to 0.025%"),
+        (0.9987, 1, "99.87% to 100.00%"),
+        (0, 1, "0.0% to 100.0%"),
+        (0, 0, "0.0% to 0.0%"),
+    ],
+)
+def test_only_a_range_that_is_near_an_end_gets_more_digits(low, high, text):
+    assert answer.span(low, high) == text
 
 
 def test_standard_output_gets_only_the_table_and_no_learner_is_imported():

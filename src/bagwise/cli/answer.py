@@ -18,6 +18,8 @@ from bagwise.io.writer import write_table
 
 WIDTH, LONGEST_NAME = 100, 40
 MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows
+FIGURES = ["rate", "low", "high", "least", "most"]
+FEW = 5  # groups or outcomes, which are drawn in their own order; more go by their size
 SCALES = (0.001, 0.01, 0.1)  # the ends of the axis, for rare outcomes
 
 
@@ -30,6 +32,7 @@ class Answer:
     level: float
     source: str  # what was read, and how
     single: str | None = None  # the name of outcome 1, where the outcomes are 0 and 1
+    is_ordered: bool = True  # whether the groups' order means something, as that of ages does
 
     @property
     def names(self) -> list[str]:
@@ -85,15 +88,20 @@ class Answer:
         is_large = sizes.rank(method="first", ascending=False) <= MOST_DRAWN // len(outcomes)
         table = self.shown[is_large.to_numpy().repeat(len(outcomes))]
         header, *body = self._cells(table)
+        if not self.is_ordered and len(sizes) > FEW:
+            table = table.sort_index(ascending=False, kind="stable")
+        panels = [self._panel(table, outcome) for outcome in outcomes]
+        if len(panels) > FEW:
+            panels.sort(key=lambda panel: -panel["overall"])
         return render(
             "rates.html",
-            {"percent": percent},
+            {"percent": percent, "span": span},
             title=f"What share of each group had {'the' if self.single else 'each'} outcome?",
             source=self.source,
             warnings=warned,
-            level=percent(self.level, "g"),
+            level=f"{100 * self.level:g}%",
             has_intervals=self.has_intervals,
-            panels=[self._panel(table, outcome) for outcome in outcomes],
+            panels=panels,
             n_left_off=(~is_large).sum(),
             header=header,
             body=body,
@@ -103,28 +111,25 @@ class Answer:
     def _panel(self, table: pd.DataFrame, outcome: Any) -> dict[str, Any]:
         rows, everyone = (own[own["outcome"] == outcome] for own in (table, self.shown))
         highest = rows[["rate", "high"]].max(axis=None)
-        names = [", ".join(map(_name, own)) or "everyone" for own in rows[self.names].to_numpy()]
+        names = [[*map(_name, own)] or ["everyone"] for own in rows[self.names].to_numpy()]
         return {
             "outcome": outcome,
             "overall": np.average(everyone["rate"].fillna(0), weights=everyone.index),
             "top": next((top for top in SCALES if 0 < highest < top / 2), 1),
-            "lines": rows.assign(name=names).to_dict("records"),
+            "lines": rows[FIGURES].assign(names=names, size=rows.index).to_dict("records"),
         }
 
     def _cells(self, table: pd.DataFrame) -> list[list[str]]:
         """The header, and then each row, as people read them."""
         names, amount = [*self.names, "outcome"], table.columns[len(self.names) + 1]
-
-        def spans(low: str, high: str) -> list[str]:
-            ends = zip(table[low], table[high], strict=True)
-            return ["" if math.isnan(a) else f"{percent(a)} to {percent(b)}" for a, b in ends]
-
+        rate, low, high, least, most = (table[name].tolist() for name in FIGURES)
+        intervals = [f"{100 * self.level:g}% interval", *map(span, low, high)]
         columns = [
             *([name, *map(_name, table[name])] for name in names),
             [amount, *map("{:,.0f}".format, table[amount])],
-            ["rate", *map(percent, table["rate"])],
-            *[[f"{percent(self.level, 'g')} interval", *spans("low", "high")]] * self.has_intervals,
-            ["certain bounds", *spans("least", "most")],
+            ["rate", *map(percent, rate, low, high)],
+            *[intervals] * self.has_intervals,
+            ["certain bounds", *map(span, least, most)],
         ]
         return [list(cells) for cells in zip(*columns, strict=True)]
 
@@ -137,11 +142,18 @@ def write_frame(path: Path, table: pd.DataFrame) -> None:
     write_table(path, list(table), [columns])
 
 
-def percent(rate: float, form: str = "") -> str:
-    """To a tenth of a point, or for a rare outcome to two digits."""
+def percent(rate: float, *ends: float) -> str:
+    """To a tenth of a point; or to two digits, if it and its interval's ends are near 0 or 100%."""
     if math.isnan(rate):
         return ""
-    return f"{100 * rate:{form or ('.2g' if 1e-6 <= rate < 0.00095 else '.1f')}}%"
+    reach = max(min(one, 1 - one) for one in (rate, *ends))  # a NaN after the first is passed over
+    if reach < 1e-7 or any(abs(end - rate) > 0.01 for end in ends):
+        return f"{rate:z.1%}"
+    return f"{rate:z.{max(1, math.ceil(-math.log10(reach)) - 1)}%}"
+
+
+def span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{percent(low, high)} to {percent(high, low)}"
 
 
 def _name(value: Any, missing: str = "(missing)") -> str:

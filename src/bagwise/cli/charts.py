@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from bagwise._support.by_key import grouped
 from bagwise.quality import Quality
@@ -79,8 +78,9 @@ def _diagonal(x_label: str, y_label: str, values: list[np.ndarray]) -> tuple[Fig
     figure, axis = _panel(x_label, y_label)
     ends = [np.min(values), np.max(values)]
     axis.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
-    axis.xaxis.set_major_formatter(PercentFormatter(1))
-    axis.yaxis.set_major_formatter(PercentFormatter(1))
+    axis.locator_params(nbins=MOST_TICKS, steps=[1, 2, 5, 10])
+    for side in (axis.xaxis, axis.yaxis):
+        side.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
     return figure, axis
 
 

@@ -11,9 +11,7 @@ from bagwise._support.progress import tracked
 TRIALS = 12_000  # altered rows, shared by all the columns, so the time is linear in their number
 TRIALS_AT_ONCE = 1_000
 MOST_VALUES = 12
-EDGES = np.array(
-    [0, 0.04, 0.2, 0.4, 0.6, 0.8, 0.96, 1]
-)  # of the quantiles that one value stands for
+EDGES = np.array([0, 0.04, 0.2, 0.4, 0.6, 0.8, 0.96, 1])  # of the quantiles that a value stands for
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,7 @@ class Effect:
     name: str
     effect: float  # the mean distance between a row's outputs at two random values
     changes: list[tuple[str, list[float]]]  # at each value, each output less its average
+    shares: np.ndarray  # of the people, at each value
     partial: bool  # whether categories are left off
 
 
@@ -60,7 +59,7 @@ def column_effects(
             map(_shown, values.iloc[rows]), (means - shares @ means).tolist(), strict=True
         )
         partial = not _is_ordered(values) and values.nunique() > MOST_VALUES
-        effects.append(Effect(name, shares @ distances @ shares, list(changes), partial))
+        effects.append(Effect(name, shares @ distances @ shares, list(changes), shares, partial))
     return sorted(effects, key=lambda column: -column.effect)
 
 
@@ -85,5 +84,5 @@ def _shown(value: object) -> str:
     if pd.isna(value):
         return "(missing)"
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
     return str(value).removesuffix(" 00:00:00")

@@ -13,6 +13,7 @@ from bagwise.cli.pages import render
 from bagwise.quality import Quality
 
 MOST_COEFFICIENTS = 100
+RARE = 0.03  # of the people: a value that fewer have is drawn pale
 MEASURES = {
     "count": "Held-out log-likelihood of a bag",
     "lmmcm": "Minus the held-out risk",
@@ -50,7 +51,7 @@ def page(
             "percent": "{:.1%}".format,
             "change": lambda value, signed=True: f"{value:{'+' * signed}z.{decimals}f}",
         },
-        title="Model report",
+        title=f"Who is likely to have {'which' if described['outcomes'] else 'the'} outcome?",
         warnings=warned,
         described=described,
         data_text=summary.data_text(described),
@@ -59,6 +60,7 @@ def page(
         has_probability=has_probability,
         columns=columns,
         texts=texts,
+        rare=RARE,
         largest=largest or 1,
         coefficients=_clearest(described["coefficients"]),
         quality=quality,

@@ -92,7 +92,8 @@ def table(
             if by_unit:
                 write_frame(by_unit, _estimate(found, level, by_unit=True))
         people = rates.groupby("group")["count"].transform("sum")
-        Answer(rates, people, level, found.source).give(out, report, warned, by_unit)
+        answer = Answer(rates, people, level, found.source, is_ordered=False)
+        answer.give(out, report, warned, by_unit)
 
 
 def _estimate(units: "Units", level: float, *, by_unit: bool) -> "pd.DataFrame":
