@@ -28,7 +28,7 @@ def little_memory(monkeypatch):
 @pytest.mark.parametrize("row", [b"1,2\n", b"1," + b"a" * 5_000 + b"\n"], ids=["short", "long"])
 def test_a_gzip_that_expands_too_far(tmp_path, row):
     megabyte, path = gzip.compress(row * (10**6 // len(row))), tmp_path / "rows.gz"
-    path.write_bytes(gzip.compress(b"group,x\n") + megabyte * 2)
+    path.write_bytes(gzip.compress(b"group,x\n") + gzip.compress(row * 1_000))
     assert open_table(path, ["group"], whole=True).names == ["group", "x"]
     path.write_bytes(gzip.compress(b"group,x\n") + megabyte * 1_000)
     with pytest.raises(MemoryError, match=r"rows\.gz needs .* GB.*sample"):
@@ -61,6 +61,12 @@ def test_ulimit_counts():
         assert memory.available_bytes() == pytest.approx(10 * FREE, rel=0.2)
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
+
+
+def test_an_endless_line_is_refused_long_before_its_end(tmp_path):
+    (path := tmp_path / "rows.gz").write_bytes(gzip.compress(b"a" * 10**6) * 100 + b"damaged")
+    with pytest.raises(InputError, match="a line of over"):
+        open_table(path, ["group"])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """How much memory this process may still take."""
 
+from math import ceil
 from pathlib import Path
 
 import psutil
@@ -10,9 +11,8 @@ SURELY_FREE = 2**24
 def require_memory(n_bytes: int, what: str, cure: str) -> None:
     """Refuse an allocation that would not fit, before it is made."""
     if n_bytes > SURELY_FREE and n_bytes > (available := available_bytes()):
-        raise MemoryError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is free. {cure}"
-        )
+        needed, free = ceil(n_bytes / 1e8) / 10, available // 10**8 / 10
+        raise MemoryError(f"{what} needs {needed:,.1f} GB, and {free:,.1f} GB is free. {cure}")
 
 
 def available_bytes(

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -60,6 +61,8 @@ def options(
 
     To try it on made-up files, run: bagwise demo demo
     """
+    # Arrow's own allocator reserves a gigabyte at a time, all of which `ulimit -v` counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 @app.command(cls=Command, short_help="Learn a model from individuals and their groups' totals.")

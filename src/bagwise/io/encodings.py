@@ -6,7 +6,6 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from bagwise.io.table import BYTES_A_VALUE, TOO_LARGE
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 LONGEST_LINE = 10_000_000
+BYTES_A_ROW = 100  # its line, its bag and its share, as they are joined
 BLOCK = 2**19  # characters
 CURE = "Name its encoding with --encoding, or save it again as CSV UTF-8."
 # The detector expects prose, and digits tell it nothing.
@@ -28,7 +28,7 @@ _AS_LETTERS = bytes.maketrans(b"0123456789", b"abcdefghij")
 def encoding_of(path: Path) -> str:
     """The detector is shown the start, and the first blocks that are not plain ASCII."""
     with _opened(path) as file:
-        blocks = iter(partial(file.read, 4096), b"")
+        blocks = _short_of_a_long_line(file)
         sample = next(blocks, b"") + b"".join(islice((b for b in blocks if not b.isascii()), 40))
     found = chardet.detect(
         sample.translate(_AS_LETTERS), include_encodings=ENCODINGS, compat_names=False
@@ -38,6 +38,14 @@ def encoding_of(path: Path) -> str:
     if found == "cp1252":
         warn(f"{path} is not all UTF-8, so it is read as Windows-1252. Wrong letters? {CURE}")
     return found
+
+
+def _short_of_a_long_line(file: Any) -> Iterator[bytes]:
+    """Small blocks, until the end or a line that is too long in any encoding."""
+    length = 0
+    while length <= 4 * LONGEST_LINE and (block := file.read(4096)):
+        length = 0 if b"\n" in block or b"\r" in block else length + len(block)
+        yield block
 
 
 def blocks_of(path: Path, encoding: str) -> Iterator[str]:
@@ -58,8 +66,8 @@ def require_room(path: Path) -> None:
     with _opened(path) as file:
         while needed <= free / 4 and (block := file.read(BLOCK)):
             some = block[: BLOCK // 16]
-            cells = max(map(some.count, b",;\t|")) + some.count(b"\n")
-            needed += len(block) + BYTES_A_VALUE * cells * len(block) // len(some)
+            held = BYTES_A_VALUE * max(map(some.count, b",;\t|")) + BYTES_A_ROW * some.count(b"\n")
+            needed += len(block) + held * len(block) // len(some)
         so_far = os.lseek(file.fileno(), 0, os.SEEK_CUR)  # of the file as it is stored
     require_memory(needed * size // max(so_far, 1), f"Reading {path}", TOO_LARGE)
 
