@@ -55,6 +55,12 @@ def test_the_totals_of_one_county_are_not_merged_with_another(county):
     assert_right(kept=BAGS < 10)
 
 
+def test_the_county_may_have_another_name_in_the_totals():
+    write(IN_COUNTIES, COUNTIES[:10].rename(columns={"county": "COUNTY_NAME"}))
+    fit(told(fit(status=2), r"two columns: (.* --shares-bag ward)\.") + " --count votes")
+    assert_right(kept=BAGS < 10)
+
+
 def test_counties_of_a_ward_or_two_are_not_merged():
     names = np.array([f"County {number}" for number in range(N_WARDS)])
     wards = WARDS.assign(county=names).replace("Ward 20", "Ward 1")
@@ -143,6 +149,14 @@ def test_emptied_counts_get_a_warning_of_bias():
     assert_right(shares=SHARES * ~SMALL, y_upper=np.where(SMALL, 4 / SIZE, SHARES)[BAGS])
 
 
+def test_a_first_line_of_marks_is_a_bag_and_one_that_is_not_listed_is_not_hidden():
+    cells = ["Not available", *VOTES[1:]]
+    write(totals=WARDS.assign(votes=cells, last_year=cells)[:-1])
+    told(fit(f"{COUNT} --suppressed 0-3"), "bag 'Ward 20': .*not listed, give it a line")
+    upper = np.array([3 / SIZE, *SHARES[1:]])
+    assert_right(shares=[0, *SHARES[1:]], y_upper=upper[BAGS], kept=BAGS < N_WARDS - 1)
+
+
 def test_zip_codes_are_categories():
     codes = np.array(["02136", "94110", "10001"])[PEOPLE["age"] % 3]
     write(ROWS.assign(zip=codes))
@@ -167,6 +181,7 @@ def test_a_code_for_no_value(name, code):
     gaps = PEOPLE[name].where(PEOPLE.index % 10 > 0)
     write(ROWS.assign(**{name: gaps.fillna(code).astype(int)}))
     cure = re.search(r"far from its other values.*use (--missing .*)\.", fit())[1]
+    assert f"column '{name}s', but there is no such" in fit(f"{COUNT} --missing {name}s={code}")
     assert not messages(fit(f"{COUNT} {cure}"))
     assert_right(PEOPLE.assign(**{name: gaps}))
 
@@ -272,6 +287,13 @@ def test_shares_that_are_named_as_counts(values, status):
     cure = re.search(r"looks like shares.*?use (--share votes)\.", fit(status=status))[1]
     fit(f"--bag ward {cure}")
     assert_right(shares=values / (100 if status else 1))
+
+
+def test_counts_that_are_named_as_shares():
+    write()
+    assert "looks like counts of people. If so, use --count votes." in fit(
+        "--bag ward --share votes"
+    )
 
 
 def test_a_sheet_with_a_format_in_its_last_cell():

@@ -42,6 +42,7 @@ def join(tmp_path):
         ("7;0.25 20.0;1 300;0", {"ids": ["007", "20", "3e2"]}, 1),
         ("north;0.25 NA;1 SÜD;0", {"ids": ["North", "NA", "Süd"]}, 1),
         ("7;1 007;0.25 07;0", {"ids": ["007", "7", "07"], "warning": "different bags"}, 1),
+        ("0500000US01001;0.25 860Z200US02136;1 3;0", {"ids": ["1001", "ZCTA5 02136", "3"]}, 1),
         ("1.000;0.25 1.001;1 1;0", {"ids": ["1000", "1001", "1"]}, 1),
         ("1;1 2;2 3;0", {"roles": COUNT}, None),
         ("1;1;4 2;2,5;2,5 3;0;1", {"roles": TOTAL}, None),
@@ -138,6 +139,16 @@ def test_bounds_in_every_spelling(join, roles, texts, ends):
             f"1;{text};100 2;50;100 3;20;100".replace(";100", ";100" * (roles == TOTAL)), roles
         )
         assert (data.shares[0], data.arguments["y_upper"][0]) == ends
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_the_comma_in_a_count_parts_thousands(tmp_path, separator):
+    (tmp_path / "rows.csv").write_text("bag,x\n1,1\n1,2\n2,3\n2,4\n")
+    text = 'bag;yes;all\n1;1111;"4,444"\n2;1234;"2,468"\n'.replace(";", separator)
+    (tmp_path / "shares.csv").write_text(text)
+    with pytest.warns(InputWarning, match="'4,444', read as in a file with a decimal point"):
+        data = read_training(tmp_path / "rows.csv", tmp_path / "shares.csv", TOTAL)
+    assert data.shares.tolist() == [0.25, 0.25, 0.5, 0.5]
 
 
 def test_the_scale_option_settles_small_percentages(join):

@@ -104,8 +104,10 @@ def test_leading_zeros_make_codes(column, texts):
     assert "--number 'zip code'" in warning
 
 
-@pytest.mark.parametrize("texts", [["007", "012"], ["0012.5", "0100"], ["0012", "-015"]])
-def test_short_or_signed_or_fractional_numbers_are_no_codes(column, texts):
+@pytest.mark.parametrize(
+    "texts", [["007", "012"], ["0012.5", "0100"], ["0012", "-015"], ["0001", "0002", "0003"]]
+)
+def test_short_signed_fractional_or_running_numbers_are_no_codes(column, texts):
     assert read(column(texts)) == ([float(text) for text in texts], [])
 
 
@@ -131,7 +133,8 @@ def test_digits_that_may_be_dates_get_a_warning(column):
     path = column([*DAYS.strftime("%m%d%Y"), "00000000"])
     assert "line 32: column 'x' has '00000000', or else" in read(path)[1][0]
     assert read(path, missing=["00000000"])[0] == [*DAYS, None]
-    assert "If these are dates" in read(column(DAYS.strftime("%d%m%y")))[1][0]
+    for form in ("%d%m%y", "%y%m%d"):
+        assert "If these are dates" in read(column(DAYS.strftime(form)))[1][0]
     with pytest.raises(InputError, match="--date-order"):
         read(column(["01021990", "03041991", "05061992"]))
     amounts = [1_012_000, 2_500_000, 20_000_000, 10_101_999, 3_141_592]
@@ -318,7 +321,8 @@ def test_durations_are_days_in_every_format(tmp_path, unit):
     for value in ["x", *waits]:
         book.active.append([value])
     book.save(tmp_path / "t.xlsx")
-    for name in ("t.parquet", "t.xlsx", "t.csv"):
+    (tmp_path / "sheet.csv").write_text("x\n216:00:00\n6:00:00\n")
+    for name in ("t.parquet", "t.xlsx", "t.csv", "sheet.csv"):
         assert predicted(tmp_path / name, number)[0] == [9, 0.25]
     ticks = frame["x"].astype("int64").tolist()
     assert predicted(tmp_path / "t.parquet", number, {"x": [0, ticks[0]]}) == (ticks, [])

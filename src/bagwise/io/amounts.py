@@ -16,7 +16,8 @@ _LIMIT = (
     r"|^(\W?\d[\d., ]*%?)(?:\+|(?: years)? (?:or|and) (?:more|over|older|above|less|under|below))$"
 )
 _A_LIMIT = "a limit. Such limits are read as their numbers."
-_DURATION = r"^-?\d{1,5} days?(,? \+?\d\d?:[0-5]\d:[0-5]\d(\.\d+)?)?$"
+_CLOCK = r"\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?"
+_DURATION = rf"^-?\d{{1,5}} days?(,? \+?{_CLOCK})?$|^{_CLOCK}$"
 
 
 def evident(cells: Cells, numerals: Numerals) -> np.ndarray:

@@ -48,11 +48,13 @@ def are_dates(cells: Cells, digits: np.ndarray, cure: str) -> bool:
 
 
 def _short_dates(cells: Cells) -> np.ndarray:
-    return matching(cells.texts, rf"^({_DAY}{_MONTH}|{_MONTH}{_DAY})\d\d$")
+    return matching(cells.texts, rf"^({_DAY}{_MONTH}|{_MONTH}{_DAY})\d\d$|^\d\d{_MONTH}{_DAY}$")
 
 
 def are_codes(cells: Cells, cure: str) -> bool:
     """Whether a column of whole numbers has some of four digits or more with a zero in front."""
+    if len(cells.texts) == len(cells.codes) and matching(cells.texts, "^0+[123]$").sum() == 3:
+        return False  # it numbers the rows
     if (padded := matching(cells.texts, r"^0\d{3,}$")).any():
         warn(f"{cells.first(padded)}, with a leading zero, so it is read as categories. {cure}")
     elif _NAME_OF_CODES.search(column_key(cells.name)) and (~cells.no_value).sum() > 2:

@@ -81,8 +81,7 @@ class Joined:
 
     def require_most(self) -> None:
         """Refuse a join that loses most rows, since the ids then mean different things."""
-        lines, codes = self.lines, self.keys.codes
-        absent = np.bincount(lines.bags, minlength=len(self.people)) == 0
+        lines, codes, absent = self.lines, self.keys.codes, self._absent
         if len(lines.roles.bag) > 1 and len(lines.unused) < (~absent).sum():
             absent[:] = False  # the file covers only some of the regions
         lacking = self.known.lacking
@@ -93,6 +92,10 @@ class Joined:
                 f"{self._gaps(lacking)}, which is most of them.{unused}"
                 + (self._bias() if self.known.blank.sum() > absent.sum() else cure)
             )
+
+    @property
+    def _absent(self) -> np.ndarray:
+        return np.bincount(self.lines.bags, minlength=len(self.people)) == 0
 
     def _gaps(self, lacking: np.ndarray) -> str:
         codes = self.keys.codes
@@ -105,10 +108,12 @@ class Joined:
         roles = self.lines.roles
         if roles.label or not (self.known.lacking & ~self.keys.blank).any():
             return ""
-        cure = " If an empty cell hides one, give its range with --suppressed LOW-HIGH."
-        return " Leaving them out biases the fit if they are the small counts." + cure * bool(
-            self.known.blank.any() and not roles.suppressed
-        )
+        cure = ""
+        if roles.suppressed and (self._absent & ~self.keys.blank).any():
+            cure = " For --suppressed to cover a bag that is not listed, give it a line."
+        elif self.known.blank.any() and not roles.suppressed:
+            cure = " If an empty cell hides one, give its range with --suppressed LOW-HIGH."
+        return f" Leaving them out biases the fit if they are the small counts.{cure}"
 
 
 def require_columns(rows: Table, listing: Table, roles: Roles, cure: str) -> None:

@@ -28,8 +28,8 @@ _NOTE = re.compile(r"(sources?|notes?|generated|exported|printed)\b|[*#©`]|\(?\
 _NUMBER = re.compile(r"\W*+\d[\d\W]*+([eE][-+]?\d+)?")
 _YEAR = re.compile(r"(19|20)\d\d")
 _MARKED = re.compile(  # what publishers write for a hidden or doubtful number
-    r"(?i:suppressed|unreliable|masked|redacted|withheld|\(x\)|(n ?<|[lg][te]) ?\d+)"
-    rf"|\([DSZ]\)|\[[cuxz]\]|[DP]S|\*+|(:|[\d.,]+)({FLAG})"
+    r"(?i:suppr\w*\.?|unreliable|masked|redacted|withheld|not \w+|\(x\)|(n ?<|[lg][te]) ?\d+"
+    rf"|[cdsx])|\([DSZ]\)|\[[cuxz]\]|[DP]S|[*†‡~]+|(:|[\d.,]+)({FLAG})"
 )
 _RULE = re.compile(r"-|:?[-=+]{3,}:?")
 

@@ -228,14 +228,14 @@ class Lines:
         return f"Its lines differ in {told}. {' '.join(cures)}"
 
     def _wider_key(self, more: Sequence[Kinds]) -> str:
-        options = wider_key(self.roles, *(kinds.name for kinds in more))
-        return f"If groups of one name are being merged, use {options}."
+        names = [kinds.name for kinds in more]
+        return f"If groups of one name are being merged, use {wider_key(self.roles, names, names)}."
 
 
-def wider_key(roles: Roles, *names: str) -> str:
-    """The options for a key with these columns too."""
-    theirs = f" {flag('shares_bag', *names, *roles.shares_bag)}" if roles.shares_bag else ""
-    return flag("bag", *names, *roles.bag) + theirs
+def wider_key(roles: Roles, ours: Sequence[str], theirs: Sequence[str]) -> str:
+    """The options for a key with these columns too, of the rows and of the shares file."""
+    more = f" {flag('shares_bag', *theirs, *roles.shares_bag)}" if roles.shares_bag else ""
+    return flag("bag", *ours, *roles.bag) + more
 
 
 def _has_words(kinds: Kinds) -> bool:

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]{1,60}(\.[0-9]{0,60})?(e[+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '][0-9]{3})+")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?$")
 # The Census's summary level before a GEOID, and its word for a county after the name.
-_CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)| (?i:county|parish)$")
+_CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)|^ZCTA5 | (?i:county|parish)$")
 _EXACT = Context(prec=120)
 
 

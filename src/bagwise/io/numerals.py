@@ -46,6 +46,7 @@ class Numerals:
     percent: np.ndarray
     flagged: np.ndarray  # those like 78.9 bu
     currencies: tuple[str, ...] = ()
+    are_counts: bool = False  # of people, which hardly have three decimals
 
     @classmethod
     def of(cls, cells: Cells) -> "Numerals":
@@ -88,6 +89,7 @@ class Numerals:
         beside_whole = matching(self.bare, r"^-?[1-9]\d{0,2}$").any()
         # No format of decimals writes 1,230 with its last zero, and 12 with none.
         grouped = beside_whole and matching(undecided, "0$").any()
-        if separator == ",":
+        grouped |= self.are_counts and not points.any() and separator != ";"
+        if separator == "," and (points.all() or not grouped):
             return "." if (not grouped if points.all() else beside_whole) else None
         return ("," if points.all() else ".") if grouped else None

@@ -118,7 +118,7 @@ def as_written(reader: Reader, piece: Piece, column: int, *, counts: bool) -> Am
 
     def numbers(own: list[str]) -> np.ndarray:
         ends = replace(cells, texts=pa.array(own, cells.texts.type))
-        return np.array(reader.numbers(ends, Numerals.of(ends), CURE))
+        return np.array(reader.numbers(ends, replace(Numerals.of(ends), are_counts=counts), CURE))
 
     high = numbers(highs)
     low = numbers(lows) if ranged.any() else high.copy()

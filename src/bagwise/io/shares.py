@@ -20,6 +20,7 @@ MOST_OUTCOMES = 100
 RESTS = ("other", "rest", "rest of the bag")  # the first that no outcome is called
 COARSEST_ROUNDING = 0.01  # of shares that are meant to sum to 1
 SHARE_WORD = re.compile(r"%|\b(percent|percentage|pct|share|rate|proportion|fraction)\b")
+COUNT_WORD = re.compile(r"\b(n|num|number|count|votes|cases|deaths|positives)\b")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ def look_up(lines: Lines, people: np.ndarray, scale: int | None) -> Known:
                 amounts, amounts.percent, "which is no count. Name the column with --share."
             )
     if roles.share:
-        scale = scale or _scale(lines, columns)
+        if scale is None:
+            scale = _scale(lines, columns)
+            if scale == 100:
+                _warn_of_counts(columns[0], people[lines.bags])
         columns = [_as_fractions(lines, amounts, scale) for amounts in columns]
     totals, portions = _totals(lines, people)
     sums = [_added_up(lines, amounts, portions if roles.share else 1.0) for amounts in columns]
@@ -131,6 +135,16 @@ def _scale(lines: Lines, columns: Sequence[Amounts]) -> int:
     if any(word in cells.name.casefold() for word in ("%", "percent", "pct")):
         warn(f"{cells.title} is nowhere above 1, so 0.5 is read as half. Or use --scale 100.")
     return 1
+
+
+def _warn_of_counts(amounts: Amounts, people: np.ndarray) -> None:
+    name = column_key(amounts.cells.name)
+    are_shares = amounts.percent | (amounts.low % 1 > 0) | (amounts.low > people)
+    if COUNT_WORD.search(name) and not SHARE_WORD.search(name) and not are_shares.any():
+        warn(
+            f"{amounts.cells.title} is taken as percentages, but looks like counts of people. "
+            f"If so, use {flag('count', amounts.cells.name)}."
+        )
 
 
 def _end(amounts: Amounts) -> np.ndarray:

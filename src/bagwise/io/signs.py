@@ -1,6 +1,8 @@
 """Signs that sound files do not mean what the command takes them to."""
 
+import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +12,15 @@ from bagwise.io.cells import MISSING, Cells
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.keys import combined, n_combined
 from bagwise.io.lines import Lines, wider_key
-from bagwise.io.names import match_ids
+from bagwise.io.names import column_key, match_ids
 from bagwise.io.roles import flag
-from bagwise.io.table import Piece
+from bagwise.io.table import Piece, Table
 
 COPY = 0.999  # the correlation of a column that is the share, rescaled or rounded
 MOST_REGIONS = 10_000
 MANY_IN_A_BAG = 5  # distinct numbers, for a column to be a measurement
 MOST_CELL_COLUMNS, BAGS_TO_LOOK_AT = 12, 100
+_AFFIX = re.compile(r"(?<=\w) ?(name|desc|description|code|id|fips)$")
 
 
 def check_shared_columns(lines: Lines, rows: Piece, features: Collection[str]) -> None:
@@ -27,7 +30,7 @@ def check_shared_columns(lines: Lines, rows: Piece, features: Collection[str]) -
     taken = {lines.table.find(name) for name in (*own, *roles.of("total"))}
     n_bags = len(np.unique(lines.bags))
     for place, name in enumerate(lines.table.names):
-        if not name or place in taken or (column := lines.rows.find(name)) is None:
+        if not name or place in taken or (column := _namesake(lines.rows, name)) is None:
             continue
         theirs, ours = Cells.of(lines.table, lines.piece, place), Cells.of(lines.rows, rows, column)
         if len(ours.texts) > MOST_REGIONS:
@@ -46,21 +49,31 @@ def check_shared_columns(lines: Lines, rows: Piece, features: Collection[str]) -
             is_region = agrees.any() or in_a_bag == 1
         else:
             is_region = False
-        if not (is_region and differs.any()):
+        is_renamed = lines.rows.find(name) is None
+        if not (is_region and differs.any()) or (is_renamed and not agrees.any()):
             continue
         row = int(differs.argmax())
         line = int((lines.bags == bags[row]).argmax())
+        key = replace(roles, shares_bag=roles.shares_bag or roles.bag * is_renamed)
         message = (
             f"{lines.rows.place(ours.lines[row])}: {lines.bag(line)} has "
             f"{quoted(ours.texts[ours.codes[row]].as_py())} in column {quoted(ours.name)}, but "
             f"{quoted(texts[theirs.codes[line]])} in {lines.table.title}. The files disagree on "
             f"{counted(int(differs.sum()), 'row')}. If groups of one name are being merged, use a "
             f"key of {'two' if len(roles.bag) == 1 else 'more'} columns: "
-            f"{wider_key(roles, ours.name)}."
+            f"{wider_key(key, [ours.name], [name])}."
         )
         if len(texts) == 1 and is_text and agrees.any() and ours.name in features:
             raise InputError(f"{message} If not, add {flag('ignore', ours.name)}.")
         warn(message)
+
+
+def _namesake(table: Table, name: str) -> int | None:
+    """The column of this name, with or without a word such as the last of county_name."""
+    if (place := table.find(name)) is not None:
+        return place
+    stem, *others = (_AFFIX.sub("", column_key(own)) for own in (name, *table.names))
+    return others.index(stem) if stem in others else None
 
 
 def check_rows_are_people(

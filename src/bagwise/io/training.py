@@ -70,6 +70,9 @@ def read_training(
     )
     cure = "" if shares_path else "If it is in another file, add --shares FILE."
     require_columns(table, listing, roles, cure)
+    for name, _, code in (text.partition("=") for text in given.missing):
+        if name and code and table.find(name) is None and listing.find(name) is None:
+            warn(f"--missing names a code of column {quoted(name)}, but there is no such column.")
     left_out = _not_features(table, roles, ignored)
     features = [at for at, name in enumerate(table.names) if name and name not in left_out]
     piece, reader = table.whole(), Reader(table, given)
