@@ -31,7 +31,7 @@ use rule step as fetch with:
     """A data set's canonical table, and where it came from."""
     localrule: True
     input:
-        file=lambda w: DATASETS[w.dataset].get("file", []),  # a user's own
+        file=lambda w: ancient(DATASETS[w.dataset].get("file", [])),  # a user's own
     output:
         table="results/data/{dataset}.csv",
         record="results/data/{dataset}.json",
@@ -39,6 +39,7 @@ use rule step as fetch with:
         "logs/data/{dataset}.log",
     params:
         **call("datasets.fetch.write_table", dataset_settings),
+        content=lambda w: content(DATASETS[w.dataset].get("file")),
     priority: 10**6  # a missing source shows at once
     conda:
         str(WORKFLOW.parent / "envs/fetch.yaml")
@@ -47,6 +48,7 @@ use rule step as fetch with:
 use rule step as trials with:
     """Tune and fit one method in one cell, for one seed or several, and score the test rows."""
     input:
+        "results/data/{dataset}.json",  # it says which columns are features
         table="results/data/{dataset}.csv",
         bag_ids=bag_ids_of,  # if the design has a bag_file
     output:

@@ -1,5 +1,6 @@
 """The checked configuration, and the helpers that rules use to name their files and settings."""
 
+import hashlib
 import json
 import shlex
 import sys
@@ -63,6 +64,13 @@ def call(function, settings=lambda wildcards: {}):
         return digest(function.format(**wildcards), estimator)
 
     return {"function": function, "settings": lambda w: json.dumps(settings(w)), "code": code}
+
+
+def content(file):
+    """A user's file counts by this digest, since a copy that is moved in may have an older date."""
+    if workflow.is_main_process and file and Path(file).is_file():
+        with open(file, "rb") as opened:
+            return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def named(files):

@@ -5,13 +5,14 @@ use rule step as bag_ids with:
     """A design's `bag_file`, read."""
     localrule: True
     input:
-        file=lambda w: config["designs"][w.design]["bag_file"],
+        file=lambda w: ancient(config["designs"][w.design]["bag_file"]),
     output:
         ids=BAG_IDS,
     log:
         "logs/data/bags/{design}.log",
     params:
         **call("datasets.users.write_bag_ids"),
+        content=lambda w: content(config["designs"][w.design]["bag_file"]),
 
 
 checkpoint check:
@@ -111,6 +112,7 @@ use rule step as study_comparison with:
         "logs/{study}/comparison.log",
     params:
         **call("configured.published.write_comparison", lambda w: labels_of(w.study)),
+        content=lambda w: content(STUDIES[w.study].block["published"]),
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
 

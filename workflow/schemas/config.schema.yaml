@@ -10,7 +10,7 @@ properties:
   data_dir: {type: string, minLength: 1}
   methods:
     type: object
-    propertyNames: {pattern: "^[A-Za-z0-9_]+$"}
+    propertyNames: {type: string, pattern: "^[A-Za-z0-9_]+$"}
     additionalProperties: {$ref: "#/$defs/method"}
   datasets: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/dataset"}}
   designs: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/design"}}

@@ -43,7 +43,7 @@ def write_ranks(
     )
     write_csv(ranks.rename_axis("method").reset_index(name="mean_rank"), ranks_csv)
     overall, by_pair = significance(means)
-    title = f"Mean rank in {TITLES[metric]} over {len(means)} {noun}{'s' * (len(means) > 1)}"
+    title = f"Mean rank in {TITLES[metric]} over {len(means)} {noun}{'s' * (len(means) != 1)}"
     title += "." if np.isnan(overall) else f". Friedman's test: p = {overall:.2g}."
     rows = [
         [labels[name], f"{rank:.2f}", f"{by_pair.loc[name, ranks.index[0]]:.2g}" if place else ""]

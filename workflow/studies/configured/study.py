@@ -66,6 +66,12 @@ class ConfiguredStudy(TrialStudy):
         yield from unknown(
             f"{place}.designs", "design", unmatched, list(self.config.get("designs", {}))
         )
+        labels = [
+            self.config["methods"].get(name, {}).get("label", name) for name in self.method_names
+        ]
+        for label in labels:
+            if labels.count(label) > 1:
+                yield f"{place}: two methods have the label {label!r}. Change one."
         files = [self.datasets.get(name, {}).get("file") for name in self.block["datasets"]]
         files += [design.get("bag_file") for design in self.designs.values()]
         for file in filter(None, files):

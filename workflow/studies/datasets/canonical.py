@@ -50,8 +50,10 @@ def canonical(
     for name, values in frame.items():
         if name in categorical:
             columns.append(values.astype(object).fillna("?").tolist())
-        else:  # adding zero turns −0 into 0
-            columns.append([f"{v + 0.0:.12g}" for v in values.astype(float).tolist()])
+        else:
+            numbers = values.astype(float) + 0.0  # which turns −0 into 0
+            form = ".17g" if numbers.abs().max() >= 1e12 else ".12g"  # a long id keeps its digits
+            columns.append([format(number, form) for number in numbers.tolist()])
     rows = list(zip(*columns, strict=True))
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerows([["split", "label", *frame], *(sorted(rows, key=",".join) if sort else rows)])
@@ -76,6 +78,7 @@ def read_table(path: Path) -> Table:
     frame = pd.read_csv(
         io.BytesIO(text),
         header=0,
+        lineterminator="\n",  # a category may hold a carriage return
         names=range(len(names) + 2),  # a column of the user's may be called `label` too
         dtype=types,
         keep_default_na=False,

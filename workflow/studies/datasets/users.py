@@ -24,14 +24,16 @@ log = logging.getLogger(__name__)
 
 
 def read_file(dataset: Dataset, path: Path) -> pd.DataFrame:
-    """The label stays the text that it is."""
-    table = open_table(path, [dataset["label"], *dataset.get("ignore", [])])
+    """The label and the ignored columns stay the text that they are."""
+    table = open_table(path, [dataset["label"], *(ignored := dataset.get("ignore", []))])
+    for name in ignored:
+        table.require(name, "which `ignore` names")
     piece, label = table.whole(), table.require(dataset["label"], "which `label` names")
     columns = [place for place, name in enumerate(table.names) if name and place != label]
     cells = Cells.of(table, piece, label)
     if (missing := cells.among(MISSING)).any():
         raise InputError(f"{cells.first(missing)}. Every row needs a label. Remove the others.")
-    frame = training_frame(Reader(table), piece, columns)
+    frame = training_frame(Reader(table), piece, columns, categories=ignored)
     return frame.assign(**{dataset["label"]: np.array(cells.texts.to_pylist())[cells.codes]})
 
 
@@ -78,11 +80,11 @@ def _positives(classes: pd.Series, positive: Any, label: str) -> np.ndarray:
 
 
 def write_bag_ids(*, file: Path, ids: Path) -> None:
-    """The column `bag`, or the only one. Its name comes first, since it may be an id itself."""
+    """The column `bag`, or the only one."""
     table = open_table(file, ["bag"])
     column = 0 if len(table.names) == 1 else table.require("bag", "which holds the bag ids")
     cells = Cells.of(table, table.whole(), column)
     if (missing := cells.among(("",))).any():
         raise InputError(f"{cells.first(missing)}. Every row needs a bag.")
     texts = cells.texts.to_pylist()
-    ids.write_text(json.dumps([cells.name, *(texts[code] for code in cells.codes)]))
+    ids.write_text(json.dumps([texts[code] for code in cells.codes]))

@@ -19,10 +19,14 @@ def digest(function: str, estimator: str | None = None) -> str:
     if estimator:
         modules.add(resolve_name(estimator).__module__)
         if not estimator.startswith("bagwise."):
-            modules.add(estimator.replace(":", ".").rpartition(".")[0])
+            modules |= _parents(estimator.replace(":", ".")) & sys.modules.keys()
             packages = _with_users_packages(OURS, modules)
     graph = _graph(packages)
     reached = modules.union(*map(graph.find_upstream_modules, modules & graph.modules))
+    while (
+        outer := {p for m in reached if _top(m) in packages - OURS for p in _parents(m)} - reached
+    ):
+        reached = reached.union(outer, *map(graph.find_upstream_modules, outer & graph.modules))
     if any(
         "bagwise" in graph.find_modules_directly_imported_by(name)
         for name in reached & graph.modules
@@ -52,6 +56,11 @@ def _is_users(package: str) -> bool:
 @cache
 def _graph(packages: frozenset[str]) -> grimp.ImportGraph:
     return grimp.build_graph(*packages, include_external_packages=True, cache_dir=None)
+
+
+def _parents(name: str) -> set[str]:
+    """The packages whose __init__.py runs when this name is imported."""
+    return {name[:at] for at, character in enumerate(name) if character == "."}
 
 
 def _top(module: str) -> str:

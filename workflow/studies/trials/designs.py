@@ -123,12 +123,13 @@ def _clustered(table: Table, train: np.ndarray, rng: Any, *, clusters: int) -> B
 
 
 def _given(table: Table, train: np.ndarray, rng: Any, *, bag_file: list[str]) -> Bagged:
-    if not 0 <= len(bag_file) - len(table.labels) <= 1:  # with a header, or without
+    if len(bag_file) != len(table.labels):
         raise StudyError(
-            f"it has {len(table.labels):,} rows, and its bag_file {len(bag_file):,} lines."
+            f"it has {len(table.labels):,} rows, and its bag_file {len(bag_file):,} ids. That file "
+            "needs the header `bag`, and then an id for each row."
         )
     rows = rng.permutation(train)
-    return rows, np.unique(np.array(bag_file[-len(table.labels) :])[rows], return_inverse=True)[1]
+    return rows, np.unique(np.array(bag_file)[rows], return_inverse=True)[1]
 
 
 DESIGNS: dict[str, Any] = {
