@@ -32,6 +32,7 @@ ESTIMATORS = [
     bagwise.ProportionMatching(rank=20),
     bagwise.EasyLLP(learner="linear"),
     bagwise.MeanMap(rank=20),
+    InvCal(solver="cvxpy"),
     BagSearchCV(InvCal(), {"gamma": np.array([0.1, 1.0])}, cv=BagKFold(2)),
 ]
 

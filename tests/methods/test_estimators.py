@@ -29,6 +29,7 @@ ESTIMATORS = [
     LMMCM(),
     LMMCMNetwork(width=8, n_steps=30, random_state=0),
     InvCal(),
+    InvCal(solver="cvxpy"),
     AlterSVM(n_init=5, random_state=0),
     CountLikelihood(rank=30, cv=2),
     CountLikelihood(learner="linear", penalty=0.1),

@@ -67,8 +67,11 @@ def test_invcal_solves_its_primal(bagged, share_cost, epsilon):
     cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + share_cost * cp.sum(misses))).solve("CLARABEL")
     expected = features @ w.value + np.mean(targets - means @ w.value)
 
-    model = InvCal(share_cost=share_cost, epsilon=epsilon, gamma=0.3, scaling=None).fit(X, y, bags)
-    np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-4)
+    for solver in ("smo", "cvxpy"):
+        model = InvCal(
+            share_cost=share_cost, epsilon=epsilon, gamma=0.3, scaling=None, solver=solver
+        )
+        np.testing.assert_allclose(model.fit(X, y, bags).decision_function(X), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("cost", "share_cost"), [(1, 10), (10, 1)])
