@@ -9,10 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openml
 import pytest
+import yaml
+from clinic import example
 
 from studies.datasets import sources
 from studies.datasets.canonical import read_table
-from studies.datasets.catalogue import CATALOGUE
+from studies.datasets.catalogue import CATALOGUE, datasets_in
 from studies.datasets.fetch import fetch, write_table
 from studies.errors import StudyError
 
@@ -106,12 +108,16 @@ def serve_on_openml(pages, dataset, uci_files):
         rows = [[str(number), *line.split(",")] for number, line in enumerate(lines)]
         header = {"ID": "numeric", **{f"{name}:": "real" for name in dataset["columns"]}}
         header["class:"] = "{g,h}"
+    serve_arff(pages, dataset["copies"]["openml"]["id"], header, rows)
+
+
+def serve_arff(pages, number, header, rows):
     attributes = [f"@attribute {name} {kind}" for name, kind in header.items()]
     arff = "\n".join(["@relation data", *attributes, "@data", *map(",".join, rows)]).encode()
-    number = dataset["copies"]["openml"]["id"]
     fields = {
         "id": number,
-        "name": dataset["title"],
+        "name": "data",
+        "default_target_attribute": list(header)[-1],
         "version": 1,
         "format": "ARFF",
         "url": f"{address()}/data.arff",
@@ -176,6 +182,23 @@ def test_a_damaged_download_is_passed_over(damage, folder, pages, uci_files, cap
     pages["/magic/magic04.data"] = damage(uci_files["magic04.data"])
     assert fetch(on_loopback("magic"), ["uci", "folder"], folder)[1]["source"] == "folder"
     assert "skipping uci" in caplog.text
+
+
+def test_a_users_openml_id_gives_its_own_rows_or_an_error(tmp_path, pages, monkeypatch):
+    bank = datasets_in(yaml.safe_load(example("yaml")))["bank"]
+    monkeypatch.setenv("BAGWISE_SOURCES", "folder,openml,package")
+    monkeypatch.setenv("BAGWISE_DATA_DIR", str(tmp_path))
+    files = {"table": tmp_path / "bank.csv", "record": tmp_path / "bank.json"}
+    with pytest.raises(StudyError, match=r"No source gave bank.\n  openml: "):
+        write_table(dataset=bank, **files)  # and no generated data in its place
+    header = {"V1": "numeric", "V2": "{admin,'self, employed'}", "Class": "{1,2}"}
+    rows = [["58", "admin", "2"], ["?", "'self, employed'", "1"], ["33", "?", "2"]] * 2
+    serve_arff(pages, 1461, header, rows)
+    write_table(dataset=bank, **files)
+    table = read_table(files["table"])
+    assert table.labels.tolist() == [1, 0, 1] * 2
+    assert table.columns["V2"].tolist() == ["admin", "self, employed", "?"] * 2
+    assert table.one_hot()[:3, 0].tolist() == [58, 45.5, 33]
 
 
 def test_a_truncated_openml_file_is_refused(tmp_path, pages, uci_files):
