@@ -71,8 +71,8 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(tmp_path):
     for place, estimator in enumerate(ESTIMATORS):
         model = clone(estimator).fit(frame, y, bags)
         expected.append(model.decision_function(frame).tolist())
-        bagwise.save(model, tmp_path / f"{place}.bagwise")
-        loaded = bagwise.load(str(tmp_path / f"{place}.bagwise"))
+        bagwise.save(model, tmp_path / f"{place:02}.bagwise")
+        loaded = bagwise.load(str(tmp_path / f"{place:02}.bagwise"))
         assert type(loaded) is type(model)
         assert loaded.feature_names_in_.tolist() == list(frame)
         assert not {"held_out_scores_", "folds_", "labels_"} & set(vars(loaded))
