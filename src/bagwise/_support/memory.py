@@ -1,6 +1,5 @@
 """How much memory this process may still take."""
 
-from math import ceil
 from pathlib import Path
 
 import psutil
@@ -11,8 +10,9 @@ SURELY_FREE = 2**24
 def require_memory(n_bytes: int, what: str, cure: str) -> None:
     """Refuse an allocation that would not fit, before it is made."""
     if n_bytes > SURELY_FREE and n_bytes > (available := available_bytes()):
-        needed, free = ceil(n_bytes / 1e8) / 10, available // 10**8 / 10
-        raise MemoryError(f"{what} needs {needed:,.1f} GB, and {free:,.1f} GB is free. {cure}")
+        digits = 1 if n_bytes - available > 1e8 else 3  # so that the two figures differ
+        needed, free = (f"{size / 1e9:,.{digits}f} GB" for size in (n_bytes, available))
+        raise MemoryError(f"{what} needs {needed}, and {free} is free. {cure}")
 
 
 def available_bytes(
