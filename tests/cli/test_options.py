@@ -86,6 +86,18 @@ def test_predict_takes_the_options_again_for_another_file():
     np.testing.assert_allclose(given.groupby(BAGS).sum(), WAYS, atol=1e-3)
 
 
+def test_predict_remembers_the_options_until_one_is_emptied():
+    ours = WARDS.assign(office="Mayor", size=2 * SIZE, votes=["*", *WARDS["votes"][1:]])
+    write(totals=pd.concat([ours, ours.assign(office="Clerk", votes=0)]).add_prefix("x"))
+    fit(
+        "--bag ward --shares-bag xward --count xvotes --total xsize --where xoffice=Mayor "
+        "--suppressed 7"
+    )
+    assert given_share().isna().all(axis=None)  # the rows are a sample
+    counts = given_share(f"{GIVEN} --total ''").groupby(BAGS).sum().iloc[:, 0]
+    np.testing.assert_allclose(counts, [7, *WARDS["votes"][1:]], atol=1e-4)
+
+
 def test_the_parts_of_a_key_stay_apart():
     parts = {"a": np.repeat([1, 11], 10), "b": np.tile([1, 11, *range(2, 10)], 2)}
     rows = PEOPLE.assign(**{name: part[BAGS] for name, part in parts.items()})
