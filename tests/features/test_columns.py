@@ -2,6 +2,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.stats import norm, rankdata
 
@@ -126,3 +127,13 @@ def test_values_that_cannot_be_used_name_their_cause(bagged):
         Encoder.fit(pd.DataFrame({"x": [[1], [2]]}))
     with pytest.raises(ValueError, match="Rescale it"):
         LMMCM().fit(1e200 * bagged.X, bagged.y, bagged.bags)
+
+
+def test_a_frame_of_another_library_keeps_its_text_and_a_new_category_is_named(bagged):
+    columns = {"x": bagged.X[:, 0], "home": np.where(bagged.labels, "own", "rent")}
+    ours, theirs = pd.DataFrame(columns), pa.table(columns)
+    expected = LMMCM().fit(ours, bagged.y, bags=bagged.bags).decision_function(ours)
+    model = LMMCM().fit(theirs, bagged.y, bags=bagged.bags)
+    np.testing.assert_allclose(model.decision_function(theirs), expected)
+    with pytest.warns(UserWarning, match="'home' has 'boat', a category that the model has not"):
+        model.predict(ours.assign(home="boat"))
