@@ -97,6 +97,13 @@ def test_any_column_makes_groups_and_numbers_keep_their_order(rates):
     assert "as in --by age:30,65" in run(f"{rates} --by age")
 
 
+def test_days_make_groups_even_under_the_name_of_a_result(rates):
+    days = ["2024-01-31", "2024-02-01"]
+    PEOPLE.assign(outcome=pd.to_datetime(days * 200)).to_parquet("people.parquet")
+    run(f"{rates} --by outcome".replace("people.csv", "people.parquet"))
+    assert output().set_index("by outcome")["people"].to_dict() == dict.fromkeys(days, 200)
+
+
 @pytest.mark.parametrize(("by", "expected"), [("", [YES.sum() / 400]), ("--by district", YES / 20)])
 def test_whole_bags_get_their_known_share(rates, by, expected):
     assert "Warning" not in run(f"{rates} {by}")

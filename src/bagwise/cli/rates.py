@@ -53,7 +53,7 @@ def rates(
         check_outputs({"--out": out, "--report": report}, model, rows, shares)
         check_table_names({"--out": out})
         points = _parsed(by or [])
-        from bagwise.cli.answer import Answer
+        from bagwise.cli.answer import FIGURES, Answer
         from bagwise.cli.people import read_people
         from bagwise.rates import estimate_rates
 
@@ -61,8 +61,10 @@ def rates(
             cut = [name for name, own in points.items() if own]
             people = read_people(model, rows, shares, reading, list(points), cut)
             kinds = people.by.assign(**{n: _kinds(people.by[n], points[n]) for n in points})
+            apart = {name: f"by {name}" for name in ("outcome", "people", *FIGURES)}
+            groups = kinds.rename(columns=apart)  # from the columns of the result
             table = estimate_rates(
-                people.model, people.frame, by=kinds, level=level, **people.arguments
+                people.model, people.frame, by=groups, level=level, **people.arguments
             )
         _warn_of_unused(kinds, people)
         total = table["people"].sum() / table["outcome"].nunique()
@@ -120,6 +122,7 @@ def _kinds(values: "pd.Series", points: list[float]) -> "pd.Series":
         return [float(part) if at % 2 else part for at, part in enumerate(parts)]
 
     texts = values.map("{:.15g}".format, "ignore") if values.dtype == float else values
+    texts = texts.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?$", r"\1", regex=True)  # a day
     distinct = sorted(texts.dropna().unique(), key=natural)
     if len(distinct) > MANY_GROUPS and all(re.fullmatch(NUMBER, text) for text in distinct):
         warnings.warn(
