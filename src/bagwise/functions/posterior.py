@@ -22,7 +22,7 @@ def departures(ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Sprea
     variances, noise = ridge.dense_part(prior), found.variances(spread) / stride
     seen = features @ ridge.dense_part(coefs - ridge.origin) + found.misses
     of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
-    labelled = min(1.0, ridge.counts.bags.sizes[~ridge.counts.are_groups].sum() / MANY_LABELS)
+    labelled = min(1.0, ridge.counts.known.sum() / MANY_LABELS)
     around = SURROUNDINGS * (1 + labelled) * variances
     around[ridge.design.n_dense - 1 :: ridge.design.n_dense] = 1e-12  # the intercepts
     alone = Regression(features, variances, noise)
