@@ -42,7 +42,7 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file = _CodeFiles(function, Path(self.cache_path))
+        self._cache_file: Any = _CodeFiles(function, Path(self.cache_path))
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # such as a full disk

@@ -20,5 +20,5 @@ def ordered(value: np.float32) -> np.int32:
 
 
 @compiled
-def key(value: np.float32, row: int) -> int:
+def key(value: np.float32, row: int | np.integer) -> int:
     return (np.int64(ordered(value)) << 32) | row  # type: ignore[return-value]

@@ -12,6 +12,7 @@ Each pass reads one new row of K, and on thousands of rows its time is that of f
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -183,7 +184,7 @@ def _shift_and_find_top(
     product: np.ndarray,
     rise: np.ndarray,
     kernel: np.ndarray,
-    fall: int,
+    fall: Any,  # an integer of any width
     step: np.float32,
     targets: np.ndarray,
     sign: np.float32,
@@ -219,7 +220,8 @@ def _find_partner(
     mask = 1
     while mask < len(product):
         mask = 2 * mask + 1
-    best = widest = np.int32(0)
+    best: Any = np.int32(0)
+    widest = np.int32(0)
     for start in range(0, len(product), BLOCK):
         (first, last), largest = block_of(kernel, rise, start, best & mask), np.int32(0)
         for row in range(first, last):
