@@ -16,7 +16,7 @@ UNITS, PEOPLE, SIDE = 50_000, 1000, 8
 GROUPS, GROUP_SIZE = 200, 2000
 RATES, SAMPLES = (0.003, 0.03, 0.3, 0.97), (5, 20, 100)
 SLOPES = np.array([1.0, -0.6, 0.3, 0.0])
-TRIALS = 40
+SEEDS, TRIALS = 5, 40  # of `totals`, and of `coverage`
 COVERAGE = 0.87  # of 90% intervals
 AUC_NOISE = 0.002  # by which two equally good fits may differ
 
@@ -31,18 +31,13 @@ def table() -> Verdicts:
 
 
 def totals() -> Verdicts:
-    """The default model, when a bag's rows are a sample of the group that has the share."""
+    """The default model, when a bag's rows are a sample of the group that has the share.
+
+    Over the seeds, the error is the worst and the AUC is the mean.
+    """
     for rate, size in product(RATES, SAMPLES):
-        X, bags, chances, labels = _people(GROUPS, GROUP_SIZE, rate)
-        shares, seen = np.bincount(bags, labels) / GROUP_SIZE, np.arange(GROUPS * size)
-        known = X[seen], shares[bags[seen]], bags[seen]
-        others = slice(-20_000, None)
-        with_totals, without = (
-            CountLikelihood().fit(*known, totals=sizes).predict_proba(X[others])[:, 1]
-            for sizes in (np.full(len(seen), GROUP_SIZE), None)
-        )
-        error = (with_totals.mean() - rate) / min(rate, 1 - rate) * np.sign(0.5 - rate)
-        auc, plain = (_expected_auc(chances[others], p) for p in (with_totals, without))
+        errors, aucs, plains = np.transpose([_sampled(rate, size, seed) for seed in range(SEEDS)])
+        error, auc, plain = max(errors, key=abs), aucs.mean(), plains.mean()
         case = f"rate {rate:.1%}, {size} rows"
         yield f"{case}: the rarer outcome is off by {error:+.1%} (target: 15%)", abs(error) <= 0.15
         report = f"{case}: AUC {auc:.4f}, and {plain:.4f} without totals"
@@ -63,10 +58,24 @@ def coverage() -> Verdicts:
         yield f"{report} (target: {COVERAGE:.0%})", covered >= COVERAGE
 
 
+def _sampled(rate: float, size: int, seed: int) -> tuple[float, float, float]:
+    """The relative error of the rarer outcome's rate; and the AUC with totals and without."""
+    X, bags, chances, labels = _people(GROUPS, GROUP_SIZE, rate, seed=seed)
+    shares, seen = np.bincount(bags, labels) / GROUP_SIZE, np.arange(GROUPS * size)
+    known, others = (X[seen], shares[bags[seen]], bags[seen]), slice(-20_000, None)
+    with_totals, without = (
+        CountLikelihood().fit(*known, totals=sizes).predict_proba(X[others])[:, 1]
+        for sizes in (np.full(len(seen), GROUP_SIZE), None)
+    )
+    error = (with_totals.mean() - rate) / min(rate, 1 - rate) * np.sign(0.5 - rate)
+    auc, plain = (_expected_auc(chances[others], p) for p in (with_totals, without))
+    return error, auc, plain
+
+
 def _table(n_units: int) -> tuple[float, float]:
     """The seconds, and the process's peak megabytes."""
     cells = _cells(n_units, SIDE, seed=0)
-    found, seconds = timed(lambda: _with_truth(cells))
+    found, seconds = timed(lambda: _with_truth(cells), repeats=3)
     error = (found["rate"] - found["truth"]).abs().mean()
     print(f"  {cells.sum():,} people: {seconds:.2f} s, rates off by {error:.4f}", flush=True)
     return seconds, peak_megabytes()

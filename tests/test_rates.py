@@ -197,11 +197,10 @@ def test_a_mistake_is_named(case, changes, message):
 
 
 def test_intervals_cover_where_the_model_is_true():
-    """Were the coverage 90%, fewer than 14 of 20 would happen once in 400 times."""
-    covered = 0
-    for seed in range(20):
-        groups = make_groups(25, 12, effect=0.5, seed=seed)
-        rate = estimate_rates(fitted(groups), *groups.data, by="owner").iloc[-1]
-        covered += rate["low"] <= true_rates(groups, ["owner"])[-1] <= rate["high"]
-        assert rate["high"] - rate["low"] < 0.7 * (rate["most"] - rate["least"])
-    assert covered >= 14
+    tables, by = [], ["owner", "age"]
+    for groups in (make_groups(25, 20, effect=0.5, seed=seed) for seed in range(30)):
+        rates = estimate_rates(fitted(groups), *groups.data, by=by)
+        tables.append(rates.assign(truth=true_rates(groups, by)))
+    found = pd.concat(tables).query("outcome == 1 and people >= 20")
+    assert found.eval("low <= truth <= high").mean() >= 0.87
+    assert found.eval("high - low").mean() < found.eval("most - least").mean() / 2
