@@ -4,7 +4,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import codes, command_line, count, ecological, matching, mil, table_s1
+from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
@@ -13,6 +13,8 @@ BENCHMARKS = {
     "count": count.count,
     "huge_bags": count.huge_bags,
     "codes": codes.codes,
+    "classes": accuracy.classes,
+    "few_bags": accuracy.few_bags,
     "table": ecological.table,
     "totals": ecological.totals,
     "coverage": ecological.coverage,

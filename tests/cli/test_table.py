@@ -266,7 +266,7 @@ def test_units_are_named_by_the_columns_that_tell_them_apart():
         (UNITS, "", ["yse"], "Did you mean 'yes'"),
         (UNITS, "--rest", [*OUTCOMES, "voters"], "'voters' is the sum of the other outcomes"),
         (UNITS.assign(won=["Ash", "Elm"] * 6), TOTAL, ["won"], "holds text: 'Ash', 'Elm'"),
-        (UNITS, "--where ward=Lake", OUTCOMES, "no line with 'Lake'"),
+        (UNITS, "--where ward=Lake", OUTCOMES, "no line has 'Lake'"),
         (UNITS * 0, "", OUTCOMES, "every unit is empty"),
         (with_cells(yes={2: 9999}), TOTAL, OUTCOMES, "line 4 ('Ward 2'): the outcomes add up to"),
         (with_cells(yes={2: -3}), "", OUTCOMES, "line 4: column 'yes' has '-3'"),

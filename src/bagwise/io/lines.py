@@ -78,7 +78,7 @@ class Lines:
     @classmethod
     def of(cls, reader: Reader, piece: Piece, roles: Roles, rows: Table, keys: Keys) -> "Lines":
         table = reader.table
-        piece = _selected(table, piece, roles)
+        piece = chosen_lines(table, piece, roles)
         theirs = Keys.of(table, piece, _key_columns(table, piece, roles, keys))
         matches = np.where(theirs.blank, -1, match_ids(theirs.ids, keys.ids))
         bags = matches[theirs.codes]
@@ -253,11 +253,11 @@ def _enough(groups: np.ndarray, candidates: Sequence[Kinds]) -> list[Kinds]:
     return needed
 
 
-def _selected(table: Table, piece: Piece, roles: Roles) -> Piece:
+def chosen_lines(table: Table, piece: Piece, roles: Roles) -> Piece:
     """The lines that have, in each column that --where names, one of the values for it."""
     wanted: dict[int, list[str]] = {}
     for name, value in roles.conditions:
-        wanted.setdefault(table.require(name, "which --where names"), []).append(value)
+        wanted.setdefault(table.require(name, "which --where COL=VALUE names"), []).append(value)
     for place, values in wanted.items():
         kinds = Kinds.of(Cells.of(table, piece, place))
         for value in values:

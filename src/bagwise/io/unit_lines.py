@@ -4,36 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bagwise._support.by_key import grouped
 from bagwise.io.cells import Cells
 from bagwise.io.errors import InputError, listed, quoted
 from bagwise.io.keys import combined, n_combined
-from bagwise.io.lines import TOTAL, Kinds
+from bagwise.io.lines import TOTAL
 from bagwise.io.numerals import Numerals
-from bagwise.io.roles import Roles, flag
+from bagwise.io.roles import flag
 from bagwise.io.subtotals import named_totals
 from bagwise.io.table import Piece, Table
 
 SUMMARIES = ("average", "mean", "median", "percent", "percentage", "%")
 FEWEST_REPEATED = 3  # units whose lines all have the same groups, for that to be no chance
-
-
-def chosen_lines(table: Table, where: Sequence[str]) -> Piece:
-    """Those that have, in each column that --where names, one of the values for it."""
-    piece = table.whole()
-    conditions = Roles(where=tuple(where)).conditions
-    for place, own in grouped(
-        conditions, lambda pair: table.require(pair[0], "which --where COL=VALUE names")
-    ).items():
-        kinds = Kinds.of(Cells.of(table, piece, place))
-        found = {value: kinds.named(value) for _, value in own}
-        if absent := [value for value, same in found.items() if not same.any()]:
-            raise InputError(
-                f"{table.title}: --where finds no line with {listed(absent)} in column "
-                f"{quoted(kinds.name)}. There are {listed(kinds.texts)}."
-            )
-        piece = piece.where(np.any([*found.values()], axis=0)[kinds.codes])
-    return piece
 
 
 def key_columns(table: Table, piece: Piece, used: Sequence[int]) -> list[Cells]:

@@ -11,13 +11,15 @@ import pandas as pd
 from bagwise.io.cells import Cells
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.formats import open_table
+from bagwise.io.lines import chosen_lines
 from bagwise.io.margins import Margin, form_of
 from bagwise.io.names import column_key
 from bagwise.io.published import Amounts, as_written, read_amounts
 from bagwise.io.reader import Conventions, Reader
+from bagwise.io.roles import Roles
 from bagwise.io.subtotals import summing_lines
 from bagwise.io.table import Piece, Table
-from bagwise.io.unit_lines import chosen_lines, key_columns, refuse_long_form, summary_lines
+from bagwise.io.unit_lines import key_columns, refuse_long_form, summary_lines
 from bagwise.objectives.limits import certain_limits
 
 
@@ -100,7 +102,7 @@ def read_units(path: Path, columns: Columns, given: Conventions) -> Units:
     expected = [*columns.groups, *columns.outcomes, *columns.unit, *filter(None, [columns.total])]
     table = open_table(path, expected, given.encoding, whole=True)
     places, reader = _places(table, columns), Reader(table, given)
-    piece = chosen_lines(table, columns.where)
+    piece = chosen_lines(table, table.whole(), Roles(where=tuple(columns.where)))
     keys = key_columns(table, piece, list(chain(*places.values())))
     refuse_long_form(table, piece, keys, places["group"] + places["total"])
     if columns.unit:
