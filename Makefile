@@ -9,7 +9,7 @@ BAGWISE_PROGRESS ?= 1
 BIN := .venv/bin
 HAS := .venv/.has-
 CONDA_FORGE := micromamba create --yes --quiet --override-channels --channel conda-forge
-LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/test_docs.py, \
+LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/test_docs.py tests/test_figures.py, \
 	$(wildcard tests/*/test_*.py tests/test_*.py))
 # A process a core, each with one thread. The tests of a file share their workflow runs.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \

@@ -9,10 +9,13 @@ from workspace import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_library_examples_run(capsys):
-    text = (ROOT / "docs/library.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("name", "printed"), [("library", "held-out bag"), ("ecological-inference", "least")]
+)
+def test_the_examples_run(name, printed, capsys):
+    text = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
-    assert "held-out bag" in capsys.readouterr().out
+    assert printed in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -99,5 +99,6 @@ def test_a_users_kernel_method_gives_what_its_original_gives(bagged, rank):
 def test_a_stored_configuration_opens_whole(path):
     stored = yaml.safe_load(path.read_text(encoding="utf-8"))
     config = checked_config(stored)
-    assert set(studies_in(config)) == set(stored) - {"sources", "data_dir", "methods"}
+    blocks = set(stored) - {"sources", "data_dir", "methods", "designs", "studies"}
+    assert set(studies_in(config)) == blocks | set(stored.get("studies", ()))
     assert config["methods"] == stored["methods"]

@@ -1,0 +1,94 @@
+"""The docs' figures are those of results/reference/."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from workspace import ROOT
+
+REFERENCE = ROOT / "results/reference"
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+QUOTED = r"<!-- (results/reference/\S+) -->\n((?:\|.*\n)+)"
+
+
+def read(name):
+    return pd.read_csv(REFERENCE / f"{name}.csv")
+
+
+def means(study, column, by="method"):
+    return read(f"{study}/trials").groupby(by)[column].mean()
+
+
+def rows(table):
+    """The cells of each row of a Markdown table, less its rule."""
+    lines = (line for line in table.splitlines() if re.search(r"^\|.*\w", line))
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def elections():
+    trials = read("elections/trials").query("method == 'count'").set_index("election")
+    year, number = (trials.index.str.extract(r"_(\d+)_(\d+)")[at].astype(int) for at in (0, 1))
+    developed = (year.isin([2002, 2008]) | (year == 2007) & (number % 2 == 1)).to_numpy()
+    known, rest = trials[developed], trials[~developed]
+    peers = pd.read_csv(ROOT / "workflow/published/election_peers.csv", index_col="election")
+    lphom = peers["error_index"][peers["method"].str.contains("lphom")]
+    ours = trials["error_index"][lphom.index].mean()
+    yield f"On the {len(lphom)} districts where lphom"
+    yield f"has {lphom.mean():.2f} and bagwise {ours:.2f}"
+    yield f"on the {len(known)} districts of 2002"
+    yield f"its error index is {known['error_index'].mean():.2f}"
+    yield f"other {len(rest)} it is {rest['error_index'].mean():.2f}"
+    yield f"the intervals cover {rest['coverage'].mean():.1%}"
+    yield f"under {max(0.05, trials['cpu_seconds'].mean())} s of processor time"
+
+
+def real_groups():
+    error = 100 * means("real_groups", "rate_error")
+    yield "is {count_200:.1f} points with both, {count:.1f} with the totals".format(**error)
+    yield f"{error['labels_200']:.1f} with 200 labels"
+    yield f"coverage falls to {means('real_groups', 'coverage')['count_200']:.1%}"
+    own = 100 * means("real_groups", "rate_error", ["method", "grouping"])["count"]
+    yield "{chem97_school:.1f} points, and with its education authorities {chem97_lea:.1f}".format(
+        **own
+    )
+
+
+def franco():
+    accuracy = read("franco/comparison").pivot(index="design", columns="method")["accuracy"]
+    yield f"method on {(accuracy['count'] > accuracy['best published']).sum()} of the"
+    trials = read("franco/trials")
+    auc = trials.groupby(["method", trials["design"].str.split("-").str[1]])["auc"].mean()
+    yield "is {simple:.3f} on the `simple` groupings and {hard:.3f} on the".format(**auc["count"])
+    yield "is {count:.3f}, no better than Mean Map's {mean_map:.3f}".format(
+        **auc[:, "intermediate"]
+    )
+    yield f"by chance, it is {auc['count', 'naive']:.3f}"
+
+
+FIGURES = {
+    "ecological-inference": [elections, real_groups],
+    "benchmarks": [franco],
+}
+
+
+@pytest.mark.parametrize("page", FIGURES)
+def test_a_page_states_the_reference_figures(page):
+    text = " ".join(PAGES[page].read_text(encoding="utf-8").split())
+    assert [words for find in FIGURES[page] for words in find() if words not in text] == []
+
+
+def test_a_quoted_table_has_rows_of_the_file_that_it_names():
+    """It may leave out rows, and the last columns."""
+    quotes = re.findall(QUOTED, "".join(page.read_text("utf-8") for page in PAGES.values()))
+    assert len(quotes) >= 3
+    for name, table in quotes:
+        stored = rows((ROOT / name).read_text(encoding="utf-8"))
+        for row in rows(table):
+            assert row in [own[: len(row)] for own in stored], name
+
+
+@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.iterdir()))
+def test_a_reference_comes_from_a_clean_commit(study):
+    provenance = json.loads((REFERENCE / study / "provenance.json").read_text(encoding="utf-8"))
+    assert provenance["uncommitted_changes"] is False
