@@ -54,6 +54,26 @@ def real_groups():
     )
 
 
+def suite():
+    auc = means("suite", "auc")
+    rest = auc.drop(["count", "proportion_matching", "supervised"])
+    yield f"best mean rank, {read('suite/ranks').set_index('method')['mean_rank']['count']:.2f}"
+    yield "AUC: {count:.3f}, where full labels give {supervised:.3f}".format(**auc)
+    yield f"close behind, at {auc['proportion_matching']:.3f}"
+    yield f"between {rest.min():.3f} and {rest.max():.3f}"
+    sets, cells = (
+        table.drop(columns=["count", "supervised"]).max(axis=1) - table["count"]
+        for keys in (["dataset"], ["dataset", "design"])
+        for table in [read("suite/trials").pivot_table("auc", keys, "method")]
+    )
+    assert list(sets.index[sets > 0]) == ["ionosphere", "ring", "twonorm"]
+    assert (cells > 0.01).sum() == 2
+    yield f"on Ionosphere, by {sets['ionosphere']:.3f}"
+    yield f"ahead in {(cells > 0).sum()} of the {len(cells)}"
+    yield f"{cells['ionosphere', 'random_32']:.3f} on Ionosphere in `random_32`"
+    yield f"{cells['heart', 'clusters_40']:.3f} on Heart in `clusters_40`"
+
+
 def franco():
     accuracy = read("franco/comparison").pivot(index="design", columns="method")["accuracy"]
     yield f"method on {(accuracy['count'] > accuracy['best published']).sum()} of the"
@@ -68,7 +88,7 @@ def franco():
 
 FIGURES = {
     "ecological-inference": [elections, real_groups],
-    "benchmarks": [franco],
+    "benchmarks": [suite, franco],
 }
 
 
