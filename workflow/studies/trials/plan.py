@@ -15,7 +15,7 @@ from studies.study import MethodStudy
 # The path says all that a job depends on, so studies that need the same trials share them.
 TRIALS = "trials/{dataset}/{design}/{method}/seeds-{seeds}"
 SEEDS_IN_A_JOB = 5  # a job takes two seconds to start, which is more than most trials take
-AS_COSTLY_AS_LOW_RANK = 9200  # the rows of a dense kernel, beside a low-rank one on all of Adult
+AS_COSTLY_AS_LOW_RANK = 9500  # the rows of a dense kernel, beside a low-rank one on all of Adult
 
 
 @dataclass(frozen=True)
