@@ -28,11 +28,6 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_shows_the_reference_table():
-    table = (ROOT / "results/reference/table_s1/table.md").read_text(encoding="utf-8")
-    assert table in PAGES[0].read_text(encoding="utf-8")
-
-
 def test_the_api_reference_is_that_of_the_docstrings():
     page = runpy.run_path(ROOT / "docs/api.py")["page"]()
     assert page == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "Run `make api`."

@@ -9,11 +9,16 @@ from workspace import ROOT
 
 REFERENCE = ROOT / "results/reference"
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+STUDIES = sorted(path.name for path in REFERENCE.iterdir())
 QUOTED = r"<!-- (results/reference/\S+) -->\n((?:\|.*\n)+)"
 
 
 def read(name):
     return pd.read_csv(REFERENCE / f"{name}.csv")
+
+
+def provenance(study):
+    return json.loads((REFERENCE / study / "provenance.json").read_text(encoding="utf-8"))
 
 
 def means(study, column, by="method"):
@@ -86,7 +91,90 @@ def franco():
     yield f"by chance, it is {auc['count', 'naive']:.3f}"
 
 
+def table_s1():
+    cells = read("table_s1/comparison")
+    assert cells.groupby("method")["difference"].mean().abs().max() < 0.01
+    assert provenance("table_s1")["peak_megabytes"] < 1000
+    yield f"{(cells['z'].abs() <= 3).sum()} of the 48 cells"
+    yield " ".join((REFERENCE / "table_s1/table.md").read_text(encoding="utf-8").split())
+
+
+def headlines():
+    for study in ("beyond", "natural", "suite"):
+        row = "**{count:.3f}** | {soft_label:.3f} | {lmmcm:.3f} | {supervised:.3f} |"
+        yield row.format(**means(study, "auc"))
+    yield f"misplaces {means('elections', 'error_index')['count']:.2f}% of the voters"
+    error = 100 * means("real_groups", "rate_error")
+    yield "{count:.1f} points from the totals alone, and by {count_200:.1f} with".format(**error)
+    covered = [*means("real_groups", "coverage")[["count", "count_200"]]]
+    covered.append(means("elections", "coverage")["count"])
+    yield f"cover {min(covered):.0%} to {max(covered):.0%}"
+
+
+def beyond():
+    auc = means("beyond", "auc")
+    lead = auc - auc["lmmcm"]
+    yield "{count:.3f}, where LMMCM has {lmmcm:.3f} and full labels give {supervised:.3f}".format(
+        **auc
+    )
+    yield "gives LMMCM {lmmcm_scaled:.3f} of the {count:.3f}".format(**lead)
+    yield f"it gains {auc['invcal_tuned'] - auc['invcal']:.3f}"
+    yield "falls from {invcal:.3f} to {invcal_tuned:.3f}".format(**-lead)
+
+
+def fixed_total():
+    cells = read("fixed_total/trials").pivot_table(
+        "auc", ["dataset", "range", "bag_size"], "method"
+    )
+    yield f"leads in [all {(cells.idxmax(axis=1) == 'count').sum()} cells]"
+    words = "{count:.3f}. LMMCM has {lmmcm:.3f}, InvCal {invcal:.3f} and alter-∝SVM {alter_svm:.3f}"
+    yield words.format(**cells.mean())
+
+
+def natural():
+    auc = means("natural", "auc")
+    yield "{count:.3f}, tuned InvCal {invcal_tuned:.3f}, LMMCM {lmmcm:.3f}".format(**auc)
+    yield "soft labels {soft_label:.3f}. Full labels give {supervised:.3f}".format(**auc)
+    runs = read("natural/simulation")
+    yield f"On {len(runs)} simulated data sets"
+    yield f"it rejects {runs['rejected'].mean():.1%}"
+    yield f"AUC covers {runs.dropna().eval('low <= true_auc <= high').mean():.0%}"
+
+
+def theory():
+    claims = read("theory/claims").set_index("claim")
+    assert (~claims["holds"]).sum() == 2
+    measured = claims["measured"]
+    yield f"lists the {len(claims)} claims"
+    yield f"picks the median, {measured['proportion_risk_threshold']:.3f}"
+    yield f"0.9 picks {measured['corrected_risk_threshold']:.3f}"
+    yield f"at least {1 // measured[['theorem_5_rows', 'theorem_5_bags']].max():.0f} times"
+    yield f"over {0.01 // measured[['theorem_10_rows', 'theorem_10_bags']].max():.0f}00 times"
+    for row in read("theory/table").itertuples():
+        yield f"{row.mean:.3f} ± {row.std:.3f}"
+    excess = read("theory/consistency").groupby("pairs")["excess_error"].max()
+    yield f"from {excess[8]:.2f} at 8 pairs to under {excess[4096] + 5e-5:.4f} at 4,096"
+
+
+def witnesses():
+    trials = read("mil/witness_trials").query("method == 'svr_svm'")
+    miss = trials.eval("abs(witness_rate - rate)").groupby(trials["rate"]).mean()
+    yield f"off by {miss[0.3]:.3f} on average at a rate of 0.3, rising to {miss[1.0]:.3f}"
+    yield f"under {max(0.001, read('mil/theorem1')['share_above'].max()):.1%} of simulated bags"
+
+
+def costs():
+    for study in STUDIES:
+        row = "{jobs} | {core_minutes:.0f} | {peak_megabytes:,} |".format(**provenance(study))
+        yield f"| `{study}` | {row}"
+
+
 FIGURES = {
+    "README": [table_s1, headlines],
+    "beyond": [beyond, fixed_total, natural],
+    "theory": [theory],
+    "multiple-instance": [witnesses],
+    "performance": [costs],
     "ecological-inference": [elections, real_groups],
     "benchmarks": [suite, franco],
 }
@@ -108,7 +196,6 @@ def test_a_quoted_table_has_rows_of_the_file_that_it_names():
             assert row in [own[: len(row)] for own in stored], name
 
 
-@pytest.mark.parametrize("study", sorted(path.name for path in REFERENCE.iterdir()))
+@pytest.mark.parametrize("study", STUDIES)
 def test_a_reference_comes_from_a_clean_commit(study):
-    provenance = json.loads((REFERENCE / study / "provenance.json").read_text(encoding="utf-8"))
-    assert provenance["uncommitted_changes"] is False
+    assert provenance(study)["uncommitted_changes"] is False

@@ -57,7 +57,7 @@ def test_a_changed_file_in_the_folder_is_refused(tmp_path):
     (tmp_path / "fox.mat").write_bytes(mat_file())
     assert fetch(small("fox"), ["folder"], tmp_path)[0] == TABLE
     (tmp_path / "fox.mat").write_bytes(mat_file(last=5))
-    with pytest.raises(StudyError, match=r"do not match the pinned fingerprint\nPut fox.mat into"):
+    with pytest.raises(StudyError, match=r"(?s)do not match the pinned fingerprint.*Put fox.mat"):
         fetch(small("fox"), ["folder"], tmp_path)
 
 

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from studies.beyond.differences import differences
+from studies.summaries.differences import differences
 from studies.summaries.records import summarise
-from studies.table_s1 import comparison, tables
-from studies.table_s1.tables import CELL
+from studies.summaries.tables import as_latex, as_markdown
+from studies.table_s1 import comparison
+from studies.table_s1.tables import CELL, layout
 
 LABELS = {"a": "A_1", "b": "B-∝"}
 
@@ -20,11 +21,11 @@ def summary():
         (32, "b"): [0.9, 0.8],
     }
     rows = [("adult", "low", *key, auc) for key, values in aucs.items() for auc in values]
-    return summarise(pd.DataFrame(rows, columns=[*CELL, "method", "auc"]), CELL).assign(ranked=True)
+    return summarise(pd.DataFrame(rows, columns=[*CELL, "method", "auc"]), CELL)
 
 
 def test_markdown_has_the_best_mean_in_bold(summary):
-    lines = tables.as_markdown(summary, LABELS).splitlines()
+    lines = as_markdown(layout(summary, LABELS, ceilings=[])).splitlines()
     header, _, first, second = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
     assert header[2:] == ["8", "32"]
     assert first == ["Adult, [0, ½]", "A_1", "**0.7000 ± 0.1414**", "0.7000 ± 0.0000"]
@@ -32,7 +33,7 @@ def test_markdown_has_the_best_mean_in_bold(summary):
 
 
 def test_a_ceiling_is_never_the_best(summary):
-    text = tables.as_markdown(summary.assign(ranked=summary["method"] == "a"), LABELS)
+    text = as_markdown(layout(summary, LABELS, ceilings=["b"]))
     assert [line.count("**") for line in text.splitlines()[2:]] == [4, 0]
 
 
@@ -43,13 +44,13 @@ def test_paired_differences_equal_the_paired_t_test():
         pd.DataFrame({**keys, "method": name, "auc": auc})
         for name, auc in zip("ab", aucs, strict=True)
     )
-    (row,) = differences(trials, [["b", "a"], ["b", "absent"]]).itertuples()
+    (row,) = differences(trials, [["b", "a"]], CELL).itertuples()
     assert (row.low, row.high) == pytest.approx(ttest_rel(aucs[1], aucs[0]).confidence_interval())
     assert row.cells_ahead == ((aucs[1] - aucs[0]).reshape(2, 3).sum(axis=1) > 0).sum()
 
 
 def test_latex_is_escaped(summary):
-    text = tables.as_latex(summary, LABELS)
+    text = as_latex(layout(summary, LABELS, ceilings=[]))
     assert text.isascii()
     assert r"A\_1 & \textbf{0.7000 $\pm$ 0.1414} & 0.7000 $\pm$ 0.0000 \\" in text
 
