@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import get_args, get_type_hints
+from typing import get_args
 
 from typer.main import get_command
 
@@ -49,9 +49,9 @@ def commands():
             flag: {
                 "required": option.required,
                 "default": None if option.required else option.default,
-                "choices": choices(hints.get(option.name)),
+                "choices": choices(parameters[option.name].annotation),
             }
-            for hints in [get_type_hints(command.callback)]
+            for parameters in [inspect.signature(command.callback).parameters]
             for option in command.params
             for flag in option.opts
         }

@@ -82,7 +82,7 @@ FORMS = {
     "full-width digits": CLEAN.replace("1234", "１２３４"),
     "numbers kept as text": text_of(number='="{}"'.format),
     "pipes": text_of(delimiter="|"),
-    "markdown": text_of([["---"] * 4, *ROWS], delimiter="|", lineterminator="|\n"),
+    "markdown": text_of([["---"] * 4, *ROWS], delimiter="|").replace("\n", "|\n"),
     "all quoted": text_of(quoting=csv.QUOTE_ALL),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": text_of(delimiter="\t").encode("utf-16"),
