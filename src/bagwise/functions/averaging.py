@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bagwise._support.progress import tracked
+from bagwise._support.threads import shared
 from bagwise.folds import Splits
 from bagwise.functions.ridge import Ridge
 from bagwise.objectives.counts import Counts, Spread
@@ -109,7 +110,10 @@ class HeldOut:
         while new := [
             s for s in (best, best - 1, best + 1) if s not in found and 0 <= s < len(DEVIATIONS)
         ]:
-            found |= {step: self._log_likelihood(scores, DEVIATIONS[step] ** 2) for step in new}
+            values = shared(
+                lambda s: self._log_likelihood(scores, DEVIATIONS[s] ** 2), new, len(scores)
+            )
+            found.update(zip(new, values, strict=True))
             best = self.step = max(found, key=found.__getitem__)
         return found[best]
 

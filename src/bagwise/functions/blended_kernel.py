@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from bagwise._support.progress import tracked
+from bagwise._support.threads import pieces, shared
 from bagwise.functions.kernels import GAUSSIAN, LEAST_EXPONENT
 from bagwise.functions.nystroem import CHUNK, LEAST_EIGENVALUE
 
@@ -54,22 +54,27 @@ class BlendedKernel:
         basis = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / np.sqrt(values[kept])
         return basis, means @ basis, values[kept] / len(values)
 
-    def project(self, rows: np.ndarray, basis: np.ndarray, out: np.ndarray) -> None:
-        """k(rows, landmarks) @ basis, in float32, which is enough to fit on."""
+    def project(
+        self, rows: np.ndarray, basis: np.ndarray, centre: np.ndarray, out: np.ndarray
+    ) -> None:
+        """k(rows, landmarks) @ basis − centre, in float32, which is enough to fit on."""
         origin, root = self.landmarks.mean(axis=0), np.sqrt(2 * self.gamma)
         right = (root * (self.landmarks - origin)).astype(np.float32)
         halves = np.square(right).sum(axis=1) / 2
         by_additive = (self._additive(self.landmarks).T @ basis).astype(np.float32)
         basis = basis.astype(np.float32)
-        for start in tracked("Computing features", range(0, len(rows), CHUNK)):
-            part = rows[start : start + CHUNK]
+
+        def write(some: slice) -> None:
+            part = rows[some]
             left = (part - origin.astype(part.dtype)).astype(np.float32) * np.float32(root)
             exponents = left @ right.T
             exponents -= halves
             exponents -= np.einsum("ij,ij->i", left, left)[:, None] / 2
             values = np.exp(exponents.clip(LEAST_EXPONENT, 0, out=exponents), out=exponents) @ basis
             values += self._additive(part).astype(np.float32, copy=False) @ by_additive
-            out[start : start + CHUNK] = values
+            np.subtract(values, centre, out=out[some])
+
+        shared(write, pieces(len(rows), CHUNK), len(rows), "Computing features")
 
     def scores(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         (scores,) = GAUSSIAN.products(rows, self.landmarks, [self.gamma], [coef])

@@ -7,7 +7,7 @@ import numpy as np
 
 from bagwise.functions.blended_kernel import BlendedKernel
 from bagwise.functions.kernels import scale_gamma
-from bagwise.functions.nystroem import CHUNK, empty_features, spread_landmarks
+from bagwise.functions.nystroem import empty_features, spread_landmarks
 from bagwise.solvers import thin
 
 
@@ -55,9 +55,7 @@ class Design:
         kernel = BlendedKernel.on(landmarks, float(gamma))
         basis, centre, variances = kernel.components(most)
         dense = empty_features(len(rows), len(centre) + 1)
-        kernel.project(rows, basis, dense[:, :-1])
-        for start in range(0, len(rows), CHUNK):
-            dense[start : start + CHUNK, :-1] -= centre
+        kernel.project(rows, basis, centre, dense[:, :-1])
         dense[:, -1] = 1
         return cls(dense, codes, variances, kernel, basis, centre)
 

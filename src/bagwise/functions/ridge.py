@@ -1,13 +1,15 @@
 """The count likelihood on a design, with a normal prior on each coefficient."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
+from bagwise._support.threads import shared
 from bagwise.functions.design import Design
 from bagwise.objectives.counts import Counts, Spread
 from bagwise.objectives.curvature import Readings, readings
@@ -29,6 +31,8 @@ class Ridge:
 
     design: Design
     counts: Counts
+    # What `linearised` last gave, since a fit's neighbours all start from it.
+    _latest: dict[Any, tuple[Readings, np.ndarray, int]] = field(default_factory=dict, init=False)
 
     @cached_property
     def origin(self) -> np.ndarray:
@@ -63,10 +67,13 @@ class Ridge:
         def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             slopes, pulls = self.design.scores(coefs), (coefs - self.origin) / prior
             values = ((coefs - self.origin) * pulls).sum(axis=(1, 2)) / 2
-            for place, model in enumerate(models):
-                found = self.counts(slopes[place].T, spread)
-                values[place] += found.losses @ used[model]
-                slopes[place] = found.gradient.T * used[model][index]
+
+            def add_loss(place: int) -> None:
+                found, own = self.counts(slopes[place].T, spread), used[models[place]]
+                values[place] += found.losses @ own
+                slopes[place] = found.gradient.T * own[index]
+
+            shared(add_loss, range(len(models)), len(index))
             return values, self.design.gradients(slopes) + pulls
 
         tolerance = TOLERANCE * looseness * used.shape[1] * len(self.origin)
@@ -103,10 +110,12 @@ class Ridge:
         n_bags, width = len(self.counts.bags), len(coefs) * self.design.n_dense
         most = max(work / width**2, np.sqrt(work / width))
         stride = int(np.ceil(n_bags * len(coefs) / most))
-        found = readings(
-            self.counts, self.design.scores(coefs).T, spread, np.arange(n_bags) % stride == 0
-        )
-        return found, found.of(self.design.dense), stride
+        if (key := (coefs.tobytes(), spread, stride)) not in self._latest:
+            self._latest.clear()
+            used = np.arange(n_bags) % stride == 0
+            found = readings(self.counts, self.design.scores(coefs).T, spread, used)
+            self._latest[key] = found, found.of(self.design.dense), stride
+        return self._latest[key]
 
     def dense_part(self, values: np.ndarray) -> np.ndarray:
         """Of coefficients or variances, in the order of the readings' features."""

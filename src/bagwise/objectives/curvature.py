@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack, issparse, vstack
 
+from bagwise._support.threads import pieces, shared
 from bagwise.objectives.counts import Counts, Spread
 
 LEAST_INFORMATION = 1e-9
+PIECE = 1024  # readings
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,15 @@ class Readings:
 
     def of(self, features: Any) -> Any:
         """Each reading's features: a block of columns for each contrast."""
-        blocks = [mean.astype(features.dtype) @ features for mean in self.means]
-        raw = hstack(blocks, "csr") if issparse(features) else np.hstack(blocks, dtype=np.float64)
+        means = [mean.astype(features.dtype) for mean in self.means]
+
+        def blocks(part: slice) -> np.ndarray:
+            return np.hstack([mean[part] @ features for mean in means], dtype=np.float64)
+
+        if issparse(features):
+            raw = hstack([mean @ features for mean in means], "csr")
+        else:
+            raw = np.vstack(shared(blocks, pieces(means[0].shape[0], PIECE), len(features)))
         return raw if self.centring is None else self.centring @ raw
 
     def variances(self, spread: Spread) -> np.ndarray:
@@ -39,9 +48,9 @@ def readings(counts: Counts, scores: np.ndarray, spread: Spread, used: np.ndarra
     """Those of the bags in the mask `used`. `scores` has a column for each contrast."""
     fit, index, width = counts(scores, spread), counts.bags.index, scores.shape[1]
     effects, p = counts.with_effects(scores, spread, fit.counts)
-    bags = np.flatnonzero(used & (fit.counts.sum(axis=1) > 0))
-    rows = np.flatnonzero(np.isin(index, bags, kind="table"))
-    place, p, weights = np.searchsorted(bags, index[rows]), p[rows], counts.weights[rows]
+    used = used & (fit.counts.sum(axis=1) > 0)
+    bags, rows = np.flatnonzero(used), np.flatnonzero(used[index])
+    place, p, weights = (used.cumsum() - 1)[index[rows]], p[rows], counts.weights[rows]
     summing = csr_array((weights, (place, np.arange(len(rows)))))
 
     # A row's slopes are those of its probabilities in its scores. Their sum is V, which is

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bagwise._support.threads import LONG, pieces, shared
 from bagwise.solvers.compiled import reordered
 
 MOST_VECTORS = 8
@@ -11,17 +12,21 @@ BLOCK = 256  # rows that are summed in the matrix's own precision
 def times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """vectors @ matrix.T, in float64."""
     vectors = np.ascontiguousarray(vectors, matrix.dtype)
-    return (
-        _times(matrix, vectors)
-        if len(vectors) <= MOST_VECTORS
-        else (vectors @ matrix.T).astype(float)
-    )
+    if len(vectors) > MOST_VECTORS:
+        return (vectors @ matrix.T).astype(float)
+    parts = pieces(len(matrix), LONG)
+    return np.hstack(shared(lambda part: _times(matrix[part], vectors), parts, len(matrix)))
 
 
 def transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """vectors @ matrix."""
-    vectors = np.ascontiguousarray(vectors, matrix.dtype)
-    return _transposed_times(matrix, vectors) if len(vectors) <= MOST_VECTORS else vectors @ matrix
+    if len(vectors) > MOST_VECTORS:
+        return np.ascontiguousarray(vectors, matrix.dtype) @ matrix
+
+    def product(part: slice) -> np.ndarray:
+        return _transposed_times(matrix[part], np.ascontiguousarray(vectors[:, part], matrix.dtype))
+
+    return np.sum(shared(product, pieces(len(matrix), LONG), len(matrix)), axis=0)
 
 
 @reordered
