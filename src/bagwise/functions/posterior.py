@@ -25,11 +25,11 @@ def departures(ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Sprea
     labelled = min(1.0, ridge.counts.known.sum() / MANY_LABELS)
     around = SURROUNDINGS * (1 + labelled) * variances
     around[ridge.design.n_dense - 1 :: ridge.design.n_dense] = 1e-12  # the intercepts
-    alone = Regression(features, variances, noise)
+    alone = Regression(features, variances, noise).mean(seen)
     joint = Regression(
         np.hstack([features, features * of_a_group[:, None]]), np.append(variances, around), noise
     )
-    shift = joint.mean(seen)[: len(variances)] - alone.mean(seen)
+    shift = joint.mean(seen)[: len(variances)] - alone
     draws = joint.draws(DRAWS, np.random.default_rng(0))[:, : len(variances)]
     return np.vstack([shift, shift + draws]).reshape(DRAWS + 1, len(coefs), -1)
 

@@ -31,13 +31,14 @@ class Readings:
         """Each reading's features: a block of columns for each contrast."""
         means = [mean.astype(features.dtype) for mean in self.means]
 
-        def blocks(part: slice) -> np.ndarray:
-            return np.hstack([mean[part] @ features for mean in means], dtype=np.float64)
+        def write(part: slice) -> None:
+            np.concatenate([mean[part] @ features for mean in means], axis=1, out=raw[part])
 
         if issparse(features):
             raw = hstack([mean @ features for mean in means], "csr")
         else:
-            raw = np.vstack(shared(blocks, pieces(means[0].shape[0], PIECE), len(features)))
+            raw = np.empty((means[0].shape[0], len(means) * features.shape[1]))
+            shared(write, pieces(len(raw), PIECE), len(features))
         return raw if self.centring is None else self.centring @ raw
 
     def variances(self, spread: Spread) -> np.ndarray:

@@ -14,8 +14,9 @@ def times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     vectors = np.ascontiguousarray(vectors, matrix.dtype)
     if len(vectors) > MOST_VECTORS:
         return (vectors @ matrix.T).astype(float)
-    parts = pieces(len(matrix), LONG)
-    return np.hstack(shared(lambda part: _times(matrix[part], vectors), parts, len(matrix)))
+    out, parts = np.empty((len(vectors), len(matrix))), pieces(len(matrix), LONG)
+    shared(lambda part: _times(matrix[part], vectors, out, part.start), parts, len(matrix))
+    return out
 
 
 def transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -30,15 +31,13 @@ def transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 @reordered
-def _times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    out = np.empty((len(vectors), len(matrix)))
+def _times(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray, start: int) -> None:
     for row in range(len(matrix)):
         for vector in range(len(vectors)):
             total = matrix.dtype.type(0)
             for column in range(matrix.shape[1]):
                 total += matrix[row, column] * vectors[vector, column]
-            out[vector, row] = total
-    return out
+            out[vector, start + row] = total
 
 
 @reordered
