@@ -61,8 +61,8 @@ def options(
 
     To try it on made-up files, run: bagwise demo demo
     """
-    # Arrow's own allocator reserves a gigabyte at a time, all of which `ulimit -v` counts.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Arrow's allocator would reserve a gigabyte at a time, all of which `ulimit -v` counts.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
 
 @app.command(cls=Command, short_help="Learn a model from individuals and their groups' totals.")
