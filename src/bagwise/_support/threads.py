@@ -17,7 +17,7 @@ LONG = 65_536  # rows; fewer do not repay starting the threads
 
 def pieces(length: int, size: int) -> list[slice]:
     """They do not depend on the number of threads, and so no sum over them does."""
-    return [slice(start, start + size) for start in range(0, length or 1, size)]
+    return [slice(start, start + size) for start in range(0, length, size)]
 
 
 def shared(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bagwise._support.progress import tracked
+from bagwise._support.threads import pieces
 
 TRIALS = 12_000  # altered rows, shared by all the columns, so the time is linear in their number
 TRIALS_AT_ONCE = 1_000
@@ -43,8 +44,7 @@ def column_effects(
     donors = np.concatenate([rows for rows, _ in typical.values()]).repeat(size)
     altered = np.repeat(range(len(names)), [size * len(rows) for rows, _ in typical.values()])
     bases, columns, found = np.tile(people, n_values), [frame[name].array for name in names], []
-    for start in tracked("Weighing the columns", range(0, len(bases), TRIALS_AT_ONCE)):
-        part = slice(start, start + TRIALS_AT_ONCE)
+    for part in tracked("Weighing the columns", pieces(len(bases), TRIALS_AT_ONCE)):
         trials = {
             name: columns[at].take(np.where(altered[part] == at, donors[part], bases[part]))
             for at, name in enumerate(names)

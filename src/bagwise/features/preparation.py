@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import _safe_indexing, check_array
 
+from bagwise._support.threads import pieces
 from bagwise.bags import BagLabels, Observations
 from bagwise.features.columns import Encoder
 from bagwise.features.scaling import MAX_SAMPLE, Scaler, sample_of
@@ -56,8 +57,7 @@ def prepare(
             encoder.transform(table.iloc[some]), scaling, None if weights is None else weights[some]
         )
         rows = encoder.zeros(len(table), np.float32)
-        for start in range(0, len(table), CHUNK):
-            part = slice(start, start + CHUNK)
+        for part in pieces(len(table), CHUNK):
             rows[part] = scaler.apply(encoder.transform(table.iloc[part]))
     else:
         rows = encoder.transform(table) if encoder else table

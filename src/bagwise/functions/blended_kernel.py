@@ -79,8 +79,8 @@ class BlendedKernel:
     def scores(self, rows: np.ndarray, coef: np.ndarray) -> np.ndarray:
         (scores,) = GAUSSIAN.products(rows, self.landmarks, [self.gamma], [coef])
         weights = self._additive(self.landmarks).T @ coef
-        for start in range(0, len(rows), CHUNK):
-            scores[start : start + CHUNK] += self._additive(rows[start : start + CHUNK]) @ weights
+        for part in pieces(len(rows), CHUNK):
+            scores[part] += self._additive(rows[part]) @ weights
         return scores
 
     def _additive(self, rows: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagwise._support.memory import require_memory
+from bagwise._support.threads import pieces
 from bagwise.solvers.sparse_product import sparse_product
 
 TILE = 384  # rows and columns: a tile stays in the processor's cache
@@ -98,11 +99,11 @@ class RadialKernel:
         origin, dtype = (median, np.float64) if sparse else (centres.mean(axis=0), dtype)
         multiply = sparse_product if sparse else np.matmul
         rights: list[tuple[slice, np.ndarray]] = []
-        for across in _slices(len(centres), TILE):
+        for across in pieces(len(centres), TILE):
             part = centres[across] - origin
             right = np.vstack([-2 * part.T, np.ones(len(part)), _norms(part)])
             rights.append((across, np.ascontiguousarray(right, dtype)))
-        for number, down in enumerate(_slices(len(rows), TILE)):
+        for number, down in enumerate(pieces(len(rows), TILE)):
             part = rows[down] - origin
             left = np.column_stack([part, _norms(part), np.ones(len(part))])
             left = np.ascontiguousarray(left, dtype)
@@ -128,10 +129,6 @@ def scale_gamma(rows: np.ndarray) -> float:
 def require_bag_kernels(n_bags: int, count: int) -> None:
     cure = "Use a method that needs none: LMMCM with rank=500, or CountLikelihood."
     require_memory(8 * n_bags**2 * count, f"A kernel on {n_bags:,} bags", cure)
-
-
-def _slices(length: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def _norms(rows: np.ndarray) -> np.ndarray:

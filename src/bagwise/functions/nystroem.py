@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from bagwise._support.memory import require_memory
+from bagwise._support.threads import pieces
 from bagwise.functions.kernels import RadialKernel
 
 # Smaller eigenvalues, relative to the largest, are the rounding of a float32 kernel.
@@ -30,8 +31,7 @@ class Nystroem:
     def features(self, rows: np.ndarray) -> np.ndarray:
         features = empty_features(len(rows), self.basis.shape[1])
         basis = self.basis.astype(np.float32)
-        for start in range(0, len(rows), CHUNK):
-            part = slice(start, start + CHUNK)
+        for part in pieces(len(rows), CHUNK):
             values = self.kernel.between(rows[part], self.landmarks, self.gamma)
             np.matmul(values, basis, out=features[part])
         return features

@@ -27,7 +27,8 @@ def transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     def product(part: slice) -> np.ndarray:
         return _transposed_times(matrix[part], np.ascontiguousarray(vectors[:, part], matrix.dtype))
 
-    return np.sum(shared(product, pieces(len(matrix), LONG), len(matrix)), axis=0)
+    products = shared(product, pieces(len(matrix), LONG), len(matrix))
+    return sum(products, np.zeros((len(vectors), matrix.shape[1])))
 
 
 @reordered
