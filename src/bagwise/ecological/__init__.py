@@ -1,0 +1,1 @@
+"""Ecological inference: tables and rates from totals."""
