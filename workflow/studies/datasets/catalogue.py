@@ -1,4 +1,4 @@
-"""The data sets of catalogue.yaml."""
+"""The data sets of catalogue.yaml and demographic.yaml."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,11 @@ import yaml
 
 Dataset = dict[str, Any]
 
-CATALOGUE: dict[str, Dataset] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+CATALOGUE: dict[str, Dataset] = {
+    name: dataset
+    for file in ("catalogue.yaml", "demographic.yaml")
+    for name, dataset in yaml.safe_load(Path(__file__).with_name(file).read_bytes()).items()
+}
 
 # Designs that come with a data set, each as a column that is no feature.
 _FRANCO = [Path(name).stem for name in CATALOGUE["franco_adult"]["copies"]["folder"]["files"]][1:]

@@ -13,6 +13,7 @@ from scipy.io import loadmat
 
 from bagwise._support.by_key import grouped
 from studies.datasets.catalogue import Dataset
+from studies.datasets.demographic import long_cells
 
 NAME_COLUMNS = {"parties": 2, "candidates": 2, "truth": 1}  # that open an election's tables
 
@@ -81,6 +82,11 @@ def elections(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
                 parts.append(pd.DataFrame({"election": election, "table": kind, **cells}))
     frame = pd.concat(parts, ignore_index=True)
     return frame.assign(**{"class": frame["table"]})
+
+
+def demographic(dataset: Dataset, *contents: bytes) -> pd.DataFrame:
+    """The true cells of a source's tables. They have no class."""
+    return long_cells(dataset["reader"], contents).assign(**{"class": ""})
 
 
 def gaussians(dataset: Dataset) -> pd.DataFrame:
