@@ -51,9 +51,16 @@ def test_goodmans_regression_is_weighted_least_squares():
     assert_allclose(found, np.column_stack([theirs.params, theirs.conf_int(0.1)]))
 
 
-def test_an_interval_covers_its_ends():
+def test_an_interval_covers_its_ends_and_pays_twenty_times_its_misses():
     rates = pd.DataFrame({"low": 0.2, "high": [0.3, 0.4, 0.5, 0.6], "truth": [0.2, 0.4, 0.1, 0.7]})
-    assert interval_measures(rates) == pytest.approx({"coverage": 0.5, "width": 0.25})
+    expected = {"coverage": 0.5, "width": 0.25, "interval_score": 25 + 20 * (10 + 10) / 4}
+    assert interval_measures(rates) == pytest.approx(expected)
+
+
+def test_a_missing_interval_cannot_improve_the_measures():
+    rates = pd.DataFrame({"low": [0.2, np.nan], "high": [0.4, np.nan], "truth": 0.3})
+    expected = {"coverage": 0.5, "width": np.nan, "interval_score": np.nan}
+    assert interval_measures(rates) == pytest.approx(expected, nan_ok=True)
 
 
 def test_the_error_index_is_the_percentage_of_voters_misplaced():
@@ -101,7 +108,10 @@ def test_real_groups_from_a_table_to_its_results(survey, tmp_path):
     files = {n.replace(".", "_"): tmp_path / n for n in ("trials.csv", "table.md", "estimates.png")}
     summaries.write_real_groups(records=[record], labels=labels, **files)
     trials = pd.read_csv(files["trials_csv"])
-    assert ",".join(trials) == "grouping,method,seed,auc,log_loss,rate_error,coverage,width"
+    assert (
+        ",".join(trials)
+        == "grouping,method,seed,auc,log_loss,rate_error,coverage,width,interval_score"
+    )
     trials = trials.set_index("method")
     assert (trials["rate_error"].drop("bag_share") < trials.loc["bag_share", "rate_error"]).all()
     assert trials.loc["count_200", "width"] < trials.loc["count", "width"]
@@ -121,7 +131,9 @@ def test_elections_from_a_table_to_its_results(tmp_path):
     published = ROOT / "workflow/published/election_peers.csv"
     summaries.write_elections(record=record, published=published, labels=labels, **files)
     trials = pd.read_csv(files["trials_csv"])
-    assert ",".join(trials) == "election,method,error_index,coverage,width,cpu_seconds"
+    assert (
+        ",".join(trials) == "election,method,error_index,coverage,width,interval_score,cpu_seconds"
+    )
     errors = trials.groupby("method")["error_index"].mean()
     assert errors["count"] < 3 < 20 < errors["independence"]
     text = files["table_md"].read_text(encoding="utf-8")

@@ -1,1 +1,1 @@
-"""Ecological inference where the truth is known: `real_groups` and `elections`."""
+"""Ecological inference where the truth is known: tables, and rates for kinds of people."""

@@ -1,37 +1,45 @@
-"""What the two studies share: Goodman's regression, and how an interval is judged."""
+"""What the studies share: Goodman's regression with intervals, and how estimates are judged."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from bagwise.ecological import rivals
+
 LEVEL = 0.9
 ROUNDING = 1e-9  # a true rate may lie on a certain bound, and so on an interval's end
+FEWEST_PEOPLE = 20  # of a group in one unit or area, for its rate there to be judged
 
 
 def goodman(groups: np.ndarray, outcomes: np.ndarray) -> pd.DataFrame:
-    """Least squares of the units' shares of outcomes on their make-up, weighted by their people.
-
-    A row for each group and outcome, with `rate`, `low` and `high` cut to [0, 1]. A group's rates
-    are then scaled to sum to 1.
-    """
-    root = np.sqrt(groups.sum(axis=1, keepdims=True))
-    x, y = groups / root, outcomes / root
-    inverse = np.linalg.pinv(x)
-    rates = inverse @ y
-    noise = np.square(y - x @ rates).sum(axis=0) / max(1, len(x) - x.shape[1])
-    reach = ndtri((1 + LEVEL) / 2) * np.sqrt(np.outer(np.square(inverse).sum(axis=1), noise))
-    cut = rates.clip(ROUNDING, 1)
+    """A row for each group and outcome. `low` and `high` are the coefficient's, cut to [0, 1]."""
+    coefficients, errors = rivals.goodman_coefficients(groups, outcomes)
+    reach = ndtri((1 + LEVEL) / 2) * errors
     found = {
-        "rate": cut / cut.sum(axis=1, keepdims=True),
-        "low": rates - reach,
-        "high": rates + reach,
+        "rate": rivals.goodman(groups, outcomes),
+        "low": coefficients - reach,
+        "high": coefficients + reach,
     }
     return pd.DataFrame({name: values.ravel().clip(0, 1) for name, values in found.items()})
 
 
+def error_index(estimated: np.ndarray, true: np.ndarray) -> float:
+    """The percentage of people whom a table of counts puts in the wrong cell."""
+    return 50 * np.abs(estimated.ravel() - true.ravel()).sum() / true.sum()
+
+
 def interval_measures(rates: pd.DataFrame) -> dict[str, float]:
-    """Of `low` and `high` against `truth`; NaN for a method that gives no intervals."""
+    """Of `low` and `high` against `truth`; NaN for a method that gives no intervals.
+
+    `coverage` and `width` are fractions. `interval_score` is in percentage points: the width, plus
+    20 times any distance by which the 90% interval misses. A missing interval covers nothing.
+    """
     if "low" not in rates:
-        return {"coverage": np.nan, "width": np.nan}
-    covered = rates["truth"].between(rates["low"] - ROUNDING, rates["high"] + ROUNDING)
-    return {"coverage": covered.mean(), "width": (rates["high"] - rates["low"]).mean()}
+        return {"coverage": np.nan, "width": np.nan, "interval_score": np.nan}
+    low, high, truth = (rates[name] for name in ("low", "high", "truth"))
+    miss = (low - truth).clip(lower=0) + (truth - high).clip(lower=0)
+    return {
+        "coverage": (miss <= ROUNDING).mean(),
+        "width": (high - low).mean(skipna=False),
+        "interval_score": 100 * (high - low + 2 / (1 - LEVEL) * miss).mean(skipna=False),
+    }

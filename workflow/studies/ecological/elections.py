@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from bagwise.tables import estimate_table
 from studies.datasets.canonical import read_table
-from studies.ecological.common import LEVEL, goodman, interval_measures
+from studies.ecological.common import LEVEL, error_index, goodman, interval_measures
 from studies.jobs.machine import write_record
 
 SMALL = 0.03  # of a district's votes: options with less are pooled
@@ -50,15 +50,12 @@ def judge(
     candidates: np.ndarray,
     truth: np.ndarray,
 ) -> dict[str, Any]:
-    """The error index is the percentage of voters who are misplaced."""
     start = time.process_time()
     rates = method(parties, candidates)
     seconds, voters = time.process_time() - start, parties.sum(axis=0).repeat(truth.shape[1])
     rates = rates.assign(truth=(truth / truth.sum(axis=1, keepdims=True)).ravel(), voters=voters)
     return {
-        "error_index": 50
-        * np.abs(voters * rates["rate"].to_numpy() - truth.ravel()).sum()
-        / truth.sum(),
+        "error_index": error_index(voters * rates["rate"].to_numpy(), truth),
         **interval_measures(rates),
         "cpu_seconds": seconds,
         "rates": rates[["rate", "truth", "voters"]].to_dict("list"),

@@ -1,4 +1,4 @@
-"""The two studies' jobs."""
+"""The studies' jobs."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -9,6 +9,9 @@ from studies.study import Study, unknown
 GROUPING = "results/jobs/real_groups/{grouping}.json"
 DISTRICTS = "results/jobs/elections/districts.json"
 VOTES = "ei_datasets"
+SOURCE = "results/jobs/demographic/{source}.json"
+CELLS = "results/data/demographic_{source}.csv"
+POPULATION = "results/jobs/survey/{population}.json"
 
 
 class EcologicalStudy(Study):
@@ -46,8 +49,8 @@ class RealGroups(EcologicalStudy):
             yield from unknown(place, "data set with groups", [dataset], datasets)
             yield from unknown(place, "column of groups", [column], datasets.get(dataset, [column]))
 
-    def table(self, grouping: str, suffix: str = "csv") -> str:
-        return f"results/data/{self.block['group_by'][grouping][0]}.{suffix}"
+    def table(self, grouping: str) -> str:
+        return f"results/data/{self.block['group_by'][grouping][0]}.csv"
 
     def job(self, grouping: str) -> dict[str, Any]:
         shared = {key: self.block[key] for key in ("seeds", "methods", "sample")}
@@ -57,7 +60,7 @@ class RealGroups(EcologicalStudy):
         return [GROUPING.format(grouping=name) for name in self.block["groupings"]]
 
     def records(self) -> list[str]:
-        data = dict.fromkeys(self.table(name, "json") for name in self.block["groupings"])
+        data = dict.fromkeys(_record_of(self.table(name)) for name in self.block["groupings"])
         return [*data, *self.trials()]
 
 
@@ -76,3 +79,72 @@ class Elections(EcologicalStudy):
 
     def records(self) -> list[str]:
         return [f"results/data/{VOTES}.json", DISTRICTS]
+
+
+class Demographic(EcologicalStudy):
+    known_labels: ClassVar = {
+        "bagwise": "bagwise",
+        "goodman": "Goodman's regression",
+        "neighbourhood": "Neighbourhood model",
+    }
+
+    def problems(self) -> Iterator[str]:
+        yield from super().problems()
+        known = [dataset["reader"] for dataset in CATALOGUE.values() if "reader" in dataset]
+        yield from unknown("demographic.sources", "source", self.block["sources"], known)
+
+    def tables(self) -> list[str]:
+        return [CELLS.format(source=source) for source in self.block["sources"]]
+
+    def job(self, source: str) -> dict[str, Any]:
+        return {"source": source, "methods": self.block["methods"]}
+
+    def trials(self) -> list[str]:
+        return [SOURCE.format(source=source) for source in self.block["sources"]]
+
+    def records(self) -> list[str]:
+        return [*map(_record_of, self.tables()), *self.trials()]
+
+
+class Survey(EcologicalStudy):
+    known_labels: ClassVar = {
+        "bagwise": "bagwise",
+        "mrp_shifted": "MRP, shifted to the totals",
+        "mrp": "MRP",
+        "direct": "Direct weighted estimate",
+    }
+
+    def problems(self) -> Iterator[str]:
+        yield from super().problems()
+        designs = self.block["designs"]
+        yield from unknown("survey.populations", "population", self.block["populations"], designs)
+        surveys = {name: own for name, own in CATALOGUE.items() if "outcome" in own}
+        for name, design in designs.items():
+            place = f"survey.designs.{name}"
+            yield from unknown(place, "survey", [design["dataset"]], surveys)
+            if dataset := surveys.get(design["dataset"]):
+                areas = dataset["ignore"]
+                features = [column for column in dataset["columns"] if column not in areas]
+                yield from unknown(place, "column of areas", [design["area"]], areas)
+                yield from unknown(place, "feature", [design["group"], design["chance"]], features)
+
+    def table(self, population: str) -> str:
+        return f"results/data/{self.block['designs'][population]['dataset']}.csv"
+
+    def job(self, population: str) -> dict[str, Any]:
+        shared = {key: self.block[key] for key in ("seeds", "responses", "methods", "sample_size")}
+        columns = {
+            key: self.block["designs"][population][key] for key in ("area", "group", "chance")
+        }
+        return {"population": population, **columns, **shared}
+
+    def trials(self) -> list[str]:
+        return [POPULATION.format(population=name) for name in self.block["populations"]]
+
+    def records(self) -> list[str]:
+        data = dict.fromkeys(_record_of(self.table(name)) for name in self.block["populations"])
+        return [*data, *self.trials()]
+
+
+def _record_of(table: str) -> str:
+    return table.removesuffix(".csv") + ".json"

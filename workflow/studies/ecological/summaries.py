@@ -1,16 +1,15 @@
-"""The two studies' tables and figures."""
+"""The tables and figures of `real_groups` and `elections`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from studies.ecological.means import INTERVALS, mean_tables
 from studies.summaries.figures import colours, panels, save
-from studies.summaries.records import markdown_table, read_trials, write_csv
+from studies.summaries.records import read_trials, write_csv
 
 # Each measure's heading and format.
-INTERVALS = {"coverage": ("90% interval covers", ".1%"), "width": ("Its width", ".3f")}
 OF_GROUPS = {
     "auc": ("AUC", ".3f"),
     "log_loss": ("Log loss", ".3f"),
@@ -41,7 +40,7 @@ def write_real_groups(
     trials = read_trials(records)
     write_csv(trials[["grouping", "method", "seed", *OF_GROUPS]], trials_csv)
     parts = {"All groupings": trials, **dict(list(trials.groupby("grouping", sort=False)))}
-    table_md.write_text(_tables(parts, labels, OF_GROUPS), encoding="utf-8")
+    table_md.write_text(mean_tables(parts, labels, OF_GROUPS), encoding="utf-8")
     first = trials[trials["seed"] == trials["seed"].iloc[0]]
     title = "Each subgroup's rate, for the first seed"
     _draw_estimates(first, "grouping", labels, estimates_png, title, size=14)
@@ -73,31 +72,10 @@ def write_elections(
         **dict(list(full.groupby("year"))),
     }
     counted = {f"{name}: {own['election'].nunique()} districts": own for name, own in parts.items()}
-    table_md.write_text(_tables(counted, {**labels, **PEERS}, OF_ELECTIONS), encoding="utf-8")
+    table_md.write_text(mean_tables(counted, {**labels, **PEERS}, OF_ELECTIONS), encoding="utf-8")
     title = "The share of a party's voters who chose a candidate"
     _draw_estimates(trials[: len(ours)], "year", labels, estimates_png, title, size=2)
     _draw_errors(trials, *next(iter(labels.items())), errors_png)
-
-
-def _tables(
-    parts: Mapping[str, pd.DataFrame],
-    labels: Mapping[str, str],
-    measures: Mapping[str, tuple[str, str]],
-) -> str:
-    """For each part of the trials that has any, each method's means."""
-    (headings, formats), texts = zip(*measures.values(), strict=True), []
-    for title, trials in parts.items():
-        means = trials.groupby("method", sort=False)[list(measures)].mean()
-        rows = [
-            [
-                labels[method],
-                *("" if np.isnan(x) else format(x, f) for x, f in zip(own, formats, strict=True)),
-            ]
-            for method, own in means.iterrows()
-        ]
-        if rows:
-            texts.append(f"**{title}**\n\n{markdown_table(['Method', *headings], rows)}")
-    return "\n".join(texts)
 
 
 def _draw_estimates(

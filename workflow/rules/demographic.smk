@@ -1,0 +1,42 @@
+"""Census, turnout and party tables from their margins, where the true cells are known."""
+
+from studies.ecological.study import CELLS, SOURCE
+
+
+rule demographic:
+    """Tables of groups by outcomes from nine sources, beside the true ones."""
+    input:
+        target("demographic"),
+
+
+use rule step as demographic_trials with:
+    """Every method on every table of one source."""
+    input:
+        table=CELLS,
+    output:
+        record=SOURCE,
+    log:
+        "logs/demographic/trials/{source}.log",
+    params:
+        **call("ecological.demographic.trials.write_trials", lambda w: STUDIES["demographic"].job(w.source)),
+    resources:
+        **request(megabytes=1000, minutes=15),
+
+
+use rule step as demographic_results with:
+    """The errors and the intervals' measures, beside those of other packages."""
+    localrule: True
+    input:
+        records=lambda _: STUDIES["demographic"].trials(),
+        published=WORKFLOW / "published/demographic_peers.csv",
+    output:
+        trials_csv="results/demographic/trials.csv",
+        table_md="results/demographic/table.md",
+        estimates_png=shown("results/demographic/estimates.png", "demographic", "estimates.png", "demographic"),
+    log:
+        "logs/demographic/results.log",
+    params:
+        **call("ecological.demographic.summary.write_results", lambda _: labels_of("demographic")),
+
+
+RESULTS["demographic"] = [rules.demographic_results]

@@ -1,0 +1,1 @@
+"""The study `demographic`: census, turnout and party tables, from their margins."""

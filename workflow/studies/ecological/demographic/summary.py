@@ -1,0 +1,57 @@
+"""The table and the figure of `demographic`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from studies.ecological.means import INTERVALS, mean_tables
+from studies.summaries.figures import colours, panels, save
+from studies.summaries.records import read_trials, write_csv
+
+MEASURES = {
+    "error_index": ("Error index", ".2f"),
+    **INTERVALS,
+    "cpu_seconds": ("Seconds", ".3f"),
+    "unit_coverage": ("A unit's interval covers", ".1%"),
+}
+PEERS = {"eiPack": "eiPack", "seine": "seine, with no covariates"}
+PLOTTED = ("bagwise", "goodman")
+
+
+def write_results(
+    *,
+    records: Sequence[Path],
+    published: Path,
+    labels: Mapping[str, str],
+    trials_csv: Path,
+    table_md: Path,
+    estimates_png: Path,
+) -> None:
+    ours, peers = read_trials(records), pd.read_csv(published)
+    columns = ["source", "table", "method", *MEASURES]
+    write_csv(ours[columns].round({"cpu_seconds": 4}), trials_csv)
+    trials = pd.concat([ours, peers[peers["table"].isin(ours["table"])]], ignore_index=True)
+    by_source = trials.groupby(["source", "method"], sort=False)[list(MEASURES)].mean()
+    parts = {"Means over tables within a source, and then over sources": by_source.reset_index()}
+    for source, own in trials.groupby("source", sort=False):
+        parts[f"{source}: {own['table'].nunique()} tables"] = own
+    table_md.write_text(mean_tables(parts, {**labels, **PEERS}, MEASURES), encoding="utf-8")
+    plotted = {method: label for method, label in labels.items() if method in PLOTTED}
+    _draw_estimates(ours, plotted or labels, estimates_png)
+
+
+def _draw_estimates(trials: pd.DataFrame, labels: Mapping[str, str], path: Path) -> None:
+    """A panel for each source. Within one, the methods stand a little apart."""
+    sources = trials.groupby("source", sort=False)
+    figure, axes = panels(len(sources), "True rate", "Estimate", columns=3)
+    for axis, (source, own) in zip(axes, sources, strict=True):
+        axis.plot([0, 1], [0, 1], color="0.4", linestyle=":", linewidth=1)
+        for place, (method, colour) in enumerate(colours(labels).items()):
+            rates = pd.concat(map(pd.DataFrame, own.loc[own["method"] == method, "rates"]))
+            x, style = rates["truth"] + 0.005 * place, {"color": colour, "zorder": 9 - place}
+            axis.plot(x, rates["rate"], "o", markersize=2.5, label=labels[method], **style)
+            if "low" in rates:
+                axis.vlines(x, rates["low"], rates["high"], linewidth=0.7, alpha=0.6, **style)
+        axis.set(title=source, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    save(figure, path, "Each group's rate of each outcome, with its 90% interval")
