@@ -150,6 +150,13 @@ include: "workflow/rules/mil.smk"
 include: "workflow/rules/ecological.smk"
 
 
+# A user's study from before these existed keeps its name.
+for name in ("demographic", "survey"):
+    if name not in config.get("studies", {}):
+
+        include: f"workflow/rules/{name}.smk"
+
+
 rule everything:
     """Every study in config.yaml."""
     input:

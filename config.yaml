@@ -189,6 +189,24 @@ elections:
   years: [NZ_2002, NZ_2005, NZ_2008, NZ_2011, NZ_2014, SCO_2007]
   methods: [count, goodman, independence]
 
+# Census, turnout and party tables from their units' margins, beside the true cells.
+demographic:
+  sources: [census2010, chile, eco, georgia, india, pennsylvania, portland, senc, surveys]
+  methods: [bagwise, goodman, neighbourhood]
+
+# Rates by area and group from a weighted sample, with a fifth of the areas' totals withheld.
+survey:
+  populations: [tv16_state, chem97_lea, mpls_neighborhood, gss_occupation]
+  designs:  # the chance of being sampled rises threefold over the values of `chance`
+    tv16_state: {dataset: tv16, area: state, group: racef, chance: collegeed}
+    chem97_lea: {dataset: chem97, area: lea, group: gender, chance: gcsescore}
+    mpls_neighborhood: {dataset: mpls_stops, area: neighborhood, group: race, chance: problem}
+    gss_occupation: {dataset: gss_wages, area: occ10, group: educcat, chance: gender}
+  sample_size: 1500
+  responses: [1, 0.7]  # how often people with the outcome respond, against the others
+  seeds: [0, 1, 2, 3]  # they move the sample and the withheld totals
+  methods: [bagwise, mrp_shifted, mrp, direct]
+
 # Studies that are nothing but configuration. docs/own-study.md shows how to add yours.
 designs:
   drawn_20: {shares: [0.1, 0.9], bags: 20}  # with no size, they take half the rows, up to 256 each

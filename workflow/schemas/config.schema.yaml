@@ -112,6 +112,30 @@ properties:
     properties:
       years: {$ref: "#/$defs/names"}
       methods: {$ref: "#/$defs/names"}
+  demographic:
+    type: object
+    additionalProperties: false
+    required: [sources, methods]
+    properties:
+      sources: {$ref: "#/$defs/names"}
+      methods: {$ref: "#/$defs/names"}
+  survey:
+    type: object
+    additionalProperties: false
+    required: [populations, designs, sample_size, responses, seeds, methods]
+    properties:
+      populations: {$ref: "#/$defs/names"}
+      designs:
+        $ref: "#/$defs/named"
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          required: [dataset, area, group, chance]
+          properties: {dataset: {type: string}, area: {type: string}, group: {type: string}, chance: {type: string}}
+      sample_size: {$ref: "#/$defs/count"}
+      responses: {$ref: "#/$defs/list", items: {type: number, exclusiveMinimum: 0}}
+      seeds: {$ref: "#/$defs/seeds"}
+      methods: {$ref: "#/$defs/names"}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}

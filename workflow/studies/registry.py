@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from studies.configured.study import ConfiguredStudy
-from studies.ecological.study import Elections, RealGroups
+from studies.ecological.study import Demographic, Elections, RealGroups, Survey
 from studies.mil.study import MultipleInstanceStudy
 from studies.natural.study import Natural
 from studies.study import Study
@@ -20,6 +20,8 @@ STUDY_TYPES: dict[str, type[Study]] = {
     "mil": MultipleInstanceStudy,
     "real_groups": RealGroups,
     "elections": Elections,
+    "demographic": Demographic,
+    "survey": Survey,
 }
 
 
