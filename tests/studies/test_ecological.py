@@ -1,28 +1,20 @@
 """The studies `real_groups` and `elections`, on tables small enough to work out another way."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from canonical_tables import written
 from groups import make_groups
 from numpy.testing import assert_allclose
 from workspace import ROOT
 
-from studies.datasets.canonical import canonical, read_table
+from studies.datasets.canonical import read_table
 from studies.ecological import elections, real_groups, summaries
 from studies.ecological.common import goodman, interval_measures
 from studies.ecological.study import Elections, RealGroups
 
 SAMPLE = {"above": 1000, "rows": 900}
-
-
-def written(folder, frame, labels, ignored=()):
-    content, record = canonical(frame, labels)
-    (folder / "table.csv").write_bytes(content)
-    (folder / "table.json").write_text(json.dumps({**record, "ignored": list(ignored)}))
-    return folder / "table.csv"
 
 
 @pytest.fixture

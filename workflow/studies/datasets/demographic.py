@@ -40,7 +40,7 @@ def long_cells(source: str, contents: Sequence[bytes]) -> pd.DataFrame:
 
 def census2010(*contents: bytes) -> Tables:
     for state, content in zip(CENSUS_STATES, contents, strict=True):
-        districts = _csv(content, dtype={"county": str, "vtd": str})
+        districts = _csv(content, dtype={"county": str})
         people, adults = (
             _with_rest(
                 {race: districts[f"{count}_{race}"] for race in ("white", "black", "hisp")},
@@ -77,7 +77,7 @@ def eco(census: bytes, registration: bytes) -> Tables:
 
 def georgia(content: bytes) -> Tables:
     """A precinct is left out if it is small, has no votes, or more voters than are registered."""
-    precincts = _csv(content, dtype={"precID": str})
+    precincts = _csv(content)
     possible = (_turnout(precincts, GEORGIA_RACES) >= 0).all(axis=1)
     large = precincts["total_reg"] >= FEWEST_REGISTERED
     precincts = precincts[possible & large & (precincts["total_voted"] > 0)]

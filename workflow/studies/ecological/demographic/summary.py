@@ -42,14 +42,14 @@ def write_results(
 
 
 def _draw_estimates(trials: pd.DataFrame, labels: Mapping[str, str], path: Path) -> None:
-    """A panel for each source. Within one, the methods stand a little apart."""
+    """A panel for each source. The first method is drawn on top."""
     sources = trials.groupby("source", sort=False)
     figure, axes = panels(len(sources), "True rate", "Estimate", columns=3)
     for axis, (source, own) in zip(axes, sources, strict=True):
         axis.plot([0, 1], [0, 1], color="0.4", linestyle=":", linewidth=1)
         for place, (method, colour) in enumerate(colours(labels).items()):
             rates = pd.concat(map(pd.DataFrame, own.loc[own["method"] == method, "rates"]))
-            x, style = rates["truth"] + 0.005 * place, {"color": colour, "zorder": 9 - place}
+            x, style = rates["truth"], {"color": colour, "zorder": 9 - place}
             axis.plot(x, rates["rate"], "o", markersize=2.5, label=labels[method], **style)
             if "low" in rates:
                 axis.vlines(x, rates["low"], rates["high"], linewidth=0.7, alpha=0.6, **style)
