@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from statsmodels.stats.proportion import proportion_confint
-from workspace import ROOT
+from workspace import ROOT, Workspace
 
 from studies.datasets.canonical import read_table
 from studies.ecological.study import Survey
@@ -193,3 +193,11 @@ def test_a_design_must_name_its_surveys_columns():
     config["survey"]["designs"]["tv16_state"]["group"] = "race"
     (problem,) = Survey("survey", config).problems()
     assert problem == "survey.designs.tv16_state: unknown feature 'race'. Did you mean 'racef'?"
+
+
+def test_a_users_own_study_keeps_a_name_that_came_later(tmp_path):
+    own = {"datasets": ["synthetic"], "designs": ["random_32"], "methods": ["count"]}
+    workspace = Workspace(tmp_path, {"studies": {"survey": own, "demographic": own}})
+    _, rules = workspace.planned("survey", "demographic")
+    assert {"survey", "demographic", "fetch"} <= rules
+    assert not {"survey_trials", "demographic_trials"} & rules
