@@ -1,4 +1,5 @@
 from .bounds import deviation_bound as deviation_bound
+from .ecological.table_model import TableModel as TableModel
 from .folds import BagKFold as BagKFold
 from .io.model_file import load as load
 from .io.model_file import save as save

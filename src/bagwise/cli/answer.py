@@ -1,7 +1,7 @@
 """A table of rates: printed, written, and drawn on a page."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,12 @@ from rich.cells import cell_len
 
 from bagwise._support.files import written_whole
 from bagwise.cli.messages import say
+from bagwise.ecological.summary import DIFFERENCES, RATES
 from bagwise.io.writer import write_table
 
 WIDTH, LONGEST_NAME = 100, 40
 MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows
-FIGURES = ["rate", "low", "high", "least", "most"]
+FIGURES = list(RATES)
 FEW = 5  # groups or outcomes, which are drawn in their own order; more go by their size
 SCALES = (0.001, 0.01, 0.1)  # the ends of the axis, for rare outcomes
 
@@ -33,6 +34,11 @@ class Answer:
     source: str  # what was read, and how
     single: str | None = None  # the name of outcome 1, where the outcomes are 0 and 1
     is_ordered: bool = True  # whether the groups' order means something, as that of ages does
+    receipt: Sequence[str] = ()  # the sums of what was read
+    cautions: Sequence[str] = ()  # where the totals say little
+    among: Sequence[str] | None = None  # the outcomes whose people are the rates' denominator
+    versus: str | None = None  # the group that the differences are from
+    undrawn: Sequence[str] = ()  # groups that the chart leaves out
 
     @property
     def names(self) -> list[str]:
@@ -50,17 +56,35 @@ class Answer:
         return bool(self.table["low"].notna().any())
 
     def give(
-        self, out: Path, report: Path | None, warned: Sequence[str], *more: Path | None
+        self,
+        out: Path,
+        report: Path | None,
+        warned: Sequence[str],
+        *more: Path | None,
+        exhibit: Mapping[str, Any] | None = None,
     ) -> None:
         """`more` are the files that the command has written already."""
-        html = report and self.page(warned)
+        html = report and self.page(warned, exhibit)
         write_frame(out, self.table)
         if report and html:
             with written_whole(report) as draft:
                 draft.write_text(html, "utf-8")
         paths = [path for path in (out, *more, report) if path]
         written = " and ".join(filter(None, [", ".join(map(str, paths[:-1])), str(paths[-1])]))
-        say(f"{fill(self.source, WIDTH)}\n\n{self.text()}\n\nWrote {written}.", *paths)
+        notes = "\n".join(fill(note, WIDTH) for note in (*self.notes, *self.cautions))
+        parts = [fill(self.source, WIDTH), "\n".join(self.receipt), self.text(), notes]
+        say("\n\n".join([*filter(None, parts), f"Wrote {written}."]), *paths)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the rates are of, where that is not everyone."""
+        notes = []
+        if self.among:
+            outcomes = " or ".join(map(repr, self.among))
+            notes.append(f"The rates are among the people whose outcome is {outcomes}.")
+        if self.versus is not None:
+            notes.append(f"A difference is the rate less that of {self.versus!r}, in points.")
+        return notes
 
     def text(self) -> str:
         header, *body = self._cells(self.shown.head(MOST_PRINTED))
@@ -80,7 +104,7 @@ class Answer:
         more = len(self.shown) - len(body)
         return "\n".join(lines + [f"and {more:,} more rows, in the file"] * bool(more))
 
-    def page(self, warned: Sequence[str]) -> str:
+    def page(self, warned: Sequence[str], exhibit: Mapping[str, Any] | None = None) -> str:
         from bagwise.cli.pages import render
 
         outcomes = self.shown["outcome"].unique()
@@ -88,14 +112,20 @@ class Answer:
         is_large = sizes.rank(method="first", ascending=False) <= MOST_DRAWN // len(outcomes)
         table = self.shown[is_large.to_numpy().repeat(len(outcomes))]
         header, *body = self._cells(table)
+        if self.undrawn:
+            table = table[~table[self.names[0]].isin(self.undrawn)]
         if not self.is_ordered and len(sizes) > FEW:
             table = table.sort_index(ascending=False, kind="stable")
         panels = [self._panel(table, outcome) for outcome in outcomes]
         if len(panels) > FEW:
             panels.sort(key=lambda panel: -panel["overall"])
         return render(
-            "rates.html",
-            {"percent": percent, "span": span},
+            "table.html" if exhibit else "rates.html",
+            {"percent": percent, "span": span, "points": points},
+            exhibit=exhibit,
+            receipt=self.receipt,
+            notes=self.notes,
+            cautions=self.cautions,
             title=f"What share of each group had {'the' if self.single else 'each'} outcome?",
             source=self.source,
             warnings=warned,
@@ -131,6 +161,11 @@ class Answer:
             *[intervals] * self.has_intervals,
             ["certain bounds", *map(span, least, most)],
         ]
+        if self.versus is not None:
+            difference, *ends = (table[name].tolist() for name in DIFFERENCES)
+            columns.append(["difference", *map(points, difference)])
+            if self.has_intervals:
+                columns.append(["its interval", *map(points, *ends)])
         return [list(cells) for cells in zip(*columns, strict=True)]
 
 
@@ -154,6 +189,15 @@ def percent(rate: float, *ends: float) -> str:
 
 def span(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{percent(low, high)} to {percent(high, low)}"
+
+
+def points(*differences: float) -> str:
+    """One difference of rates, or the two ends of its interval, in percentage points."""
+    if math.isnan(differences[0]):
+        return ""
+    reach = max(map(abs, differences))
+    digits = max(1, math.ceil(-math.log10(reach)) - 1) if reach > 1e-7 else 1
+    return " to ".join(f"{100 * one:+z.{digits}f}" for one in differences)
 
 
 def _name(value: Any, missing: str = "(missing)") -> str:

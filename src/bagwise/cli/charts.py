@@ -32,7 +32,7 @@ def shares(quality: Quality) -> str | None:
     figure, axis = _diagonal("True share", "Predicted share, when held out", [true, predicted])
     for x, y, colour in zip(true.T, predicted.T, cycle(COLOURS)):
         axis.scatter(x, y, s=areas.clip(2, 400), color=colour, alpha=0.55, linewidths=0)
-    return _address(figure)
+    return address(figure)
 
 
 def calibration(quality: Quality) -> str | None:
@@ -44,16 +44,16 @@ def calibration(quality: Quality) -> str | None:
     axis.errorbar(
         predicted, seen, np.minimum(errors, [seen, 1 - seen]), fmt="o", color=BLUE, linewidth=1
     )
-    return _address(figure)
+    return address(figure)
 
 
 def roc(rates: tuple[np.ndarray, np.ndarray] | None) -> str | None:
     if rates is None:
         return None
-    figure, axis = _panel("False positive rate", "True positive rate")
+    figure, axis = panel("False positive rate", "True positive rate")
     axis.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     axis.plot(*rates, color=BLUE)
-    return _address(figure)
+    return address(figure)
 
 
 def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) -> str:
@@ -64,18 +64,18 @@ def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) ->
         value: max(score for _, score in alike)
         for value, alike in sorted(grouped(trials, lambda trial: trial[0][name]).items())
     }
-    figure, axis = _panel(name, measure)
+    figure, axis = panel(name, measure)
     axis.plot(list(scores), list(scores.values()), color=BLUE, marker="o", markersize=4)
     axis.axvline(best[name], color=ORANGE, linewidth=1)
     axis.set_xscale("log")
     axis.minorticks_off()
     ticks = list(scores)[:: -(-len(scores) // MOST_TICKS)]
     axis.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-    return _address(figure)
+    return address(figure)
 
 
 def _diagonal(x_label: str, y_label: str, values: list[np.ndarray]) -> tuple[Figure, Any]:
-    figure, axis = _panel(x_label, y_label)
+    figure, axis = panel(x_label, y_label)
     ends = [np.min(values), np.max(values)]
     axis.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
     axis.locator_params(nbins=MOST_TICKS, steps=[1, 2, 5, 10])
@@ -84,8 +84,8 @@ def _diagonal(x_label: str, y_label: str, values: list[np.ndarray]) -> tuple[Fig
     return figure, axis
 
 
-def _panel(x_label: str, y_label: str) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(4.8, 3.8), layout="constrained")
+def panel(x_label: str, y_label: str, size: tuple[float, float] = (4.8, 3.8)) -> tuple[Figure, Any]:
+    figure = Figure(figsize=size, layout="constrained")
     axis = figure.subplots()
     axis.spines[["top", "right"]].set_visible(False)
     axis.grid(color="0.92")
@@ -93,7 +93,7 @@ def _panel(x_label: str, y_label: str) -> tuple[Figure, Any]:
     return figure, axis
 
 
-def _address(figure: Figure) -> str:
+def address(figure: Figure) -> str:
     with rc_context({"svg.hashsalt": "bagwise"}):
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

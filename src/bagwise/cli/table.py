@@ -20,9 +20,8 @@ from bagwise.cli.options import (
 )
 
 if TYPE_CHECKING:
-    import pandas as pd
 
-    from bagwise.io.units import Units
+    pass
 
 COLUMNS = "The columns of a unit"
 Form = Literal["counts", "fractions", "percent"] | None
@@ -78,7 +77,9 @@ def table(
         tables = {"--out": out, "--by-unit": by_unit}
         check_outputs({**tables, "--report": report}, units)
         check_table_names(tables)
-        from bagwise.cli.answer import Answer, write_frame
+        import pandas as pd
+
+        from bagwise.cli.exhibit import give_table
         from bagwise.io.reader import Conventions
         from bagwise.io.units import Columns, read_units
 
@@ -86,30 +87,12 @@ def table(
             group, outcome, total, rest, unit or [], groups_in, outcomes_in, suppressed, where or []
         )
         given = Conventions(decimal, encoding=encoding, missing=tuple(missing or ()))
-        with progress("Estimating"):
+        with progress("Reading"):
             found = read_units(units, columns, given)
-            rates = _estimate(found, level, by_unit=False)
-            if by_unit:
-                write_frame(by_unit, _estimate(found, level, by_unit=True))
-        people = rates.groupby("group")["count"].transform("sum")
-        answer = Answer(rates, people, level, found.source, is_ordered=False)
-        answer.give(out, report, warned, by_unit)
-
-
-def _estimate(units: "Units", level: float, *, by_unit: bool) -> "pd.DataFrame":
-    """`estimate_table`, with its intervals and bounds widened for any hidden cells."""
-    import numpy as np
-
-    from bagwise.tables import estimate_table
-
-    rates = estimate_table(*units.counts(0.5), level, by_unit=by_unit)
-    if units.has_ranges:
-        least, most = units.bounds(by_unit=by_unit)
-        ends = [estimate_table(*units.counts(part), level, by_unit=by_unit) for part in (0, 1)]
-        low = np.fmin.reduce([one["low"] for one in (rates, *ends)])
-        high = np.fmax.reduce([one["high"] for one in (rates, *ends)])
-        least, most = np.minimum(least, rates["least"]), np.maximum(most, rates["most"])
-        return rates.assign(
-            low=np.maximum(low, least), high=np.minimum(high, most), least=least, most=most
-        )
-    return rates
+        arguments = {"totals": found.people}
+        for name, side in {"groups": found.groups, "outcomes": found.outcomes}.items():
+            for key, ends in zip((name, f"{name}_upper"), side.limits(found.people), strict=True):
+                arguments[key] = pd.DataFrame(ends, found.ids, side.names)
+        asked = {"context": 1.0, "level": level, "among": None, "versus": None}
+        files = {"out": out, "by_unit": by_unit, "report": report}
+        give_table(arguments, source=found.source, receipt=(), warned=warned, **asked, **files)

@@ -1,0 +1,208 @@
+"""The answer of `bagwise table`, and the evidence that its report sets beside it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagwise._support.progress import tracked
+from bagwise.cli.answer import Answer, write_frame
+from bagwise.cli.messages import progress
+from bagwise.ecological import rivals
+from bagwise.ecological.summary import Question
+from bagwise.ecological.table_model import TableModel
+
+CONTEXTS = (0.0, 0.5, 1.0, 2.0, 3.0)
+RIVALS = {
+    "Goodman's regression": rivals.goodman,
+    "Neighbourhood model": rivals.neighbourhood,
+    "Homogeneous units": rivals.homogeneous,
+}
+MAJORITY = 0.5  # of a unit's people
+WIDE = 0.3  # of an interval that says little
+STRAY = 0.02  # of all people: a smaller group of those left over is not drawn
+MOST_GROUPS, MOST_OUTCOMES = 6, 4  # that get charts; the largest do
+MOST_NAMED = 8
+
+
+def give_table(
+    arguments: Mapping[str, Any],
+    *,
+    context: float,
+    level: float,
+    among: Sequence[str] | None,
+    versus: str | None,
+    source: str,
+    receipt: Sequence[str],
+    warned: Sequence[str],
+    out: Path,
+    by_unit: Path | None,
+    report: Path | None,
+) -> None:
+    """Fit the model to the `arguments` of its `fit`, and print, write and draw the rates."""
+    among = among or None
+    _check_names(arguments, level, among, versus)
+    with progress("Estimating"):
+        model = TableModel(context).fit(**arguments)
+        rates = model.rates(level, among=among, versus=versus)
+        unit_rates = model.rates(level, True, among, versus) if by_unit else None
+        evidence = _Evidence(model, arguments, rates, level, among, versus)
+        exhibit = evidence.exhibit() if report else None
+    if by_unit:
+        write_frame(by_unit, unit_rates)
+    answer = Answer(
+        rates,
+        rates.groupby("group")["count"].transform("sum"),
+        level,
+        source,
+        is_ordered=False,
+        receipt=receipt,
+        cautions=evidence.cautions(),
+        among=among,
+        versus=versus,
+        undrawn=evidence.strays,
+    )
+    answer.give(out, report, warned, by_unit, exhibit=exhibit)
+
+
+def _check_names(
+    arguments: Mapping[str, Any], level: float, among: Sequence[str] | None, versus: str | None
+) -> None:
+    """Before the fit, which can be long. The library's errors start with the argument's name."""
+    try:
+        Question.checked(level, among, versus, arguments["groups"], arguments["outcomes"])
+    except ValueError as error:
+        raise ValueError(f"--{error}") from None
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    model: TableModel
+    arguments: Mapping[str, Any]
+    rates: pd.DataFrame
+    level: float
+    among: Sequence[str] | None
+    versus: str | None
+
+    def cautions(self) -> list[str]:
+        """Plain statements of the groups about which the totals say little."""
+        largest = self._shares(self._groups).max().drop(self.strays)
+        widths = (self.rates["high"] - self.rates["low"]).groupby(self.rates["group"]).max()
+        minorities = largest[(largest > 0) & (largest <= MAJORITY)]
+        others = [n for n in largest.index if n not in minorities and widths[n] > WIDE]
+        cautions = []
+        if len(minorities):
+            named = [
+                f"{name!r} (at most {share:.0%} of a unit)" for name, share in minorities.items()
+            ]
+            cautions.append(
+                f"The totals say little about {_listed(named)}. A group that is the majority of no "
+                "unit has rates that rest mostly on the model."
+            )
+        if others:
+            cautions.append(
+                f"The totals say little about {_listed(list(map(repr, others)))}, whose intervals "
+                f"are over {100 * WIDE:.0f} points wide."
+            )
+        if self.model.context == 0:
+            cautions.append(
+                "With --context 0, the intervals assume that there is no contextual effect. On "
+                "real tables they are then much too narrow."
+            )
+        return cautions
+
+    @cached_property
+    def strays(self) -> list[str]:
+        """The group of those left over, if they are only a few."""
+        sizes = self._groups.sum()
+        is_rest = re.fullmatch("(all )*other", last := sizes.index[-1])
+        return [last] if is_rest and len(sizes) > 2 and sizes[last] < STRAY * sizes.sum() else []
+
+    def exhibit(self) -> dict[str, Any]:
+        from bagwise.cli import exhibit_charts as charts
+
+        groups = _largest(self._groups.drop(columns=self.strays), MOST_GROUPS)
+        reference = self._groups.sum().idxmax() if self.versus is None else self.versus
+        by_context = self._by_context(reference)
+        estimates = self.rates.set_index(["group", "outcome"])
+        x, y = self._shares(self._groups), self._shares(self._outcomes)
+        people = self._groups.sum(axis=1)
+        outcomes = []
+        for outcome in self._charted_outcomes():
+            panels = []
+            for group in groups:
+                moving = by_context.loc[group, outcome].reset_index(drop=True)
+                panel = {"group": group, "units": charts.units(x[group], y[outcome], people)}
+                panel["rate"] = charts.sensitivity(moving, self.model.context, differences=False)
+                panel["difference"] = None
+                if group != reference:
+                    chart = charts.sensitivity(moving, self.model.context, differences=True)
+                    panel["difference"] = chart
+                panels.append(panel | {"by_context": moving.to_dict("records")})
+            tomography = None
+            if self._groups.shape[1] == 2 and not self.among:
+                pair = estimates.xs(outcome, level="outcome")
+                tomography = charts.tomography(x.iloc[:, 0], y[outcome], pair)
+            outcomes.append({"name": outcome, "panels": panels, "tomography": tomography})
+        return {
+            "outcomes": outcomes,
+            "groups": list(self._groups),
+            "reference": reference,
+            "context": self.model.context,
+            "contexts": sorted(set(by_context["context"])),
+            "rivals": list(RIVALS),
+            "estimates": self._beside_rivals().to_dict("records"),
+            "is_partial": len(groups) < len(self._groups.columns) - len(self.strays)
+            or self.rates["outcome"].nunique() > MOST_OUTCOMES,
+        }
+
+    def _by_context(self, reference: str) -> pd.DataFrame:
+        tables = []
+        for context in tracked("Varying the context", sorted({*CONTEXTS, self.model.context})):
+            model = self.model
+            if context != model.context:
+                model = TableModel(context).fit(**self.arguments)
+            rates = model.rates(self.level, among=self.among, versus=reference)
+            tables.append(rates.assign(context=context))
+        return pd.concat(tables).set_index(["group", "outcome"]).sort_index(kind="stable")
+
+    def _beside_rivals(self) -> pd.DataFrame:
+        table, asked = self.rates.copy(), self._outcomes.columns.isin(self.rates["outcome"])
+        for name, method in RIVALS.items():
+            rates = pd.DataFrame(method(self._groups.to_numpy(), self._outcomes.to_numpy()))
+            table[name] = self._shares(rates.loc[:, asked]).to_numpy().ravel()
+        return table
+
+    def _charted_outcomes(self) -> list[str]:
+        """Of two outcomes, the second's charts would only mirror the first's."""
+        asked = list(self.rates["outcome"].unique())
+        return asked[:1] if len(asked) == 2 else _largest(self._outcomes[asked], MOST_OUTCOMES)
+
+    @cached_property
+    def _groups(self) -> pd.DataFrame:
+        return pd.DataFrame(self.model.margins_.groups.filled(0.5), columns=self.model.groups_)
+
+    @cached_property
+    def _outcomes(self) -> pd.DataFrame:
+        return pd.DataFrame(self.model.margins_.outcomes.filled(0.5), columns=self.model.outcomes_)
+
+    @staticmethod
+    def _shares(counts: pd.DataFrame) -> pd.DataFrame:
+        return counts.div(counts.sum(axis=1).replace(0, np.nan), axis=0)
+
+
+def _largest(counts: pd.DataFrame, most: int) -> list[str]:
+    """The names of the largest columns that are not empty, in their own order."""
+    sizes = counts.sum()
+    return [name for name in counts if name in sizes[sizes > 0].nlargest(most)]
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > MOST_NAMED:
+        names = [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more groups"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,77 @@
+"""The charts of a table's report. The page puts the user's names around them, as text."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from bagwise.cli.charts import BLUE, GREY, ORANGE, address, panel
+
+SMALL = (3.2, 2.6)  # inches
+MOST_UNITS = 600  # that are drawn
+
+
+def units(group: pd.Series, outcome: pd.Series, people: pd.Series) -> str:
+    """Each unit's share of an outcome against its share of a group."""
+    shown = _some(group)
+    figure, axis = _percent_panel("The group's share of the unit", "The outcome's share")
+    areas = people[shown] / people[shown].mean() * min(25, 3000 / len(shown))
+    dots = {"color": BLUE, "alpha": 0.5, "linewidths": 0, "clip_on": False}
+    axis.scatter(group[shown], outcome[shown], s=areas.clip(2, 200), **dots)
+    axis.set(xlim=(0, 1), ylim=(0, min(1, 1.3 * outcome.max()) or 1))
+    _in_percent(axis.xaxis)
+    return address(figure)
+
+
+def tomography(first: pd.Series, outcome: pd.Series, estimates: pd.DataFrame) -> str:
+    """King's plot: a line a unit, through the pairs of the two groups' rates that it allows."""
+    shown = _some(first.where((first > 0) & (first < 1)))
+    x, y = first[shown].to_numpy()[:, None], outcome[shown].to_numpy()[:, None]
+    ends = np.hstack([(y - (1 - x)) / x, y / x]).clip(0, 1)
+    lines = np.dstack([ends, (y - x * ends) / (1 - x)])
+    figure, axis = _percent_panel("The first group's rate", "The second group's rate", (4.2, 4.2))
+    opacity = float(np.clip(30 / max(1, len(lines)), 0.1, 0.7))
+    axis.add_collection(LineCollection(list(lines), color=BLUE, linewidth=0.7, alpha=opacity))
+    corner, sides = estimates["low"], estimates["high"] - estimates["low"]
+    axis.add_patch(Rectangle(tuple(corner), *sides, fill=False, color=ORANGE, zorder=3))
+    axis.plot(*estimates["rate"], "o", color=ORANGE, clip_on=False)
+    axis.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    _in_percent(axis.xaxis)
+    return address(figure)
+
+
+def sensitivity(by_context: pd.DataFrame, chosen: float, *, differences: bool) -> str:
+    """A rate or a difference, with its interval, against the prior scale of the context."""
+    figure, axis = _percent_panel("context", "Difference" if differences else "Rate")
+    names = (
+        ["difference", "difference_low", "difference_high"]
+        if differences
+        else ["rate", "low", "high"]
+    )
+    estimate, low, high = (by_context[name] for name in names)
+    axis.fill_between(by_context["context"], low, high, color=BLUE, alpha=0.2, linewidth=0)
+    axis.plot(by_context["context"], estimate, color=BLUE, marker="o", markersize=3)
+    axis.axvline(chosen, color=ORANGE, linewidth=1)
+    if differences:
+        axis.axhline(0, color=GREY, linestyle="--", linewidth=1)
+    return address(figure)
+
+
+def _some(values: pd.Series) -> np.ndarray:
+    """The units to draw: a random few of those that have a value."""
+    return np.random.default_rng(0).permutation(values.dropna().index)[:MOST_UNITS]
+
+
+def _percent_panel(
+    x_label: str, y_label: str, size: tuple[float, float] = SMALL
+) -> tuple[Figure, Any]:
+    figure, axis = panel(x_label, y_label, size)
+    _in_percent(axis.yaxis)
+    return figure, axis
+
+
+def _in_percent(side: Any) -> None:
+    side.set_major_formatter(lambda share, _: f"{100 * share:zg}%")

@@ -1,0 +1,199 @@
+"""The margins of each unit's table, checked, where a suppressed count is a range."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+MOST_CELLS = 2500  # groups × outcomes; the time grows with the cube of this
+ROUNDING = 1e-6  # of a unit's people, by which its sums may differ
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The groups or the outcomes. Arrays have a row a unit, and a count lies in [low, high]."""
+
+    names: pd.Index
+    low: np.ndarray
+    high: np.ndarray  # infinite where nothing limits it
+    people: np.ndarray
+
+    def filled(self, part: float) -> np.ndarray:
+        """Counts that add up to the people, with suppressed ones this `part` of the way up.
+
+        Counts with no upper limit share what is then left. Without one, the ranges take all of it.
+        """
+        missing = (self.people - self.low.sum(axis=1)).clip(0)[:, None]
+        is_open = np.isinf(self.high)
+        n_open = is_open.sum(axis=1, keepdims=True)
+        room = np.where(is_open, 0, np.minimum(self.high - self.low, missing))
+        needed = missing / room.sum(axis=1, keepdims=True).clip(1e-12)
+        added = room * np.minimum(needed, np.where(n_open, part, 1))
+        left = (missing - added.sum(axis=1, keepdims=True)).clip(0)
+        counts = self.low + added + is_open * left / n_open.clip(1)
+        return counts * (self.people / counts.sum(axis=1).clip(1e-300))[:, None]
+
+    def imputed(self, part: float, random: np.random.Generator) -> np.ndarray:
+        """As `filled`, but the counts with no upper limit divide their people at random."""
+        counts, is_open = self.filled(part), np.isinf(self.high)
+        theirs = (is_open * (counts - self.low)).sum(axis=1, keepdims=True)
+        weights = is_open * random.exponential(size=counts.shape[1])
+        shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
+        return np.where(is_open, self.low + theirs * shares, counts)
+
+    def limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each count can be, given the others of its unit."""
+        missing = (self.people - self.low.sum(axis=1)).clip(0)
+        high = np.minimum(self.high, self.low + missing[:, None])
+        low = np.maximum(self.low, high - (high.sum(axis=1) - self.people)[:, None])
+        counts = self.filled(0.5)  # which has any rounding undone
+        return np.minimum(low, counts), np.maximum(high, counts)
+
+    @property
+    def has_ranges(self) -> bool:
+        low, high = self.limits()
+        return bool((high - low > 2 * ROUNDING * self.people[:, None]).any())
+
+    def reordered(self, units: np.ndarray, columns: np.ndarray) -> Self:
+        cells = np.ix_(units, columns)
+        low, high = self.low[cells], self.high[cells]
+        return type(self)(self.names[columns], low, high, self.people[units])
+
+
+@dataclass(frozen=True)
+class Margins:
+    units: pd.Index
+    groups: Margin
+    outcomes: Margin
+
+    @classmethod
+    def checked(
+        cls, groups: Any, outcomes: Any, groups_upper: Any, outcomes_upper: Any, totals: Any
+    ) -> Self:
+        """From the arguments of `TableModel.fit`."""
+        units = as_frame("groups", groups).index
+        by_name = isinstance(groups, pd.DataFrame | pd.Series)
+        sides = {
+            "groups": _ranges("groups", groups, groups_upper, units, by_name),
+            "outcomes": _ranges("outcomes", outcomes, outcomes_upper, units, by_name),
+        }
+        if (size := sides["groups"][0].shape[1] * sides["outcomes"][0].shape[1]) > MOST_CELLS:
+            raise ValueError(
+                f"The table would have {size:,} cells; the limit is {MOST_CELLS:,}. Pool the "
+                "smallest groups or outcomes."
+            )
+        people, source = _people(sides, totals, units, by_name)
+        for name, (low, high) in sides.items():
+            _require_sums(name, low.sum(axis=1), high.sum(axis=1), people, source)
+        if not people.any():
+            raise ValueError("Every unit is empty.")
+        left, right = (
+            Margin(low.columns, low.to_numpy(), high.to_numpy(), people.to_numpy())
+            for low, high in sides.values()
+        )
+        return cls(units, left, right)
+
+    @property
+    def are_whole(self) -> bool:
+        return not any((side.low % 1).any() for side in (self.groups, self.outcomes))
+
+
+def as_frame(name: str, given: Any) -> pd.DataFrame:
+    try:
+        frame = pd.DataFrame(given.to_pandas() if hasattr(given, "to_pandas") else given)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a table, with a row a unit: {error}") from None
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise ValueError(f"{name} has two columns named {repeated!r}.")
+    return frame
+
+
+def aligned(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFrame:
+    """A row for each unit: matched by index if both sides are pandas objects, or else in order."""
+    frame = as_frame(name, given)
+    if len(frame) != len(units):
+        raise ValueError(f"groups has {len(units)} units, but {name} has {len(frame)}.")
+    has_index = by_name and isinstance(given, pd.DataFrame | pd.Series)
+    if not has_index or frame.index.equals(units):
+        return frame.set_axis(units)
+    if units.has_duplicates or not units.isin(frame.index).all():
+        raise ValueError(f"groups and {name} have different indexes. Give both the same units.")
+    return frame.loc[units]
+
+
+def refuse_cells(name: str, frame: pd.DataFrame, wrong: np.ndarray, reason: str) -> None:
+    """Name the first of the `wrong` cells."""
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0]
+        place = f"unit {frame.index.tolist()[row]!r}, column {frame.columns.tolist()[column]!r}"
+        value = frame.iat[row, column]
+        shown = f"{value:g}" if isinstance(value, float) else value
+        raise ValueError(f"{name} has {shown} in {place}, {reason}")
+
+
+def _numbers(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFrame:
+    frame = aligned(name, given, units, by_name)
+    try:
+        return frame.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a table of counts, with a row a unit: {error}") from None
+
+
+def _counts(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFrame:
+    frame = _numbers(name, given, units, by_name)
+    values = frame.to_numpy()
+    refuse_cells(name, frame, ~np.isfinite(values) | (values < 0), "which is no count.")
+    return frame
+
+
+def _ranges(
+    name: str, lower: Any, upper: Any, units: pd.Index, by_name: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    low = _counts(name, lower, units, by_name)
+    if upper is None:
+        return low, low
+    high = _numbers(f"{name}_upper", upper, units, by_name)
+    if isinstance(upper, pd.DataFrame) and isinstance(lower, pd.DataFrame):
+        if set(high) != set(low):
+            raise ValueError(f"{name}_upper has the columns {list(high)}, but {name} {list(low)}.")
+        high = high[low.columns]
+    elif high.shape != low.shape:
+        raise ValueError(f"{name}_upper has the shape {high.shape}, but {name} {low.shape}.")
+    high = low.mask(high.notna().to_numpy(), high.to_numpy())
+    refuse_cells(f"{name}_upper", high, (high < low).to_numpy(), f"which is less than in {name}.")
+    return low, high
+
+
+def _people(
+    sides: dict[str, tuple[pd.DataFrame, pd.DataFrame]], totals: Any, units: pd.Index, by_name: bool
+) -> tuple[pd.Series, np.ndarray]:
+    """Each unit's size, and which argument it is from."""
+    if totals is not None:
+        given = _counts("totals", totals, units, by_name)
+        if given.shape[1] != 1:
+            raise ValueError(f"totals must have one number a unit, not {given.shape[1]}.")
+        return given.iloc[:, 0], np.full(len(units), "totals")
+    sums = {name: low.sum(axis=1) for name, (low, _) in sides.items()}
+    is_exact = {name: (low == high).all(axis=1).to_numpy() for name, (low, high) in sides.items()}
+    if (unknown := ~is_exact["groups"] & ~is_exact["outcomes"]).any():
+        raise ValueError(
+            f"Unit {units.tolist()[unknown.argmax()]!r} has suppressed counts among both its "
+            "groups and its outcomes, so its size is unknown. Give `totals`."
+        )
+    people = sums["groups"].where(is_exact["groups"], sums["outcomes"].to_numpy())
+    return people, np.where(is_exact["groups"], "groups", "outcomes")
+
+
+def _require_sums(
+    name: str, low: pd.Series, high: pd.Series, people: pd.Series, source: np.ndarray
+) -> None:
+    size = people.to_numpy()
+    nearest = size.clip(low.to_numpy(), high.to_numpy())
+    if (differs := np.abs(nearest - size) > ROUNDING * size).any():
+        at = int(differs.argmax())
+        raise ValueError(
+            f"Unit {people.index.tolist()[at]!r} has {size[at]:.10g} people in its {source[at]}, "
+            f"but {nearest[at]:.10g} in its {name}. Add a column for those who are left over."
+        )

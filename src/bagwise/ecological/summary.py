@@ -1,0 +1,93 @@
+"""From draws of counts to rates, differences and their intervals."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bagwise._support.settings import POSITIVE, Allowed
+from bagwise.ecological.bounds import CountBounds
+
+LEVEL = Allowed("between 0 and 1, such as 0.9", lambda value: POSITIVE.accepts(value) and value < 1)
+RATES = ("rate", "low", "high", "least", "most")
+DIFFERENCES = ("difference", "difference_low", "difference_high")
+MOST_NAMED = 30  # in an error
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which rates are asked for."""
+
+    level: float
+    among: np.ndarray  # the places of the outcomes whose people are the denominator
+    versus: int | None  # the place of the group that the others are compared with
+
+    @classmethod
+    def checked(
+        cls, level: float, among: Any, versus: Any, groups: Sequence[Any], outcomes: Sequence[Any]
+    ) -> Self:
+        LEVEL.check("level", level)
+        reference = None if versus is None else _place("versus", versus, "groups", groups)
+        if among is None:
+            return cls(level, np.arange(len(outcomes)), reference)
+        is_one = not pd.api.types.is_list_like(among) or (
+            isinstance(among, tuple) and among in list(outcomes)
+        )
+        places = [_place("among", n, "outcomes", outcomes) for n in ([among] if is_one else among)]
+        if not places:
+            raise ValueError("among names no outcome. Leave it out for rates among everyone.")
+        return cls(level, np.unique(places), reference)
+
+    def columns(
+        self, draws: np.ndarray, bounds: CountBounds, *, whole: bool = False
+    ) -> dict[str, np.ndarray]:
+        """`draws` are counts, as ... × draws × groups × outcomes. Results lack the draws' axis.
+
+        If the counts are `whole` numbers, so are the ends of the intervals.
+        """
+        counts = np.moveaxis(draws[..., self.among], -3, -1)
+        totals = counts.sum(axis=-2, keepdims=True)
+        totals[totals <= 0] = np.nan
+        shares = counts / totals
+        least, most = bounds.rates()
+        rate = _mean(shares).clip(least, most)
+        if whole and len(self.among) == draws.shape[-1]:
+            shares = counts.round() / totals
+        low, high = self._interval(shares, rate)
+        found = np.array([rate, low.clip(least, most), high.clip(least, most), least, most])
+        columns = dict(zip(RATES, np.where(np.isnan(rate), np.nan, found), strict=True))
+        if self.versus is not None:
+            difference = rate - rate[..., [self.versus], :]
+            ends = self._interval(shares - shares[..., [self.versus], :, :], difference)
+            columns.update(zip(DIFFERENCES, (difference, *ends), strict=True))
+        return columns
+
+    def _interval(self, draws: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Equal tails. It is stretched to the mean, which very skewed draws can leave outside."""
+        ordered = np.sort(draws)  # NaN last; `nanquantile` would loop over the cells in Python
+        last = (~np.isnan(draws)).sum(axis=-1, keepdims=True).clip(1) - 1
+        places = last * np.array([1 - self.level, 1 + self.level]) / 2
+        below, above = (
+            np.take_along_axis(ordered, rounded(places).astype(int), axis=-1)
+            for rounded in (np.floor, np.ceil)
+        )
+        ends = below + (above - below) * (places % 1)
+        return np.minimum(ends[..., 0], mean), np.maximum(ends[..., 1], mean)
+
+
+def _mean(shares: np.ndarray) -> np.ndarray:
+    """Over the draws in which the group has anyone; NaN if there is none."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.nanmean(shares, axis=-1)
+
+
+def _place(argument: str, name: Hashable, kind: str, names: Sequence[Any]) -> int:
+    known = list(names)
+    if name not in known:
+        shown = ", ".join(map(repr, known[:MOST_NAMED]))
+        more = ", and more" if len(known) > MOST_NAMED else ""
+        raise ValueError(f"{argument} names {name!r}, but the {kind} are {shown}{more}.")
+    return known.index(name)
