@@ -9,10 +9,25 @@ rule demographic:
         target("demographic"),
 
 
+use rule step as demographic_prior with:
+    """The contextual effect and the model's other scales, measured on each table's true cells."""
+    input:
+        tables=lambda _: STUDIES["demographic"].tables(),
+    output:
+        prior_csv="results/demographic/prior.csv",
+    log:
+        "logs/demographic/prior.log",
+    params:
+        **call("ecological.demographic.prior.write_measurements", lambda _: {"sources": config["demographic"]["sources"]}),
+    resources:
+        **request(megabytes=700, minutes=5),
+
+
 use rule step as demographic_trials with:
     """Every method on every table of one source."""
     input:
         table=CELLS,
+        prior_csv="results/demographic/prior.csv",
     output:
         record=SOURCE,
     log:
@@ -28,6 +43,7 @@ use rule step as demographic_results with:
     localrule: True
     input:
         records=lambda _: STUDIES["demographic"].trials(),
+        prior_csv="results/demographic/prior.csv",
         published=WORKFLOW / "published/demographic_peers.csv",
     output:
         trials_csv="results/demographic/trials.csv",
@@ -39,4 +55,4 @@ use rule step as demographic_results with:
         **call("ecological.demographic.summary.write_results", lambda _: labels_of("demographic")),
 
 
-RESULTS["demographic"] = [rules.demographic_results]
+RESULTS["demographic"] = [rules.demographic_prior, rules.demographic_results]

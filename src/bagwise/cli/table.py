@@ -20,7 +20,6 @@ from bagwise.cli.options import (
 )
 
 if TYPE_CHECKING:
-
     pass
 
 COLUMNS = "The columns of a unit"

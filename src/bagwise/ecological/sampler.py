@@ -32,7 +32,7 @@ def sample_rates(
     """
     n_groups, n_outcomes = start.shape
     draws, components = np.empty((n_sweeps, start.size)), np.empty(n_sweeps, np.int64)
-    rates, scale = start.copy().reshape(start.size), scale_prior[2] / 2
+    rates, scale = start.copy().reshape(start.size), min(scale_prior[0], scale_prior[2])
     logs, centres, gradient = np.log(rates), np.empty(start.size), np.empty(start.size)
     cells, steps = np.empty(2 * n_groups, np.int64), np.empty(2 * n_groups)
     for sweep in range(n_sweeps):

@@ -86,12 +86,23 @@ class Demographic(EcologicalStudy):
         "bagwise": "bagwise",
         "goodman": "Goodman's regression",
         "neighbourhood": "Neighbourhood model",
+        "regions": "with the region as a covariate",
+        "all_sources": "with the prior from all sources",
+        "no_context": "with no contextual effect",
+        "fixed_context": "with κ fixed",
+        "no_amplification": "with λ = 0",
+        "fixed_association": "with s fixed",
+        "unlimited_association": "with no limit on s",
+        "no_cell_effects": "with no cell effects",
+        "normal_tails": "with normal unit effects",
     }
 
     def problems(self) -> Iterator[str]:
         yield from super().problems()
         known = [dataset["reader"] for dataset in CATALOGUE.values() if "reader" in dataset]
         yield from unknown("demographic.sources", "source", self.block["sources"], known)
+        if len(self.block["sources"]) < 2:
+            yield "demographic.sources: give at least two, as each one's prior is from the others."
 
     def tables(self) -> list[str]:
         return [CELLS.format(source=source) for source in self.block["sources"]]

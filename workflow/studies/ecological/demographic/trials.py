@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,25 @@ from threadpoolctl import threadpool_limits
 
 from studies.ecological.common import FEWEST_PEOPLE, error_index, interval_measures
 from studies.ecological.demographic.methods import METHODS, Estimate
+from studies.ecological.demographic.prior import priors_from
 from studies.ecological.demographic.tables import Margins, tables_in
 from studies.jobs.machine import write_record
 
 
-def write_trials(*, table: Path, source: str, methods: Sequence[str], record: Path) -> None:
-    trials = []
+def write_trials(
+    *, table: Path, prior_csv: Path, source: str, methods: Sequence[str], record: Path
+) -> None:
+    """The prior is measured on the other sources."""
+    measured = pd.read_csv(prior_csv)
+    priors, trials = priors_from(measured[measured["source"] != source]), []
     with threadpool_limits(1):
         for margins, cells in tables_in(table, source):
             for method in methods:
+                if method == "regions" and margins.covariates is None:
+                    continue
                 keys = {"source": source, "table": margins.table, "method": method}
-                trials.append({**keys, **judge(METHODS[method], margins, cells)})
+                fit = partial(METHODS[method], priors=priors)
+                trials.append({**keys, **judge(fit, margins, cells)})
     write_record(record, trials=trials)
 
 
