@@ -26,7 +26,8 @@ AGAINST_EFFECTS = 2.0  # nats, by which held-out bags must favour a fit with eff
 DEVIATIONS = (0.0, 0.05, 0.1, 0.15, 0.22, 0.32, 0.45, 0.65, 0.9, 1.3, 1.8, 2.6)
 NEGLIGIBLE = 0.02  # of a fit's weight, beside the best one's
 FEWEST_CANDIDATES, MOST_CANDIDATES = 3, 30
-LOOSENESS = 30  # of a fold's tolerance, beside a final fit's
+LOOSENESS = 30  # of a fold's tolerance for each contrast, beside a final fit's
+ENOUGH_COUNTS = 500  # held out, to choose by; a bag has one for each contrast
 
 
 class Candidate(NamedTuple):
@@ -78,6 +79,19 @@ class HeldOut:
         ]
         self.used, self.tested = np.array(masks)[:, 0], np.array(masks)[:, 1].any(axis=0)
 
+    def for_choosing(self) -> "HeldOut":
+        """The first folds that hold out enough counts, and as many as two outcomes have in all.
+
+        With many outcomes, one fold can tell fits apart as well as all of them can with two.
+        """
+        index = self.counts.bags.index
+        n_bags = np.cumsum([len(np.unique(index[rows])) for _, rows in self.splits])
+        is_short = n_bags * len(self.counts.contrasts) < max(n_bags[-1], ENOUGH_COUNTS)
+        splits = self.splits[: is_short.sum() + 1]
+        if len(splits) == len(self.splits):
+            return self
+        return HeldOut(self.counts, splits, self.spread, effects=self.effects)
+
     def scores(self, by_fold: np.ndarray) -> np.ndarray:
         """Each row's from its own fold, or NaN. `by_fold` is (folds, contrasts, rows)."""
         scores = np.full(by_fold.shape[:0:-1], np.nan)
@@ -124,8 +138,13 @@ def average(
     """Walk from the `median` prior to better neighbours, along each axis of `Candidate`.
 
     A fold's fit starts from that fold's own for the neighbour, so it never meets its held-out bags.
+    If the counts are so many that some folds suffice to choose, the best fit alone is kept, and
+    the other folds are fitted only on the way to it.
     """
+    choosing = held_out.for_choosing()
+    n_contrasts = len(ridge.origin)
     folds: dict[Candidate, np.ndarray] = {}
+    parents: dict[Candidate, Candidate] = {}
     # A few bags cannot tell many fits apart.
     most = np.clip(held_out.tested.sum() // 2, FEWEST_CANDIDATES, MOST_CANDIDATES)
     merits, results = {}, {}
@@ -136,21 +155,35 @@ def average(
         while len(folds) < most and (new := [c for c in _neighbours(best, axes) if c not in folds]):
             yield new[0]
 
+    def fit_folds(
+        candidate: Candidate, fitted: dict[Candidate, np.ndarray], used: np.ndarray
+    ) -> np.ndarray:
+        if candidate not in fitted:
+            if (parent := parents[candidate]) == candidate:
+                starts = np.array([ridge.origin] * len(used))
+            else:
+                starts = fit_folds(parent, fitted, used)
+            prior, spread = candidate.prior(ridge), candidate.spread(held_out.spread)
+            fitted[candidate] = ridge.fit(starts, used, prior, spread, LOOSENESS * n_contrasts)
+        return fitted[candidate]
+
     for candidate, _ in zip(walk(), tracked("Tuning", range(most)), strict=False):
-        starts = folds.get(best, np.array([ridge.origin] * len(held_out.used)))
-        spread = candidate.spread(held_out.spread)
-        folds[candidate] = ridge.fit(
-            starts, held_out.used, candidate.prior(ridge), spread, LOOSENESS
-        )
-        scores = held_out.scores(ridge.design.scores(folds[candidate]))
-        evidence, results[candidate] = held_out.judge(scores)
+        parents[candidate] = best
+        scores = choosing.scores(ridge.design.scores(fit_folds(candidate, folds, choosing.used)))
+        evidence, results[candidate] = choosing.judge(scores)
         merits[candidate] = evidence + candidate.log_prior(median)
         best = max(merits, key=merits.__getitem__)
 
-    kept = [c for c in merits if merits[c] > merits[best] + np.log(NEGLIGIBLE)]
+    if choosing is held_out:
+        kept = [c for c in merits if merits[c] > merits[best] + np.log(NEGLIGIBLE)]
+    else:
+        kept, others = [best], fit_folds(best, {}, held_out.used[len(choosing.used) :])
+        folds[best] = np.concatenate([folds[best], others])
     weights = softmax([merits[candidate] for candidate in kept])
     fits = [
-        ridge.fit_all(folds[c].mean(axis=0), c.prior(ridge), c.spread(held_out.spread), 1 / weight)
+        ridge.fit_all(
+            folds[c].mean(axis=0), c.prior(ridge), c.spread(held_out.spread), n_contrasts / weight
+        )
         for c, weight in zip(kept, weights, strict=True)
     ]
     return Average(

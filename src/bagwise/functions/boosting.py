@@ -26,6 +26,15 @@ SETTINGS = {
     "force_row_wise": True,
     "verbosity": -1,
 }
+# Fewer and shorter rounds, for trees that only correct a kernel's fit of many outcomes.
+QUICK = {
+    "learning_rate": 0.2,
+    "max_bin": 63,
+    "feature_fraction": 0.35,
+    "feature_fraction_bynode": 1,
+    "force_row_wise": False,
+    "force_col_wise": True,
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,14 @@ class Boosting:
     """Trees that add to given scores, which have the shape (rows, contrasts)."""
 
     def __init__(
-        self, rows: np.ndarray, codes: Any, counts: Counts, spread: Spread, seed: int
+        self,
+        rows: np.ndarray,
+        codes: Any,
+        counts: Counts,
+        spread: Spread,
+        seed: int,
+        *,
+        quick: bool = False,
     ) -> None:
         if not (codes.nnz or np.ptp(rows, axis=0).any()):
             raise ValueError("Every feature is constant, so trees have nothing to split on.")
@@ -51,6 +67,7 @@ class Boosting:
         table = _side_by_side(rows, codes)
         # LightGBM draws one of two features strictly in turn, so a node could never get the other.
         own |= {"feature_fraction_bynode": 1} if table.shape[1] <= 2 else {}
+        own |= QUICK if quick else {}
         self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
         self.data = _lightgbm().Dataset(table, np.zeros(len(rows)), params=self.settings)
         self.data.construct()
@@ -65,28 +82,35 @@ class Boosting:
         self, starts: Sequence[np.ndarray], held_out: HeldOut, tried: Sequence[int], patience: int
     ) -> tuple[dict[int, float], np.ndarray]:
         """The held-out log-likelihood of each number of trees, until `patience` more gain nothing.
-        Also the held-out scores of the best. Each fold has its own start.
+        Also the held-out scores of the best. Each fold has its own start, and those that are not
+        needed for choosing grow only that far.
         """
         growers = [_Grower(self, *own) for own in zip(starts, held_out.used, strict=True)]
+        choosing = held_out.for_choosing()
+        growers, others = growers[: len(choosing.used)], growers[len(choosing.used) :]
         results: dict[int, float] = {}
         for n_trees in tracked("Growing trees", tried):
             for grower in growers * (n_trees - max(results, default=0)):
                 grower.grow()
-            scores = held_out.scores(np.array([grower.scores.T for grower in growers]))
-            results[n_trees] = held_out.judge(scores)[0]
+            by_fold = [grower.scores.T for grower in growers]
+            results[n_trees] = choosing.judge(choosing.scores(np.array(by_fold)))[0]
             since_best = len(results) - 1 - np.argmax(list(results.values()))
             if since_best == 0:
-                best_scores = scores
+                best, best_by_fold = n_trees, by_fold
             elif since_best >= patience:
                 break
-        return results, best_scores
+        for grower in others * best:
+            grower.grow()
+        best_by_fold += [grower.scores.T for grower in others]
+        return results, held_out.scores(np.array(best_by_fold))
 
 
 class _Grower:
     """One model. The rows of bags that it does not use have no gradient, and only get scores."""
 
     def __init__(self, problem: Boosting, start: np.ndarray, used: np.ndarray) -> None:
-        self.problem, self.used = problem, used[problem.counts.bags.index, None]
+        self.problem, self.used_bags = problem, used
+        self.used = used[problem.counts.bags.index, None]
         self.booster = _lightgbm().Booster(problem.settings, problem.data)
         self.start = self.scores = start
         self.flatness = 1.0
@@ -96,7 +120,7 @@ class _Grower:
         p = softmax(self.scores @ counts.contrasts, axis=1)
         variances = (p @ counts.contrasts.T**2 - (p @ counts.contrasts.T) ** 2).clip(0)
         variances *= counts.weights[:, None] * self.used
-        slopes = counts(self.scores, spread).gradient * self.used
+        slopes = counts(self.scores, spread, self.used_bags).gradient * self.used
         self.booster.update(fobj=lambda *_: (slopes.squeeze(), self.flatness * variances.squeeze()))
 
         def keep(raw: np.ndarray, _: Any) -> tuple[str, float, bool]:

@@ -21,6 +21,8 @@ TOLERANCE = 1e-6  # in nats, for each bag and contrast
 MAX_ITER = 500
 CURVATURE_WORK, SPREAD_WORK = 1e10, 1e9  # multiplications, beyond which a sample of bags serves
 FEW_READINGS = 200  # with more, leaving a fold out hardly changes the curvature
+LEADING = 800  # coefficients whose joint curvature is kept, where that of all is too much work
+MOST_DESIGN_EFFECT = 3.0  # the variance of a bag's sum, beside that in random bags of single people
 SPREAD_ROUNDS = 3
 SPREAD_PRIOR = np.array([1.0, 4.0])  # the deviations of half-normal priors on the root of each part
 
@@ -69,7 +71,8 @@ class Ridge:
             values = ((coefs - self.origin) * pulls).sum(axis=(1, 2)) / 2
 
             def add_loss(place: int) -> None:
-                found, own = self.counts(slopes[place].T, spread), used[models[place]]
+                own = used[models[place]]
+                found = self.counts(slopes[place].T, spread, own)
                 values[place] += found.losses @ own
                 slopes[place] = found.gradient.T * own[index]
 
@@ -107,13 +110,10 @@ class Ridge:
         self, coefs: np.ndarray, spread: Spread, work: float = CURVATURE_WORK
     ) -> tuple[Readings, np.ndarray, int]:
         """Readings of every so many bags, their dense features, and that stride."""
-        n_bags, width = len(self.counts.bags), len(coefs) * self.design.n_dense
-        most = max(work / width**2, np.sqrt(work / width))
-        stride = int(np.ceil(n_bags * len(coefs) / most))
+        stride = self._stride(self.design.n_dense, work)
         if (key := (coefs.tobytes(), spread, stride)) not in self._latest:
             self._latest.clear()
-            used = np.arange(n_bags) % stride == 0
-            found = readings(self.counts, self.design.scores(coefs).T, spread, used)
+            found = self._readings(coefs, spread, stride)
             self._latest[key] = found, found.of(self.design.dense), stride
         return self._latest[key]
 
@@ -125,10 +125,20 @@ class Ridge:
         """Each code's posterior variance, were the others known."""
         if not self.design.codes.shape[1]:
             return np.empty((len(coefs), 0))
-        everything = np.ones(len(self.counts.bags), dtype=bool)
-        found = readings(self.counts, self.design.scores(coefs).T, spread, everything)
+        found = self._readings(coefs, spread, 1)
         information = (1 / found.variances(spread)) @ found.of(self.design.codes).power(2)
         return 1 / (information.reshape(len(coefs), -1) + 1 / prior[self.design.n_dense :])
+
+    def _stride(self, n_features: int, work: float) -> int:
+        """One bag in so many keeps a regression on this many features within the work."""
+        n_contrasts = len(self.origin)
+        width = n_contrasts * n_features
+        most = max(work / width**2, np.sqrt(work / width))
+        return int(np.ceil(len(self.counts.bags) * n_contrasts / most))
+
+    def _readings(self, coefs: np.ndarray, spread: Spread, stride: int) -> Readings:
+        used = np.arange(len(self.counts.bags)) % stride == 0
+        return readings(self.counts, self.design.scores(coefs).T, spread, used)
 
     def _likeliest_spread(
         self, coefs: np.ndarray, prior: np.ndarray, spread: Spread, free: np.ndarray
@@ -169,18 +179,73 @@ class Ridge:
         self, coefs: np.ndarray, used: np.ndarray, prior: np.ndarray, spread: Spread
     ) -> list[Product]:
         """The inverse of the Fisher information plus the prior's, with a diagonal for the codes."""
-        found, features, stride = self.linearised(coefs, spread)
-        noise, by_code = found.variances(spread) / stride, self.code_variances(coefs, prior, spread)
+        by_code = self.code_variances(coefs, prior, spread)
 
-        def inverse(kept: np.ndarray | slice) -> Product:
-            model = Regression(features[kept], self.dense_part(prior), noise[kept])
-
+        def with_codes(times_dense: Product) -> Product:
             def times(vector: np.ndarray) -> np.ndarray:
-                dense = model.covariance_times(self.dense_part(vector)).reshape(len(vector), -1)
+                dense = times_dense(self.dense_part(vector)).reshape(len(vector), -1)
                 return np.hstack([dense, by_code * vector[:, self.design.n_dense :]])
 
             return times
 
+        if self._leading_suffice:
+            return [with_codes(self._leading_inverse(coefs, prior, spread))] * len(used)
+        found, features, stride = self.linearised(coefs, spread)
+        noise = found.variances(spread) / stride
+
+        def inverse(kept: np.ndarray | slice) -> Product:
+            model = Regression(features[kept], self.dense_part(prior), noise[kept])
+            return with_codes(model.covariance_times)
+
         if len(noise) > FEW_READINGS:
             return [inverse(slice(None))] * len(used)
         return [inverse(own[found.bags]) for own in used]
+
+    @cached_property
+    def _leading_suffice(self) -> bool:
+        """With many outcomes, a product with the whole inverse costs as much as the likelihood.
+
+        A diagonal can serve the minor components if the bags' means of them differ about as they
+        would by chance. Otherwise the descent would take longer than is saved.
+        """
+        n_contrasts, bags, weights = len(self.origin), self.counts.bags, self.counts.weights
+        is_wide = n_contrasts * min(self.design.n_dense - 2, len(bags)) > LEADING
+        if self.design.kernel is None or not 1 < n_contrasts < LEADING or not is_wide:
+            return False
+        first_minor = self.design.dense[:, LEADING // n_contrasts : -1][:, :10]
+        weighted = weights[:, None] * first_minor
+        design_effect = np.sum(bags.sums(weighted) ** 2) / np.sum(weighted * first_minor)
+        return bool(design_effect < MOST_DESIGN_EFFECT)
+
+    def _leading_inverse(self, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> Product:
+        """Joint for the kernel's leading components and the intercepts, and diagonal for the rest.
+
+        A minor component's information is taken as its variance times that of the last leading
+        ones for a unit of theirs.
+        """
+        n_contrasts, n_dense = len(coefs), self.design.n_dense
+        n_leading = LEADING // n_contrasts
+        leading = np.append(np.arange(n_leading), n_dense - 1)
+        if (key := (coefs.tobytes(), spread, "leading")) not in self._latest:
+            self._latest.clear()
+            stride = self._stride(len(leading), SPREAD_WORK)
+            found = self._readings(coefs, spread, stride)
+            self._latest[key] = found, found.of(self.design.dense.take(leading, axis=1)), stride
+        found, features, stride = self._latest[key]
+        noise = found.variances(spread) / stride
+        joint = Regression(features, np.tile(prior[leading], n_contrasts), noise)
+
+        information = ((1 / noise) @ features**2).reshape(n_contrasts, -1)
+        last = slice(n_leading // 2, n_leading)
+        per_variance = (information[:, last] / self.design.variances[last]).mean(axis=1)
+        minor = np.outer(per_variance, np.append(self.design.variances, 0))
+        diagonal = 1 / (minor + 1 / prior[:n_dense])
+
+        def times(vector: np.ndarray) -> np.ndarray:
+            by_contrast = vector.reshape(n_contrasts, n_dense)
+            product = diagonal * by_contrast
+            own = joint.covariance_times(by_contrast[:, leading].ravel())
+            product[:, leading] = own.reshape(n_contrasts, -1)
+            return product.ravel()
+
+        return times

@@ -26,6 +26,7 @@ ADDED_TREES = range(0, 151, 10)
 # Trees are added to the kernel only with this many bags, and only for this gain in nats.
 FEWEST_BAGS_FOR_TREES, GAIN_FOR_TREES = 100, 2.0
 MOST_CELLS_FOR_TREES = 20_000_000  # rows × features × contrasts; they would double the time beyond
+QUICK_TREES_FROM = 200  # features × contrasts, with over two outcomes: a round has a tree for each
 
 
 @dataclass
@@ -92,7 +93,8 @@ class CountFit:
                 [start] * len(self._splits), self._held_out, TREES, PATIENCE
             )
             n_trees = max(results, key=results.__getitem__)
-            means = {n: total / self._held_out.tested.sum() for n, total in results.items()}
+            n_tested = self._held_out.for_choosing().tested.sum()
+            means = {n: total / n_tested for n, total in results.items()}
             fitted = _record("n_trees", means, scores)
         trees = boosting.fit(start, n_trees)
         fitted |= self._intercept(origin, start + trees.scores(*self.rows), spread, fitted)
@@ -108,7 +110,9 @@ class CountFit:
             or not np.ptp(dense, axis=0).any()
         ):
             return {}
-        boosting = Boosting(*self.rows, self.counts, spread, self.random.randint(2**31))
+        is_wide = len(coefs) > 1 and len(coefs) * dense.shape[1] >= QUICK_TREES_FROM
+        seed = self.random.randint(2**31)
+        boosting = Boosting(*self.rows, self.counts, spread, seed, quick=is_wide)
         results, scores = boosting.tune(
             list(by_fold.swapaxes(1, 2)), self._held_out, ADDED_TREES, 2
         )

@@ -110,9 +110,14 @@ class Counts:
             np.arange(self.ends[-1]) + gaps[self.case_of_row]
         ]
 
-    def __call__(self, scores: np.ndarray, spread: Spread = NO_SPREAD) -> Fit:
-        """The smooth form, for fitting. The tilted loss alone would shrink the scores."""
-        counts, losses, _, slopes = self._tilts(scores, spread)
+    def __call__(
+        self, scores: np.ndarray, spread: Spread = NO_SPREAD, used: np.ndarray | None = None
+    ) -> Fit:
+        """The smooth form, for fitting. The tilted loss alone would shrink the scores.
+
+        No tilt is sought for a bag outside the mask `used`, so its results mean nothing.
+        """
+        counts, losses, _, slopes = self._tilts(scores, spread, used)
         losses, chances = self._mixed(losses, scores)
         gradient = self._by_row(self.contrasts @ slopes, chances)
         if self.bags.labels is not None:
@@ -180,16 +185,19 @@ class Counts:
         return losses, rest.q, chances
 
     def _tilts(
-        self, scores: np.ndarray, spread: Spread
+        self, scores: np.ndarray, spread: Spread, used: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray, _Tilted, np.ndarray]:
         """Each case's counts and loss, the tilt of its unknown people, and the slopes in its
         logits.
         """
         logits, (everyone, unknown) = self._logits(scores, self.rows), self._by_case
         (counts, log_weights), slopes = self._cases(scores, spread), np.zeros(logits.shape)
-        precisions = self._precisions(spread)[self.bag_of_case]
+        skipped = np.zeros(len(counts))  # as a precision, since an infinite one allows no shift
+        if used is not None:
+            skipped[~used[self.bag_of_case]] = np.inf
+        precisions = self._precisions(spread)[self.bag_of_case] + skipped
         whole = self._tilt(logits, everyone, self.ends, counts, precisions, slopes=slopes)
-        left = self._unknown_counts(counts), np.zeros(len(counts))
+        left = self._unknown_counts(counts), skipped
         rest = self._tilt(logits, unknown, self.ends, *left, sign=-1.0, slopes=slopes)
         losses = whole.minima + whole.spreads - rest.minima + rest.spreads - log_weights
         return counts, losses, rest, slopes

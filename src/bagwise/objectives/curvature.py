@@ -47,7 +47,7 @@ class Readings:
 
 def readings(counts: Counts, scores: np.ndarray, spread: Spread, used: np.ndarray) -> Readings:
     """Those of the bags in the mask `used`. `scores` has a column for each contrast."""
-    fit, index, width = counts(scores, spread), counts.bags.index, scores.shape[1]
+    fit, index, width = counts(scores, spread, used), counts.bags.index, scores.shape[1]
     effects, p = counts.with_effects(scores, spread, fit.counts)
     used = used & (fit.counts.sum(axis=1) > 0)
     bags, rows = np.flatnonzero(used), np.flatnonzero(used[index])
@@ -63,9 +63,7 @@ def readings(counts: Counts, scores: np.ndarray, spread: Spread, used: np.ndarra
         else p.prod(axis=1)[:, None, None]
     )
     sizes, axes = _axes((summing @ slopes.reshape(len(rows), -1)).reshape(-1, width, width))
-    parts = weights[:, None, None] * np.einsum(
-        "ijk,ikl->ijl", (axes / sizes[:, :, None])[place], slopes
-    )
+    parts = weights[:, None, None] * ((axes / sizes[:, :, None])[place] @ slopes)
     excess = (fit.counts[bags] - summing @ p) @ counts.contrasts.T
     misses = _along(axes, effects[bags]) + _along(axes, excess) / sizes
 
@@ -132,7 +130,6 @@ def _blocks(
     """For each l, the matrix with parts[i, j, l] at (places[i] × width + j, columns[i])."""
     width = parts.shape[1]
     at = ((places[:, None] * width + np.arange(width)).ravel(), columns.repeat(width))
-    return [
-        csr_array((part.ravel(), at), (shape[0] * width, shape[1]))
-        for part in parts.transpose(2, 0, 1)
-    ]
+    order = csr_array((np.arange(len(at[0])), at), (shape[0] * width, shape[1]))  # sorted once
+    values = parts.reshape(-1, parts.shape[2])[order.data]
+    return [csr_array((own, order.indices, order.indptr), order.shape) for own in values.T.copy()]

@@ -2,7 +2,8 @@
 
 An array has a line for each outcome. Along it the rows lie group by group, and `ends` says where
 each group ends. `outcomes` is any sequence with an entry for each outcome: a tuple lets Numba
-unroll the loops, and an array serves every length.
+unroll the loops, and an array serves every length. With over two outcomes, the innermost loop runs
+over the rows, since only a long loop is vectorised.
 """
 
 import math
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bagwise.solvers.compiled import compiled, reordered
+from bagwise.solvers.exponential import exp
 
 MAX_STEPS = 300
 REACH = 25.0  # how far a shift may move before the exponentials are taken afresh
@@ -40,6 +42,8 @@ def tilt(
     size, n_groups = len(outcomes), len(ends)
     minima, spreads, shifts = np.zeros(n_groups), np.zeros(n_groups), np.zeros((n_groups, size))
     q, spare = np.empty(logits.shape), np.empty(logits.shape[1])
+    longest = np.diff(np.append(0, ends)).max() if size > 2 else 0
+    block = np.empty((size, longest))  # working space, with a column for each row of one group
     shift, base, factors, expected = np.zeros(size), np.zeros(size), np.ones(size), np.zeros(size)
     step, variance, inverse = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
     turned = np.zeros((size, size), dtype=np.complex128)
@@ -55,11 +59,13 @@ def tilt(
             shift[k], base[k], factors[k] = 0.0, -np.inf if absent else 0.0, 1.0
             chosen += not absent
         # q holds exponentials until the end, so a step of the search needs no more of them.
-        offset = _exponentiate(logits, weights, rows, base, q, outcomes)
+        offset = _exponentiate(logits, weights, rows, base, q, spare, outcomes)
         searching = rho < np.inf and chosen > 1 and people > 0
         for attempt in range(MAX_STEPS if searching else 0):
-            _moments(q, weights, rows, factors, expected, variance, spare, outcomes)
-            _invert_curvature(variance, rho, largest, inverse, outcomes)
+            _expect(q, weights, rows, factors, expected, spare, outcomes)
+            if rho > 0 or attempt:  # proportional fitting needs no curvature
+                _covary(q, weights, rows, factors, variance, spare, block, outcomes)
+                _invert_curvature(variance, rho, largest, inverse, outcomes)
             low, high, miss, drift = 0.0, 0.0, 0.0, 0.0
             for k in range(len(outcomes)):
                 step[k] = 0.0
@@ -71,9 +77,10 @@ def tilt(
                 miss = max(miss, abs(counts[group, k] - expected[k] - rho * shift[k]))
             if miss < 1e-13 * people:
                 break
-            # This damping of Newton's step cannot overshoot, whatever the logits.
+            # This damping of Newton's step cannot overshoot, whatever the logits. A full step
+            # still descends up to a span of 1.79, and many outcomes would take longer without it.
             span = high - low
-            damped = span > 0.1 and (rho > 0 or attempt > 0)
+            damped = span > (0.1 if size == 2 else 1.5) and (rho > 0 or attempt > 0)
             length = math.log1p(span) / span if damped else 1.0
             for k in range(len(outcomes)):
                 if base[k] > -np.inf:
@@ -83,7 +90,7 @@ def tilt(
             if drift > REACH:
                 for k in range(len(outcomes)):
                     base[k], factors[k] = shift[k] if base[k] > -np.inf else -np.inf, 1.0
-                offset = _exponentiate(logits, weights, rows, base, q, outcomes)
+                offset = _exponentiate(logits, weights, rows, base, q, spare, outcomes)
             if span < 1e-5 and attempt:  # the error after it is of the order of its square
                 break
         minima[group] = offset + _normalise(
@@ -94,7 +101,8 @@ def tilt(
         for k in range(len(outcomes)):
             minima[group] += shift[k] * (0.5 * rho * shift[k] - counts[group, k])
             shifts[group, k], factors[k] = shift[k], 1.0
-        _moments(q, weights, rows, factors, expected, variance, spare, outcomes)
+        _expect(q, weights, rows, factors, expected, spare, outcomes)
+        _covary(q, weights, rows, factors, variance, spare, block, outcomes)
         _invert_curvature(variance, rho, largest, inverse, outcomes)
         z = 1 / rho + 0j if rho else 2j * math.pi * chosen ** (-1 / (chosen - 1))
         for k in range(len(outcomes)):
@@ -104,7 +112,10 @@ def tilt(
         for k in range(len(outcomes)):
             for m in range(len(outcomes)):
                 variance[k, m] = 0.5 * (z * turned[k, m]).real  # now the spread's slope in V
-        _bend(q, weights, rows, variance, inverse, expected, step, slopes, spare, outcomes)
+        if size == 2:
+            _bend(q, weights, rows, variance, inverse, expected, step, slopes, spare, outcomes)
+        else:
+            _bend_many(q, weights, rows, variance, inverse, expected, slopes, spare, block)
     return minima, shifts, q, spreads
 
 
@@ -115,53 +126,98 @@ def _exponentiate(
     rows: range,
     base: np.ndarray,
     out: np.ndarray,
+    tops: np.ndarray,
     outcomes: Any,
 ) -> float:
     """exp(logits + base), with each row's largest scaled to 1. Return the log of the scales."""
-    offset = 0.0
     for row in rows:
-        top = -np.inf
-        for k in range(len(outcomes)):
-            top = max(top, logits[k, row] + base[k])
-        if len(outcomes) == 2:  # one exponential, and no branch to mispredict
+        tops[row] = -np.inf
+    for k in range(len(outcomes)):
+        own = base[k]
+        for row in rows:
+            tops[row] = max(tops[row], logits[k, row] + own)
+    if len(outcomes) == 2:  # one exponential, and no branch to mispredict
+        for row in rows:
             gap = logits[1, row] + base[1] - logits[0, row] - base[0]
             tail = math.exp(-abs(gap))
             out[0, row], out[1, row] = max(tail, gap <= 0), max(tail, gap > 0)
-        else:
-            for k in range(len(outcomes)):
-                out[k, row] = math.exp(logits[k, row] + base[k] - top)
-        offset += weights[row] * top
+    else:
+        for k in range(len(outcomes)):
+            own = base[k]
+            for row in rows:
+                out[k, row] = exp(logits[k, row] + own - tops[row])
+    offset = 0.0
+    for row in rows:
+        offset += weights[row] * tops[row]
     return offset
 
 
 @reordered
-def _moments(
+def _totals(
+    exponentials: np.ndarray, rows: range, factors: np.ndarray, out: np.ndarray, outcomes: Any
+) -> None:
+    """Each row's sum of exponentials, with their factors."""
+    if len(outcomes) == 2:
+        for row in rows:
+            total = 0.0
+            for k in range(len(outcomes)):
+                total += exponentials[k, row] * factors[k]
+            out[row] = total
+        return
+    for row in rows:
+        out[row] = 0.0
+    for k in range(len(outcomes)):
+        factor = factors[k]
+        for row in rows:
+            out[row] += exponentials[k, row] * factor
+
+
+@reordered
+def _expect(
     exponentials: np.ndarray,
     weights: np.ndarray,
     rows: range,
     factors: np.ndarray,
     expected: np.ndarray,
-    variance: np.ndarray,
     scales: np.ndarray,
     outcomes: Any,
 ) -> None:
-    """The counts' mean and covariance. The diagonal comes from the rest, so nothing cancels."""
+    """The counts' mean; and in `scales`, what makes each row's probabilities add up to 1."""
+    _totals(exponentials, rows, factors, scales, outcomes)
     for row in rows:
-        total = 0.0
-        for k in range(len(outcomes)):
-            total += exponentials[k, row] * factors[k]
-        scales[row] = 1 / total
+        scales[row] = 1 / scales[row]
     for k in range(len(outcomes)):
-        total = variance[k, k] = 0.0
+        total = 0.0
         for row in rows:
             total += weights[row] * scales[row] * exponentials[k, row]
         expected[k] = total * factors[k]
+
+
+@reordered
+def _covary(
+    exponentials: np.ndarray,
+    weights: np.ndarray,
+    rows: range,
+    factors: np.ndarray,
+    variance: np.ndarray,
+    scales: np.ndarray,
+    block: np.ndarray,
+    outcomes: Any,
+) -> None:
+    """The counts' covariance. The diagonal comes from the rest, so nothing cancels."""
+    for k in range(len(outcomes)):
+        variance[k, k] = 0.0
+        if len(outcomes) > 2:  # this part of each product serves every m
+            for row in rows:
+                block[0, row - rows.start] = weights[row] * scales[row] ** 2 * exponentials[k, row]
         for m in range(k):
             total = 0.0
             for row in rows:
-                total += (
-                    weights[row] * scales[row] ** 2 * exponentials[k, row] * exponentials[m, row]
-                )
+                if len(outcomes) > 2:
+                    part = block[0, row - rows.start]
+                else:
+                    part = weights[row] * scales[row] ** 2 * exponentials[k, row]
+                total += part * exponentials[m, row]
             variance[k, m] = variance[m, k] = -total * factors[k] * factors[m]
             variance[k, k] -= variance[k, m]
             variance[m, m] -= variance[k, m]
@@ -179,14 +235,11 @@ def _normalise(
     outcomes: Any,
 ) -> float:
     """Turn exponentials into probabilities. Return the weighted sum of the logs of their sums."""
-    for row in rows:
-        total = 0.0
-        for k in range(len(outcomes)):
-            total += q[k, row] * factors[k]
-        totals[row] = total
+    _totals(q, rows, factors, totals, outcomes)
     for k in range(len(outcomes)):
+        factor = factors[k]
         for row in rows:
-            q[k, row] *= factors[k] / totals[row]
+            q[k, row] *= factor / totals[row]
             slopes[k, row] += sign * weights[row] * q[k, row]
     logs, product, weight = 0.0, 1.0, 0.0
     for row in rows:  # rows of one weight share a logarithm
@@ -237,6 +290,47 @@ def _bend(
         for k in range(len(outcomes)):
             for m in range(len(outcomes)):
                 level[k] -= inverse[k, m] * direct[m]
+
+
+@reordered
+def _bend_many(
+    q: np.ndarray,
+    weights: np.ndarray,
+    rows: range,
+    slope: np.ndarray,
+    inverse: np.ndarray,
+    direct: np.ndarray,
+    out: np.ndarray,
+    means: np.ndarray,
+    a: np.ndarray,
+) -> None:
+    """As `_bend`, but it keeps a between the passes, since that takes a product with `slope`."""
+    size, first = len(q), rows.start
+    for k in range(size):
+        level = slope[k, k]
+        for row in rows:
+            a[k, row - first] = level
+        for m in range(size):
+            factor = 2 * slope[k, m]
+            for row in rows:
+                a[k, row - first] -= factor * q[m, row]
+    for last in (False, True):
+        for row in rows:
+            means[row] = 0.0
+        for k in range(size):
+            undone = 0.0
+            for m in range(size if last else 0):
+                undone += inverse[k, m] * direct[m]
+            for row in rows:
+                a[k, row - first] -= undone
+                means[row] += a[k, row - first] * q[k, row]
+        for k in range(size):
+            total = 0.0
+            for row in rows:
+                part = weights[row] * q[k, row] * (a[k, row - first] - means[row])
+                total += part
+                out[k, row] += last * part
+            direct[k] = total
 
 
 @compiled
