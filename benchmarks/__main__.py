@@ -5,6 +5,7 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
+from benchmarks.outcomes import outcomes
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
@@ -12,6 +13,7 @@ BENCHMARKS = {
     "alter_svm": table_s1.alter_svm,
     "count": count.count,
     "huge_bags": count.huge_bags,
+    "outcomes": outcomes,
     "codes": codes.codes,
     "classes": accuracy.classes,
     "few_bags": accuracy.few_bags,
