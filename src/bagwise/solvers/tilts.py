@@ -64,7 +64,7 @@ def tilt(
         for attempt in range(MAX_STEPS if searching else 0):
             _expect(q, weights, rows, factors, expected, spare, outcomes)
             if rho > 0 or attempt:  # proportional fitting needs no curvature
-                _covary(q, weights, rows, factors, variance, spare, block, outcomes)
+                _covary(q, weights, rows, factors, expected, variance, spare, block, outcomes)
                 _invert_curvature(variance, rho, largest, inverse, outcomes)
             low, high, miss, drift = 0.0, 0.0, 0.0, 0.0
             for k in range(len(outcomes)):
@@ -102,7 +102,7 @@ def tilt(
             minima[group] += shift[k] * (0.5 * rho * shift[k] - counts[group, k])
             shifts[group, k], factors[k] = shift[k], 1.0
         _expect(q, weights, rows, factors, expected, spare, outcomes)
-        _covary(q, weights, rows, factors, variance, spare, block, outcomes)
+        _covary(q, weights, rows, factors, expected, variance, spare, block, outcomes)
         _invert_curvature(variance, rho, largest, inverse, outcomes)
         z = 1 / rho + 0j if rho else 2j * math.pi * chosen ** (-1 / (chosen - 1))
         for k in range(len(outcomes)):
@@ -199,6 +199,7 @@ def _covary(
     weights: np.ndarray,
     rows: range,
     factors: np.ndarray,
+    expected: np.ndarray,
     variance: np.ndarray,
     scales: np.ndarray,
     block: np.ndarray,
@@ -211,6 +212,9 @@ def _covary(
             for row in rows:
                 block[0, row - rows.start] = weights[row] * scales[row] ** 2 * exponentials[k, row]
         for m in range(k):
+            if expected[k] == 0 or expected[m] == 0:  # an outcome that the bag lacks
+                variance[k, m] = variance[m, k] = 0.0
+                continue
             total = 0.0
             for row in rows:
                 if len(outcomes) > 2:
@@ -312,8 +316,9 @@ def _bend_many(
             a[k, row - first] = level
         for m in range(size):
             factor = 2 * slope[k, m]
-            for row in rows:
-                a[k, row - first] -= factor * q[m, row]
+            if factor != 0:
+                for row in rows:
+                    a[k, row - first] -= factor * q[m, row]
     for last in (False, True):
         for row in rows:
             means[row] = 0.0
@@ -355,7 +360,7 @@ def _invert(matrix: np.ndarray, outcomes: Any, measured: bool) -> float:
         for m in range(len(outcomes)):
             matrix[k, m] *= pivot
         for other in range(len(outcomes)):
-            if other != k:
+            if other != k and matrix[other, k] != 0:  # it is 0 for an outcome that a bag lacks
                 factor, matrix[other, k] = matrix[other, k], 0
                 for m in range(len(outcomes)):
                     matrix[other, m] -= factor * matrix[k, m]
