@@ -30,10 +30,12 @@ def corrected_risk(
 def share_error(y: ArrayLike, scores: ArrayLike, *, bags: ArrayLike) -> float:
     """The mean of |share of rows with a positive score − true share|, weighted by bag size.
 
-    `y` is the share of each row's bag.
+    `y` is the share of each row's bag. With over two classes, it and the scores have a column for
+    each. A row is then given the class with its highest score, and a bag's error is half the sum of
+    its classes' errors.
     """
     grouped = Observations.from_rows(y, bags)
-    return share_error_of(grouped, as_scores(scores, grouped))
+    return share_error_of(grouped, as_scores(scores, grouped, grouped.n_outcomes))
 
 
 def corrected_risk_of(bags: Observations, scores: np.ndarray, loss: Loss = LOGISTIC) -> float:
@@ -51,7 +53,12 @@ def balanced_error_of(bags: Observations, scores: np.ndarray) -> float:
 def share_error_of(bags: Observations, scores: np.ndarray) -> float:
     if np.isnan(scores).any():  # from a candidate that has no fit
         return np.nan
-    return float(np.average(np.abs(bags.means(scores > 0) - bags.shares), weights=bags.sizes))
+    if scores.ndim == 1:
+        errors = np.abs(bags.means(scores > 0) - bags.shares)
+    else:
+        counts = bags.sums(np.eye(bags.n_outcomes)[scores.argmax(axis=1)])
+        errors = np.abs(counts / bags.sizes[:, None] - bags.shares).sum(axis=1) / 2
+    return float(np.average(errors, weights=bags.sizes))
 
 
 Criterion = Callable[[Observations, np.ndarray], float]
@@ -60,6 +67,7 @@ CRITERIA: dict[str, Criterion] = {
     "balanced_error": balanced_error_of,
     "share_error": share_error_of,
 }
+FOR_MANY_CLASSES = ("share_error",)
 
 
 def as_score(loss: float) -> float:

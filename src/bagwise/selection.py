@@ -20,7 +20,7 @@ from bagwise.features.preparation import digest, n_rows_of
 from bagwise.folds import BagKFold, fold_numbers, split_by
 from bagwise.methods.base import BagClassifier
 from bagwise.methods.paths import configured, criterion_of, fit_and_apply, observe, score_of
-from bagwise.metrics import CRITERIA, as_score, as_scores
+from bagwise.metrics import CRITERIA, FOR_MANY_CLASSES, as_score, as_scores
 
 TIE = 1e-12
 
@@ -163,14 +163,11 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _loss(self, model: BagClassifier, held_out: Any, scores: np.ndarray) -> float:
         if self.criterion is None:
             return criterion_of(model, held_out, scores)
-        if (
-            any(getattr(held_out, name, None) is not None for name in ("weights", "upper"))
-            or scores.ndim > 1
-        ):
+        if any(getattr(held_out, name, None) is not None for name in ("weights", "upper")):
             raise ValueError(
-                f"criterion={self.criterion!r} takes no weights, bounds or several "
-                "outcomes. Leave it out."
+                f"criterion={self.criterion!r} takes no weights or bounds. Leave it out."
             )
+        _require_it_takes(self.criterion, scores)
         return CRITERIA[self.criterion](Observations.from_rows(held_out.y, held_out.index), scores)
 
     def _best(self) -> BagClassifier:
@@ -204,6 +201,14 @@ def candidates_of(search: BagSearchCV) -> list[dict[str, Any]]:
     return candidates
 
 
+def _require_it_takes(criterion: str, scores: np.ndarray) -> None:
+    if scores.ndim > 1 and criterion not in FOR_MANY_CLASSES:
+        raise ValueError(
+            f"criterion={criterion!r} takes two classes, and y has {scores.shape[1]}. "
+            "Use 'share_error'."
+        )
+
+
 class BagScorer:
     """A scorer for `GridSearchCV` and `cross_val_score`: minus a criterion on held-out bags.
 
@@ -223,7 +228,8 @@ class BagScorer:
         self, estimator: Any, X: ArrayLike, y: ArrayLike, *, bags: ArrayLike | None = None
     ) -> float:
         observed = Observations.from_rows(y, require_ids(bags))
-        scores = as_scores(estimator.decision_function(X), observed)
+        scores = as_scores(estimator.decision_function(X), observed, observed.n_outcomes)
+        _require_it_takes(self.criterion, scores)
         return as_score(CRITERIA[self.criterion](observed, scores))
 
     def get_metadata_routing(self) -> MetadataRequest:

@@ -208,6 +208,20 @@ def column_of(y: ArrayLike, n_rows: int, noun: str) -> np.ndarray:
     return targets
 
 
+def outcomes_of(y: Any, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Any]:
+    """The classes, however many; and y as shares, with a column for each of over two."""
+    if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
+        names = list(getattr(y, "columns", range(np.asarray(y).shape[1])))
+        if len(set(names)) < len(names):
+            raise ValueError(f"y has two columns of one name: {names}.")
+        return np.array(names, dtype=object if len(set(map(type, names))) > 1 else None), y
+    y = column_of(y, n_rows, "share")
+    if bags is not None or has_fractions(y):
+        return np.array([0, 1]), y
+    classes, codes = np.unique(y, return_inverse=True)
+    return classes, codes if len(classes) <= 2 else np.eye(len(classes))[codes]
+
+
 def _is_in_a_search() -> bool:
     """A user may well score on row labels. scikit-learn's searches pass the bags' y instead."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))

@@ -18,7 +18,7 @@ from bagwise.bags import Observations
 from bagwise.functions.design import Design, Function
 from bagwise.methods.base import BagClassifier, Fitted
 from bagwise.methods.count_fit import FEWEST_COMPONENTS
-from bagwise.objectives.counts import probabilities
+from bagwise.objectives.counts import as_contrasts, as_logits, contrasts, probabilities
 from bagwise.objectives.proportions import ProportionLoss, TargetLoss
 from bagwise.solvers.descent import minimise
 
@@ -85,26 +85,29 @@ class PenalisedClassifier(BagClassifier):
     def _objective(self, bags: Observations) -> ProportionLoss | TargetLoss: ...
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each row's probabilities of the two classes."""
+        """Each row's probability of each class."""
         return probabilities(self.decision_function(X))
 
     def _fit_path(
         self, rows: np.ndarray, bags: Observations, path: Sequence[Self]
     ) -> Iterator[Fitted]:
         design = self._design(rows, bags)
-        penalties = np.array([model.penalty for model in path])
-        minima, converged = _minima(design, self._objective(bags), penalties, bags.y.mean())
+        penalties = np.array([model.penalty for model in path]) / (bags.n_outcomes - 1)
+        minima, converged = _minima(design, self._objective(bags), penalties, *_null_model(bags))
         for model, coefs, done in zip(path, minima, converged, strict=True):
             if not done:
                 message = f"The fit has not converged at penalty={model.penalty:g}. Raise it."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
             function = design.function(coefs)
-            own = (
-                {"kernel_": design.kernel, "dual_coef_": function.weights}
-                if design.kernel
-                else {"coef_": function.weights}
-            )
-            yield {**own, "intercept_": float(function.intercept)}
+            if bags.n_outcomes > 2:
+                weights, intercept = as_logits(function.weights.T).T, as_logits(function.intercept)
+                fitted: dict[str, Any] = {"intercept_": intercept}
+            else:
+                weights, fitted = function.weights, {"intercept_": float(function.intercept)}
+            if design.kernel:
+                yield {"kernel_": design.kernel, "dual_coef_": weights, **fitted}
+            else:
+                yield {"coef_": weights, **fitted}
 
     def _design(self, rows: np.ndarray, bags: Observations) -> Design:
         given = rows, csr_array((len(rows), 0)), np.ones(len(rows))
@@ -119,37 +122,56 @@ class PenalisedClassifier(BagClassifier):
             [getattr(model, "dual_coef_" if kernel else "coef_") for model in models]
         )
         intercepts = np.array([model.intercept_ for model in models])
-        return Function(weights, intercepts, np.empty(0)).scores(kernel, rows, None).T
+        return Function(weights, intercepts, np.empty(0)).scores(kernel, rows, None).swapaxes(0, 1)
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
-        return ProportionLoss(bags)(scores)[0]
+        return ProportionLoss(bags)(as_contrasts(scores).T if scores.ndim > 1 else scores)[0]
+
+
+def _null_model(bags: Observations) -> tuple[np.ndarray, float]:
+    """The scores that give every row the overall shares, and the loss's mean curvature in them."""
+    overall = bags.y.mean(axis=0)
+    if bags.n_outcomes == 2:
+        return logit(overall), overall * (1 - overall)
+    to_logits = contrasts(bags.n_outcomes)
+    variances = to_logits**2 @ overall - (to_logits @ overall) ** 2
+    return 2 * to_logits @ np.log(overall.clip(0.1 / len(bags.index))), variances.mean()
 
 
 def _minima(
-    design: Design, objective: ProportionLoss | TargetLoss, penalties: np.ndarray, overall: float
+    design: Design,
+    objective: ProportionLoss | TargetLoss,
+    penalties: np.ndarray,
+    intercept: np.ndarray,
+    variance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients for each penalty, and whether they converged. The intercept is free."""
+    """The coefficients for each penalty, and whether they converged. The intercept is free.
+
+    With over two classes, a penalty's coefficients have a line for each contrast.
+    """
     is_weight = np.arange(design.n_dense) < design.n_dense - 1
     ridges, sizes = np.outer(penalties, is_weight), np.ones(len(penalties))
-    curvature = overall * (1 - overall) * objective.curvature(design.dense)
+    curvature = variance * objective.curvature(design.dense)
     curvature += 1e-5 * np.diag(curvature.diagonal())  # above float32's rounding
     factors = [cho_factor(curvature + np.diag(ridge)) for ridge in ridges]
 
     def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         losses, slopes = zip(*map(objective, design.scores(coefs)), strict=True)
-        pulls = ridges[models] * coefs
-        values = losses + (pulls * coefs).sum(axis=1) / 2
-        gradients = design.gradients(np.array(slopes)) + pulls
-        return values / sizes[models], gradients / sizes[models, None]
+        by_model = (len(models), *[1] * np.ndim(intercept), -1)
+        shrinkage = ridges[models].reshape(by_model) * coefs
+        values = losses + (shrinkage * coefs).reshape(len(models), -1).sum(axis=1) / 2
+        gradients = design.gradients(np.array(slopes)) + shrinkage
+        return values / sizes[models], gradients / sizes[models].reshape(by_model)
 
     def descend(starts: np.ndarray, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
-        guides = [
-            lambda vector, own=own, size=size: size * cho_solve(own, vector, check_finite=False)
+        preconditioners = [
+            lambda vector, own=own, size=size: size * cho_solve(own, vector.T, check_finite=False).T
             for own, size in zip(factors, sizes, strict=True)
         ]
-        return minimise(evaluate, starts, guides, TOLERANCE, max_iter)
+        return minimise(evaluate, starts, preconditioners, TOLERANCE, max_iter)
 
     # Targets outside 0 to 1 make the minimum fall as −1/λ, so the tolerance is relative to it.
-    rough, _ = descend(np.tile(logit(overall) * ~is_weight, (len(ridges), 1)), ROUGH_ITER)
+    start = np.multiply.outer(intercept, ~is_weight)
+    rough, _ = descend(np.array([start] * len(ridges)), ROUGH_ITER)
     sizes = np.abs(evaluate(list(range(len(ridges))), rough)[0]).clip(min=1)
     return descend(rough, MAX_ITER)

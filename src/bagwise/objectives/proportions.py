@@ -6,22 +6,41 @@ import numpy as np
 from scipy.special import expit, xlogy
 
 from bagwise.bags import Observations
+from bagwise.objectives.counts import contrasts
 
 TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class ProportionLoss:
-    """The cross-entropy of each bag's share and its rows' mean probability, weighted by size."""
+    """The cross-entropy of each bag's share and its rows' mean probability, weighted by size.
+
+    With over two classes, the scores have a line for each contrast.
+    """
 
     bags: Observations
 
     def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        if scores.ndim > 1:
+            return self._of_many_classes(scores)
         p, shares, index = expit(scores), self.bags.shares, self.bags.index
         means = TINY + (1 - 2 * TINY) * self.bags.means(p)
         losses = -xlogy(shares, means) - xlogy(1 - shares, 1 - means)
         slopes = (means - shares) / (means * (1 - means))
         return float(losses @ self.bags.sizes) / len(p), slopes[index] * p * (1 - p) / len(p)
+
+    def _of_many_classes(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        bags, to_logits = self.bags, contrasts(self.bags.n_outcomes)
+        logits = to_logits.T @ scores
+        logits -= logits.max(axis=0)
+        p = np.exp(logits, out=logits)
+        p /= p.sum(axis=0)
+        means = TINY + np.array([bags.means(line) for line in p])
+        loss = -xlogy(bags.shares.T, means).sum(axis=0) @ bags.sizes
+        weighted = (bags.shares.T / means).take(bags.index, axis=1)
+        weighted *= p
+        slopes = p * weighted.sum(axis=0) - weighted
+        return float(loss) / len(bags.index), (to_logits / len(bags.index)) @ slopes
 
     def curvature(self, features: np.ndarray) -> np.ndarray:
         """Near the overall share, and for its variance taken as 1."""
