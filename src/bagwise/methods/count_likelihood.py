@@ -15,7 +15,7 @@ from bagwise.features.columns import Encoder
 from bagwise.features.preparation import Rows, digest
 from bagwise.features.sparse import SparseEncoder
 from bagwise.functions.design import Function
-from bagwise.methods.base import BagClassifier, Fitted, column_of, has_fractions
+from bagwise.methods.base import BagClassifier, Fitted, outcomes_of
 from bagwise.methods.count_fit import CountFit
 from bagwise.objectives.counts import Counts, Spread, as_contrasts, as_logits, probabilities
 
@@ -233,16 +233,7 @@ class CountLikelihood(BagClassifier):
     def _observe(
         self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
     ) -> tuple[np.ndarray, Observations]:
-        if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
-            names = list(getattr(y, "columns", range(np.asarray(y).shape[1])))
-            if len(set(names)) < len(names):
-                raise ValueError(f"y has two columns of one name: {names}.")
-            classes = np.array(names, dtype=object if len(set(map(type, names))) > 1 else None)
-        else:
-            y, classes = column_of(y, n_rows, "share"), np.array([0, 1])
-            if bags is None and not has_fractions(y):
-                classes, codes = np.unique(y, return_inverse=True)
-                y = codes if len(classes) <= 2 else np.eye(len(classes))[codes]
+        classes, y = outcomes_of(y, bags, n_rows)
         observed = _observed(n_rows, y, bags, classes, known)
         observed.require_informative()
         return classes, observed
