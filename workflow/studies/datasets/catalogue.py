@@ -17,8 +17,9 @@ GIVEN_DESIGNS = {name: {"group_by": [name]} for name in _FRANCO}
 
 
 def datasets_in(config: Mapping[str, Any]) -> dict[str, Dataset]:
+    """A user's own replaces a built-in one of its name."""
     own = config.get("datasets", {})
-    return {**{name: _users_entry(name, block) for name, block in own.items()}, **CATALOGUE}
+    return {**CATALOGUE, **{name: _users_entry(name, block) for name, block in own.items()}}
 
 
 def _users_entry(name: str, block: Mapping[str, Any]) -> Dataset:

@@ -61,7 +61,8 @@ def fetch(dataset: Dataset, chosen: Sequence[str], folder: Path) -> tuple[bytes,
 
 
 def _table(dataset: Dataset, frame: pd.DataFrame) -> tuple[bytes, dict[str, Any]]:
-    labels = frame.pop("class").astype(str).isin(dataset["positive"])
+    classes = frame.pop("class").astype(str)
+    labels = classes.isin(dataset["positive"]) if "positive" in dataset else pd.Categorical(classes)
     columns = frame[dataset["columns"]] if "columns" in dataset else frame
     text, facts = canonical(
         columns, labels, frame.get("split", "all"), sort=dataset.get("sort", False)

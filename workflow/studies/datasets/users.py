@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bagwise._support.by_key import grouped
 from bagwise.features.columns import Encoder
 from bagwise.io.cells import MISSING, Cells
 from bagwise.io.errors import InputError, listed
@@ -37,8 +38,8 @@ def read_file(dataset: Dataset, path: Path) -> pd.DataFrame:
     return frame.assign(**{dataset["label"]: np.array(cells.texts.to_pylist())[cells.codes]})
 
 
-def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
-    """The other columns, which rows are positive, and the columns that are no features."""
+def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, Any, list[str]]:
+    """The other columns, the labels for `canonical`, and the columns that are no features."""
     label = dataset.get("label") or frame.attrs.get("target")
     names = {column_key(name): name for name in frame}
     for name in [label, *dataset.get("ignore", [])]:
@@ -49,7 +50,9 @@ def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.nd
     classes = frame.pop(names[column_key(label)])
     if classes.isna().any():
         raise InputError(f"Column {label!r} is empty in {classes.isna().sum():,} rows.")
-    labels = _positives(classes.astype(str), dataset.get("positive"), label)
+    classes, positive = classes.astype(str), dataset.get("positive")
+    is_multi_class = positive is None and classes.nunique() > 2
+    labels = _classes(classes, label) if is_multi_class else _positives(classes, positive, label)
     for name, dates in frame.select_dtypes("datetime").items():
         frame[name] = (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
     ignored = [names[column_key(name)] for name in dataset.get("ignore", [])]
@@ -59,13 +62,28 @@ def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.nd
     return frame, labels, [name for name in frame if name in ignored or name in left_out]
 
 
+def _classes(classes: pd.Series, label: str) -> pd.Categorical:
+    """Refuse what is more likely a slip, or a column of measurements, than a class."""
+    counts = classes.value_counts().sort_index()
+    for alike in grouped(counts.index, value_key).values():
+        if len(alike) > 1:
+            raise InputError(
+                f"Column {label!r} has the classes {listed(alike)}. Spell them alike if they are "
+                "one class, and rename one if they are not."
+            )
+    if lone := counts.index[counts == 1].tolist():
+        raise InputError(
+            f"Column {label!r} has {len(counts):,} classes, and only one row of {listed(lone)}. "
+            "A class needs rows to train and to test on. Remove those, or say which are `positive`."
+        )
+    return pd.Categorical(classes)
+
+
 def _positives(classes: pd.Series, positive: Any, label: str) -> np.ndarray:
     found = sorted(classes.unique())
     about = f"Column {label!r} has the classes {listed(found)}."
     if len(found) < 2:
         raise InputError(f"Column {label!r} has only one class, {found[0]!r}.")
-    if positive is None and len(found) > 2:
-        raise InputError(f"{about} Say which are `positive`.")
     chosen = []
     for wanted in (
         positive if isinstance(positive, list) else [found[-1] if positive is None else positive]
