@@ -15,6 +15,21 @@ OURS = frozenset({"bagwise", "studies"})
 @cache
 def digest(function: str, estimator: str | None = None) -> str:
     """Of a function of `studies`, an estimator that it fits, and all that they import in turn."""
+    contents = sorted(path.read_bytes() for path in set(_files(function, estimator).values()))
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+
+
+def users_digests(estimator: str) -> dict[str, str]:
+    """The SHA-256 of each module, but for ours, that a user's method is or imports."""
+    files = _files("trials.run.write_trials", estimator)
+    return {
+        module: hashlib.sha256(files[module].read_bytes()).hexdigest()
+        for module in sorted(files)
+        if _top(module) not in OURS
+    }
+
+
+def _files(function: str, estimator: str | None) -> dict[str, Path]:
     modules, packages = {f"studies.{function.rpartition('.')[0]}"}, OURS
     if estimator:
         modules.add(resolve_name(estimator).__module__)
@@ -33,9 +48,8 @@ def digest(function: str, estimator: str | None = None) -> str:
         if _top(name) not in OURS
     ):
         reached |= graph.find_descendants("bagwise")  # its lazy names could be any part of it
-    paths = {_file_of(name) for name in reached if _top(name) in packages or name in modules}
-    contents = sorted(path.read_bytes() for path in paths if path.is_file())
-    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+    paths = {name: _file_of(name) for name in reached if _top(name) in packages or name in modules}
+    return {name: path for name, path in paths.items() if path.is_file()}
 
 
 def _with_users_packages(packages: frozenset[str], imported: set[str]) -> frozenset[str]:
