@@ -153,6 +153,18 @@ theory:
   bags: {adult: 16, magic: 12, synthetic: 12}
   folds: 5
 
+# Data sets with all their classes, in random bags. Its other keys are those of docs/own-study.md.
+classes:
+  datasets: [satimage_6, optdigits_10, penbased_10, letter_26]
+  bag_sizes: [16, 64, 256]
+  methods: [count, proportion_matching]
+  seeds: [0, 1, 2]
+  split: common
+  test_fraction: 0.5  # time grows with the training rows
+  folds: 3
+  metric: accuracy
+  table: {columns: design, percent: true}
+
 # Multiple-instance learning: a bag is positive if any of its rows is.
 mil:
   datasets: [musk1, musk2, elephant, fox, tiger]  # Fox and Tiger are left out if no source has them

@@ -67,6 +67,32 @@ properties:
       <<: *grid
       bags: {$ref: "#/$defs/by_dataset"}
       repeats: {type: integer, minimum: 2}
+  classes:
+    type: object
+    additionalProperties: false
+    required: [datasets, bag_sizes, methods]
+    properties:
+      bag_sizes: {$ref: "#/$defs/sizes"}
+      <<: &comparison
+        datasets: {$ref: "#/$defs/names"}
+        methods: {$ref: "#/$defs/names"}
+        seeds: {$ref: "#/$defs/seeds"}
+        metric: {$ref: "#/$defs/metric"}
+        more_metrics: {type: array, items: {$ref: "#/$defs/metric"}}
+        folds: {$ref: "#/$defs/folds"}
+        test_fraction: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+        split: {enum: [drawn, common, shuffle_split]}
+        rank: {$ref: "#/$defs/count"}
+        differences: {$ref: "#/$defs/pairs"}
+        table:
+          type: object
+          additionalProperties: false
+          properties:
+            columns: {enum: [method, design, dataset]}
+            percent: {type: boolean}
+            digits: {type: integer, minimum: 0, maximum: 6}
+            booktabs: {type: boolean}
+            marks: {type: boolean}
   mil:
     type: object
     additionalProperties: false
@@ -134,20 +160,29 @@ $defs:
       file: {type: string, minLength: 1}
       openml: {$ref: "#/$defs/count"}
       label: {type: string}
+      title: {type: string, minLength: 1}
       positive: {type: [string, number, boolean, array], minItems: 1}
       ignore: {type: array, items: {type: string}}
   design:
-    description: give one of `shares` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
+    description: give one of `shares` or `dirichlet` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
     type: object
     additionalProperties: false
     oneOf:
       - required: [shares]
+      - required: [dirichlet]
       - required: [random]
       - required: [group_by]
       - required: [clusters]
       - required: [bag_file]
-    dependentRequired: {shares: [bags], bags: [shares], size: [shares]}
+    dependentRequired: {shares: [bags], dirichlet: [bags]}
+    dependentSchemas:
+      bags: {description: "`bags` needs `shares` or `dirichlet`.", anyOf: [{required: [shares]}, {required: [dirichlet]}]}
+      size:
+        description: "`size` needs `shares`, `dirichlet` or `group_by`."
+        anyOf: [{required: [shares]}, {required: [dirichlet]}, {required: [group_by]}]
     properties:
+      label: {type: [string, number], minLength: 1}
+      dirichlet: {type: number, exclusiveMinimum: 0}
       shares: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0, maximum: 1}}
       bags: {$ref: "#/$defs/count"}
       size: {type: [integer, array], minimum: 1, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
@@ -160,17 +195,8 @@ $defs:
     additionalProperties: false
     required: [datasets, designs, methods]
     properties:
-      datasets: {$ref: "#/$defs/names"}
+      <<: *comparison
       designs: {$ref: "#/$defs/names"}
-      methods: {$ref: "#/$defs/names"}
-      seeds: {$ref: "#/$defs/seeds"}
-      metric: {$ref: "#/$defs/metric"}
-      more_metrics: {type: array, items: {$ref: "#/$defs/metric"}}
-      folds: {$ref: "#/$defs/folds"}
-      test_fraction: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
-      split: {enum: [drawn, shuffle_split]}
-      rank: {$ref: "#/$defs/count"}
-      differences: {$ref: "#/$defs/pairs"}
       published: {type: string, minLength: 1}
   method:
     type: object

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from studies.configured.study import ConfiguredStudy
+from studies.configured.study import Classes, ConfiguredStudy
 from studies.ecological.study import Elections, RealGroups
 from studies.mil.study import MultipleInstanceStudy
+from studies.names import is_users, replaced_datasets
 from studies.natural.study import Natural
 from studies.study import Study
 from studies.table_s1.study import GridStudy
@@ -17,6 +18,7 @@ STUDY_TYPES: dict[str, type[Study]] = {
     "beyond": GridStudy,
     "natural": Natural,
     "theory": Theory,
+    "classes": Classes,
     "mil": MultipleInstanceStudy,
     "real_groups": RealGroups,
     "elections": Elections,
@@ -24,7 +26,16 @@ STUDY_TYPES: dict[str, type[Study]] = {
 
 
 def studies_in(config: Mapping[str, Any]) -> dict[str, Study]:
-    """A study with no block is left out, so a config.yaml from before it existed still works."""
-    kinds = {name: kind for name, kind in STUDY_TYPES.items() if name in config}
-    kinds |= dict.fromkeys(config.get("studies", {}), ConfiguredStudy)
-    return {name: kind(name, config) for name, kind in kinds.items()}
+    """A study with no block is left out, so a config.yaml from before it existed still works.
+
+    So is one whose name, or that of one of its data sets, a user has given to their own.
+    """
+    built_in = {
+        name: kind(name, config)
+        for name, kind in STUDY_TYPES.items()
+        if name in config and not is_users(name, config)
+    }
+    for dataset in replaced_datasets(config):
+        record = f"results/data/{dataset}.json"
+        built_in = {name: own for name, own in built_in.items() if record not in own.records()}
+    return built_in | {name: ConfiguredStudy(name, config) for name in config.get("studies", {})}
