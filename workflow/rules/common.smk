@@ -15,11 +15,13 @@ sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own method
 
 from studies.config import checked_config
 from studies.datasets.catalogue import datasets_in
-from studies.configured.study import BAG_IDS
+from studies.configured.study import BAG_IDS, ConfiguredStudy
 from studies.errors import StudyError
 from studies.jobs import launch
 from studies.jobs.launch import LEAST_MEGABYTES, SNAKEMAKE_MEGABYTES
-from studies.registry import studies_in
+from studies.names import is_users
+from studies.registry import STUDY_TYPES, studies_in
+from studies.study import MethodStudy
 from studies.table_s1.study import GridStudy
 from studies.trials.plan import TRIALS, TrialStudy
 
@@ -37,7 +39,10 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
 ON_CLUSTER = workflow.nodes is not None
 STUDIES = studies_in(config)
 GRID_STUDIES = "|".join(name for name, study in STUDIES.items() if isinstance(study, GridStudy))
-CONFIGURED_STUDIES = "|".join(config.get("studies", {})) or "(?!)"
+CONFIGURED = [name for name, study in STUDIES.items() if isinstance(study, ConfiguredStudy)]
+CONFIGURED_STUDIES = "|".join(CONFIGURED) or "(?!)"
+# A user's study may be older than a built-in one of its name. That one's rules are then left out.
+BUILT_IN = [name for name in STUDY_TYPES if not is_users(name, config)]
 DATASETS = datasets_in(config)
 JOBS = {job.wildcards: job for s in STUDIES.values() if isinstance(s, TrialStudy) for job in s.jobs()}
 RESULTS = {}  # for each study, the rules whose outputs it shows
@@ -114,7 +119,7 @@ def bag_ids_of(wildcards):
 
 def checked(study):
     """The study. If it is a configured one, Snakemake asks again once its check has passed."""
-    if study in config.get("studies", {}):
+    if study in CONFIGURED:
         checkpoints.check.get(study=study)
     return STUDIES[study]
 
@@ -139,6 +144,8 @@ def labels_of(study, **more):
 
 def results_of(study):
     """The outputs of the study's rules, for each value of their wildcards."""
+    if study not in STUDIES and study in config:
+        raise WorkflowError(f"An entry under `datasets` has the name of one that `{study}` needs. Rename yours.")
     if study not in STUDIES:
         raise WorkflowError(f"config.yaml has no block `{study}`. Copy it from a new config.yaml.")
     patterns = [pattern for rule in RESULTS[study] for pattern in rule.output]
@@ -169,4 +176,14 @@ def finished_studies(wildcards):
 
 def provenance_settings(wildcards):
     versions = {name: version(name) for name in ("bagwise", "snakemake")}
-    return {"config": STUDIES[wildcards.study].settings(), "versions": versions}
+    study = STUDIES[wildcards.study]
+    return {"config": study.settings(), "versions": versions, "own_methods": own_methods(study)}
+
+
+def own_methods(study):
+    """The digests of the modules of each method that is not ours."""
+    methods = study.methods if isinstance(study, MethodStudy) and workflow.is_main_process else {}
+    own = {name: m["estimator"] for name, m in methods.items() if not m["estimator"].startswith("bagwise.")}
+    if own:
+        from studies.jobs.code import users_digests
+    return {name: users_digests(estimator) for name, estimator in own.items()}

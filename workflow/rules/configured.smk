@@ -1,4 +1,4 @@
-"""The studies under `studies:` in the configuration. Each is a target of its name."""
+"""The studies under `studies:` in the configuration, and `classes`. Each is a target of its name."""
 
 
 use rule step as bag_ids with:
@@ -34,7 +34,7 @@ checkpoint check:
 
 
 use rule step as study_tables with:
-    """Every trial's metrics, and the table of the chosen one."""
+    """Every trial's metrics, the table of the chosen one, and that of the time."""
     localrule: True
     input:
         trials=lambda w: checked(w.study).trials(),
@@ -43,10 +43,12 @@ use rule step as study_tables with:
         table_csv="results/{study}/table.csv",
         table_md="results/{study}/table.md",
         table_tex="results/{study}/table.tex",
+        time_md="results/{study}/time.md",
+        time_tex="results/{study}/time.tex",
     log:
         "logs/{study}/tables.log",
     params:
-        **call("configured.results.write_tables", lambda w: STUDIES[w.study].summary_settings()),
+        **call("configured.results.write_tables", lambda w: STUDIES[w.study].table_settings()),
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
 
@@ -61,7 +63,7 @@ use rule step as study_roc with:
     log:
         "logs/{study}/roc_{dataset}.log",
     params:
-        **call("configured.results.write_roc", lambda w: labels_of(w.study)),
+        **call("configured.results.write_roc", lambda w: {"names": STUDIES[w.study].names}),
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
 
@@ -78,7 +80,22 @@ use rule step as study_ranks with:
     log:
         "logs/{study}/ranks.log",
     params:
-        **call("configured.ranks.write_ranks", lambda w: STUDIES[w.study].summary_settings()),
+        **call("configured.ranks.write_ranks", lambda w: STUDIES[w.study].rank_settings()),
+
+
+use rule step as study_bag_size_plot with:
+    """The metric by bag size, if some designs differ only in that."""
+    localrule: True
+    input:
+        trials_csv="results/{study}/trials.csv",
+    output:
+        plot=shown("results/{study}/bag_size.png", "bag_size", "bag_size.png"),
+    log:
+        "logs/{study}/bag_size.log",
+    params:
+        **call("configured.bag_sizes.write_plot", lambda w: STUDIES[w.study].bag_size_settings()),
+    wildcard_constraints:
+        study=CONFIGURED_STUDIES,
 
 
 use rule step as study_differences with:
@@ -117,11 +134,25 @@ use rule step as study_comparison with:
         study=CONFIGURED_STUDIES,
 
 
-for study_name, block in config.get("studies", {}).items():
+for study_name in CONFIGURED:
+    RESULTS[study_name] = [rules.study_tables, rules.study_roc, rules.study_ranks, rules.study_differences]
+    if STUDIES[study_name].series:
+        RESULTS[study_name].append(rules.study_bag_size_plot)
+    if "published" in STUDIES[study_name].block:
+        RESULTS[study_name].append(rules.study_comparison)
+
+
+if "classes" in BUILT_IN:
+
+    rule classes:
+        """Accuracy by bag size on data sets with many classes."""
+        input:
+            target("classes"),
+
+
+for study_name in config.get("studies", {}):
     if workflow.is_rule(study_name):
         raise WorkflowError(f"studies.{study_name}: the name is taken by a rule. Choose another.")
-    RESULTS[study_name] = [rules.study_tables, rules.study_roc, rules.study_ranks, rules.study_differences]
-    RESULTS[study_name] += [rules.study_comparison] * ("published" in block)
 
     rule:
         name:

@@ -9,13 +9,12 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
-from studies.datasets.catalogue import CATALOGUE, GIVEN_DESIGNS
 from studies.errors import StudyError
-from studies.registry import STUDY_TYPES, studies_in
+from studies.names import taken_names
+from studies.registry import studies_in
 from studies.study import unknown
 
 SCHEMA = Path(__file__).parents[1] / "schemas/config.schema.yaml"
-FOLDERS = ("reference", "trials", "data", "pages", "jobs", "checks", "mil_trials")
 SOURCES = ("folder", "openml", "uci", "package", "github")
 # YAML 1.1 reads 1e-5 as text, because it has no dot.
 EXPONENT_FORM = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
@@ -39,7 +38,7 @@ def checked_config(config: Mapping[str, Any], *, thorough: bool = True) -> dict[
         config["methods"] = _with_numbers(config["methods"])
     validator = Validator(yaml.safe_load(SCHEMA.read_text(encoding="utf-8")))
     problems = [line for error in validator.iter_errors(config) for line in _explain(error)]
-    problems = problems or list(_taken_names(config))
+    problems = problems or list(taken_names(config))
     if thorough and not problems:
         problems += _method_problems(config["methods"])
         for study in studies_in(config).values():
@@ -55,18 +54,6 @@ def checked_config(config: Mapping[str, Any], *, thorough: bool = True) -> dict[
     return config
 
 
-def _taken_names(config: Mapping[str, Any]) -> Iterator[str]:
-    for block, taken, owner in [
-        ("datasets", tuple(CATALOGUE), "a built-in data set"),
-        ("designs", tuple(GIVEN_DESIGNS), "a built-in design"),
-        ("studies", tuple(STUDY_TYPES), "a built-in study"),
-        ("studies", FOLDERS, "a folder of results/"),
-    ]:
-        for name in config.get(block, {}):
-            if name.lower() in taken:  # some file systems ignore letter case
-                yield f"{block}.{name}: the name is taken by {owner}. Choose another."
-
-
 def _with_numbers(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _with_numbers(item) for key, item in value.items()}
@@ -79,7 +66,7 @@ def _explain(error: ValidationError) -> Iterable[str]:
     place = ".".join(map(str, error.absolute_path)) or "top level"
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
         return unknown(place, "key", error.instance, error.schema["properties"])
-    if error.validator == "oneOf" and isinstance(error.schema, dict):
+    if error.validator in ("oneOf", "anyOf") and isinstance(error.schema, dict):
         return [f"{place}: {error.schema['description']}"]
     return [f"{place}: {error.message}"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from studies.configured.results import read_listing
+from studies.summaries.labels import as_plain
 from studies.summaries.records import markdown_table, spread, write_csv
 from studies.trials.metrics import METRICS
 
@@ -36,7 +37,7 @@ def write_comparison(
         ]
     )
     write_csv(cells, comparison_csv)
-    cells["method"] = cells["method"].replace(labels)
+    cells["method"] = cells["method"].replace({k: as_plain(v) for k, v in labels.items()})
     parts = [
         "A published method's figure is its mean over its tunings. `best published` picks the\n"
         "best method and tuning for each design and metric, in hindsight.\n",

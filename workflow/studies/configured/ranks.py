@@ -14,6 +14,7 @@ from statsmodels.stats.multitest import multipletests
 
 from studies.configured.results import read_listing
 from studies.summaries.figures import colours, save
+from studies.summaries.labels import as_plain
 from studies.summaries.records import markdown_table, write_csv
 from studies.trials.metrics import TITLES
 
@@ -32,7 +33,7 @@ def write_ranks(
     **_: object,
 ) -> None:
     """Over the data sets, or over the designs if there is only one. A ceiling is not ranked."""
-    trials = read_listing(trials_csv)
+    trials, labels = read_listing(trials_csv), {k: as_plain(v) for k, v in labels.items()}
     over, noun = (
         ("dataset", "data set") if trials["dataset"].nunique() > 1 else ("design", "design")
     )

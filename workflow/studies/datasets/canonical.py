@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +15,20 @@ import pandas as pd
 
 from studies.errors import StudyError
 
+TWO_CLASSES = ("negative", "positive")
+
 
 @dataclass(frozen=True)
 class Table:
     splits: np.ndarray  # "train", "test", or "all" if each trial draws its own
-    labels: np.ndarray
+    labels: np.ndarray  # each row's class, from 0; of two, 1 is the positive
     columns: pd.DataFrame
     ignored: list[str]  # the columns that may make bags, but are no features
+    classes: Sequence[str] = TWO_CLASSES
+
+    @property
+    def is_multi_class(self) -> bool:
+        return len(self.classes) > 2
 
     def one_hot(self, train: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The features as numbers, with a column for each category. `?` is a category too.
@@ -44,9 +52,14 @@ class Table:
 def canonical(
     frame: pd.DataFrame, labels: Any, splits: Any = "all", *, sort: bool = False
 ) -> tuple[bytes, dict[str, Any]]:
-    """The text, with each value spelt one way; and the record that `read_table` needs."""
+    """The text, with each value spelt one way; and the record that `read_table` needs.
+
+    `labels` says which rows are positive, or is a `Categorical` of over two classes.
+    """
+    is_multi_class = isinstance(labels, pd.Categorical)
+    codes = labels.codes.astype(str) if is_multi_class else np.where(labels, "1", "0")
     categorical = frame.select_dtypes(exclude=["number", "bool"]).columns.tolist()
-    columns = [np.broadcast_to(splits, len(frame)).tolist(), np.where(labels, "1", "0").tolist()]
+    columns = [np.broadcast_to(splits, len(frame)).tolist(), codes.tolist()]
     for name, values in frame.items():
         if name in categorical:
             columns.append(values.astype(object).fillna("?").tolist())
@@ -59,6 +72,8 @@ def canonical(
     writer.writerows([["split", "label", *frame], *(sorted(rows, key=",".join) if sort else rows)])
     content = text.getvalue().encode()
     record = {"fingerprint": fingerprint(content), "rows": len(frame), "columns": list(frame)}
+    if is_multi_class:
+        record["classes"] = labels.categories.tolist()
     return content, {**record, "categorical": categorical}
 
 
@@ -66,12 +81,17 @@ def fingerprint(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, *, multi_class: bool = False) -> Table:
     """Read a canonical table back, if it is still what was fetched."""
     text, record = path.read_bytes(), json.loads(path.with_suffix(".json").read_text())
     if fingerprint(text) != record["fingerprint"]:
         raise StudyError(f"{path} is not the table that was fetched. Delete it and run again.")
-    names = record["columns"]
+    names, classes = record["columns"], record.get("classes", TWO_CLASSES)
+    if len(classes) > 2 and not multi_class:
+        raise StudyError(
+            f"{path.stem} has {len(classes)} classes, and this study takes two. "
+            "Say which are `positive`."
+        )
     types = {
         at: str if name in record["categorical"] else float for at, name in enumerate(names, 2)
     }
@@ -85,4 +105,4 @@ def read_table(path: Path) -> Table:
         na_values={at: ["nan"] for at in types if types[at] is float},
     )
     splits, labels = frame.pop(0).to_numpy(), frame.pop(1).to_numpy()
-    return Table(splits, labels, frame.set_axis(names, axis=1), record["ignored"])
+    return Table(splits, labels, frame.set_axis(names, axis=1), record["ignored"], classes)

@@ -16,9 +16,13 @@ def write_provenance(
     results: Sequence[Path],
     config: Mapping[str, Any],
     versions: Mapping[str, str],
+    own_methods: Mapping[str, Mapping[str, str]],
     provenance: Path,
 ) -> None:
-    """`records` are those of the data sets and of the costly jobs."""
+    """`records` are those of the data sets and of the costly jobs.
+
+    `own_methods` has, for each method that is not ours, the digest of each of its modules.
+    """
     read = {path: json.loads(path.read_text()) for path in records}
     jobs = [record["job"] for record in read.values() if "job" in record]
     for package in jobs[0]["versions"]:
@@ -33,6 +37,7 @@ def write_provenance(
             for path, record in read.items()
             if "source" in record
         },
+        **({"own_methods": own_methods} if own_methods else {}),
         "processor": ", ".join(sorted({job["processor"] for job in jobs})),
         "jobs": len(jobs),
         "core_minutes": round(sum(job["cpu_seconds"] for job in jobs) / 60, 2),

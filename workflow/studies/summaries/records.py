@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
@@ -13,6 +14,13 @@ def read_trials(paths: Iterable[Path]) -> pd.DataFrame:
     return pd.DataFrame(
         [trial for path in paths for trial in json.loads(path.read_text())["trials"]]
     )
+
+
+def against_rest(labels: np.ndarray, scores: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each class's rows, with its scores. Of two classes, only the positive one's."""
+    if scores.ndim == 1:
+        return [(labels, scores)]
+    return [(labels == label, own) for label, own in enumerate(scores.T)]
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

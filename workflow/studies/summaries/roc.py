@@ -3,12 +3,15 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
 from studies.summaries.figures import colours, panels, save
+from studies.summaries.labels import as_plain
+from studies.summaries.records import against_rest
 
 RATES = np.linspace(0, 1, 201)  # of false positives
 
@@ -23,10 +26,20 @@ def draw_curves(
         axis.plot([0, 1], [0, 1], color="0.7", linestyle=":", linewidth=1)
         for method, colour in colours(labels).items():
             own = cell[cell["method"] == method].itertuples()
-            curves = np.array([np.interp(RATES, *roc_curve(t.labels, t.scores)[:2]) for t in own])
-            axis.plot(RATES, mean := curves.mean(axis=0), color=colour, label=labels[method])
+            curves = np.array([_curve(t.labels, t.scores) for t in own])
+            axis.plot(
+                RATES, mean := curves.mean(axis=0), color=colour, label=as_plain(labels[method])
+            )
             if len(curves) > 1:
                 std = curves.std(axis=0, ddof=1)
                 axis.fill_between(RATES, mean - std, mean + std, color=colour, alpha=0.13, lw=0)
-        axis.set(title=textwrap.fill(str(title), 28), xlim=(0, 1), ylim=(0, 1), aspect="equal")
-    save(figure, path, f"{name}: ROC on the test rows, mean ± deviation over seeds")
+        axis.set(
+            title=textwrap.fill(as_plain(str(title)), 28), xlim=(0, 1), ylim=(0, 1), aspect="equal"
+        )
+    kind = "ROC" if trials["scores"].iloc[0].ndim == 1 else "mean one-against-rest ROC"
+    save(figure, path, f"{as_plain(name)}: {kind} on the test rows, mean ± deviation over seeds")
+
+
+def _curve(labels: Any, scores: Any) -> np.ndarray:
+    pairs = against_rest(labels, scores)
+    return np.mean([np.interp(RATES, *roc_curve(*pair)[:2]) for pair in pairs], axis=0)

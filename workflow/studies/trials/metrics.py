@@ -8,7 +8,22 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from studies.summaries.records import read_trials
+from studies.summaries.records import against_rest, read_trials
+
+
+def _auc(trial: dict[str, Any]) -> float:
+    pairs = against_rest(trial["labels"], trial["scores"])
+    return float(np.mean([metrics.roc_auc_score(*pair) for pair in pairs]))
+
+
+def _predicted(trial: dict[str, Any]) -> np.ndarray:
+    scores = trial["scores"]
+    return scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def _f1(trial: dict[str, Any]) -> float:
+    average = "binary" if trial["scores"].ndim == 1 else "macro"
+    return metrics.f1_score(trial["labels"], _predicted(trial), average=average, zero_division=0)
 
 
 def _log_loss(trial: dict[str, Any]) -> float:
@@ -28,10 +43,10 @@ def _f1_at_share(trial: dict[str, Any]) -> float:
 
 
 METRICS: dict[str, Callable[[dict[str, Any]], float]] = {
-    "auc": lambda t: metrics.roc_auc_score(t["labels"], t["scores"]),
-    "accuracy": lambda t: metrics.accuracy_score(t["labels"], t["scores"] > 0),
-    "balanced_accuracy": lambda t: metrics.balanced_accuracy_score(t["labels"], t["scores"] > 0),
-    "f1": lambda t: metrics.f1_score(t["labels"], t["scores"] > 0, zero_division=0),
+    "auc": _auc,
+    "accuracy": lambda t: metrics.accuracy_score(t["labels"], _predicted(t)),
+    "balanced_accuracy": lambda t: metrics.balanced_accuracy_score(t["labels"], _predicted(t)),
+    "f1": _f1,
     "log_loss": _log_loss,
     "f1_at_share": _f1_at_share,
 }

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bagwise.bags import Observations
+from bagwise.bags import SUM_TOLERANCE, Observations
 from bagwise.folds import split_by
 from bagwise.metrics import CRITERIA
 from bagwise.selection import TIE
@@ -36,6 +36,9 @@ class PlainSearch:
         if not any(hasattr(models[0], own) for own in ("decision_function", "predict_proba")):
             yield f"{name} needs a method decision_function or predict_proba."
 
+    def first_model(self) -> Any:
+        return self._new(self._points()[0])
+
     def fit(self, X: np.ndarray, y: np.ndarray, bags: np.ndarray) -> Self:
         observed, points, best = Observations.from_rows(y, bags), self._points(), 0
         if len(points) > 1:
@@ -59,7 +62,8 @@ class PlainSearch:
     ) -> float:
         seen = observed.subset(train)
         model = self._fitted(point, X[train], seen.y, seen.index)
-        return CRITERIA[self.criterion](observed.subset(test), outputs_of(model, X[test])["scores"])
+        scores = outputs_of(model, X[test], observed.n_outcomes)["scores"]
+        return CRITERIA[self.criterion](observed.subset(test), scores)
 
     def _points(self) -> list[dict[str, Any]]:
         return [dict(zip(self.grid, point, strict=True)) for point in product(*self.grid.values())]
@@ -69,6 +73,8 @@ class PlainSearch:
 
     def _fitted(self, point: Any, X: np.ndarray, y: np.ndarray, bags: np.ndarray) -> Any:
         model = self._new(point)
+        if y.ndim == 2 and not _takes_bags(model) and (y.max(axis=1) == 1).all():
+            y = y.argmax(axis=1)  # an ordinary classifier, as a ceiling
         data = (X.copy(), y.copy())  # it may well scale them in place
         if "bags" in signature(model.fit).parameters:
             model.fit(*data, bags=bags.copy())
@@ -84,8 +90,10 @@ def _takes_bags(model: Any) -> bool:
     return "bags" in arguments or placed[2:3] not in ([], ["sample_weight"])
 
 
-def outputs_of(model: Any, X: np.ndarray) -> dict[str, np.ndarray]:
+def outputs_of(model: Any, X: np.ndarray, n_classes: int = 2) -> dict[str, np.ndarray]:
     """Scores, which predict a positive above 0; and probabilities, if it gives them."""
+    if n_classes > 2:
+        return _for_each_class(model, X, n_classes)
     found = {}
     if hasattr(model, "predict_proba"):
         p = found["probabilities"] = _for_positives(model, "predict_proba", X)
@@ -108,3 +116,21 @@ def _for_positives(model: Any, name: str, X: np.ndarray) -> np.ndarray:
     if values.shape == (n, 2) and name == "decision_function":
         return values[:, 1] - values[:, 0]
     return values.reshape(n, -1)[:, -1]
+
+
+def _for_each_class(model: Any, X: np.ndarray, n_classes: int) -> dict[str, np.ndarray]:
+    """Probabilities serve as the scores too, since two rows' logits cannot be compared."""
+    name = "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
+    values = np.asarray(getattr(model, name)(X.copy()), dtype=float)
+    source = f"{type(model).__name__}.{name}"
+    if values.shape != (len(X), n_classes):
+        raise StudyError(
+            f"{source} gave the shape {values.shape} for {len(X):,} rows. "
+            f"It needs a column for each of the {n_classes} classes."
+        )
+    if name == "decision_function":
+        return {"scores": values}
+    sums = values.sum(axis=1, keepdims=True)
+    if values.min() < 0 or np.abs(sums - 1).max() > SUM_TOLERANCE:
+        raise StudyError(f"{source} gave values that are negative, or do not add up to 1 in a row.")
+    return dict.fromkeys(["scores", "probabilities"], values / sums)

@@ -59,7 +59,7 @@ class TrialJob:
             return self.known_rows
         design, record = self.cell.design, Path(f"results/data/{self.cell.dataset}.json")
         rows = json.loads(record.read_text())["rows"] if record.exists() else 0
-        if "size" in design:
+        if "bags" in design and "size" in design:
             rows = design["bags"] * (
                 design["size"] if isinstance(design["size"], int) else design["size"][1]
             )

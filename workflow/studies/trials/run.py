@@ -31,10 +31,10 @@ def write_trials(
     bag_ids: Path | None = None,
 ) -> None:
     """Tune and fit on the bags' shares alone. Keep the test rows' scores, for any metric."""
-    data, where = read_table(table), Cell(**cell)
+    data, where = read_table(table, multi_class=True), Cell(**cell)
     trials = []
     arrays: dict[str, Any] = {}
-    recipes.warm_up(recipe)
+    recipes.warm_up(recipe, multi_class=data.is_multi_class)
     for seed in seeds:
         trial = designs.draw(where, seed, data, bag_ids)
         X = data.one_hot(trial.rows)
@@ -42,11 +42,12 @@ def write_trials(
         with threadpool_limits(1):
             start = time.process_time()
             model = recipes.fit(recipe, X, data.labels, trial, where.rank)
-            test = outputs_of(getattr(model, "best_estimator_", model), X[trial.test_rows])
+            best = getattr(model, "best_estimator_", model)
+            test = outputs_of(best, X[trial.test_rows], len(data.classes))
             outcome = {"settings": model.best_params_, "cpu_seconds": time.process_time() - start}
         if not all(np.isfinite(values).all() for values in test.values()):
             raise StudyError(f"The method {method} gave scores that are NaN or infinite.")
-        test["labels"] = data.labels[trial.test_rows].astype(bool)
+        test["labels"] = data.labels[trial.test_rows].astype(int if data.is_multi_class else bool)
         arrays |= {f"{seed}/{name}": values for name, values in test.items()}
         log.info("seed %d: %s", seed, outcome)
         facts = {"bags": trial.n_bags, "share": trial.shares.mean()}
