@@ -1,15 +1,16 @@
 """What defines each of the three baselines, against other solvers and exact expectations."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import make_bags
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from bagwise import EasyLLP, MeanMap, ProportionMatching
+from bagwise import BagSearchCV, EasyLLP, MeanMap, ProportionMatching, load, save, share_error
 
 PENALTY = 0.05
 LINEAR = {"learner": "linear", "scaling": None, "penalty": PENALTY}
@@ -83,3 +84,56 @@ def test_mean_map_estimates_the_class_means_by_least_squares():
         )
 
     assert_minimises(MeanMap(**LINEAR).fit(X, y, bags), X, loss)
+
+
+def three_classes():
+    """The rows, their bags' shares under the classes' names, and the bags."""
+    random, bags = np.random.default_rng(0), np.arange(20).repeat(range(5, 25))
+    labels = np.array(["a", "b", "c"])[random.integers(3, size=len(bags))]
+    ones = pd.get_dummies(labels)
+    X = random.normal(size=ones.shape) + 2 * ones.to_numpy()
+    return X, ones.groupby(bags).transform("mean"), bags
+
+
+def test_proportion_matching_minimises_the_cross_entropy_of_three_classes():
+    X, y, bags = three_classes()
+
+    def cross_entropy(logits):
+        means = pd.DataFrame(softmax(logits, axis=1)).groupby(bags).transform("mean")
+        return -np.sum(y.to_numpy() * np.log(means.to_numpy())) / len(X)
+
+    def objective(coefs):
+        weights, intercepts = coefs[3:].reshape(3, 3), coefs[:3]
+        norms = [np.sum((one - other) ** 2) for one, other in combinations(weights, 2)]
+        return cross_entropy(X @ weights.T + intercepts) + ridge(X) / 2 * np.mean(norms)
+
+    best = minimize(objective, np.zeros(12), tol=1e-8).x
+    expected = X @ best[3:].reshape(3, 3).T + best[:3]
+    model = ProportionMatching(**LINEAR).fit(X, y, bags)
+    np.testing.assert_allclose(model.predict_proba(X), softmax(expected, axis=1), atol=3e-3)
+    score = model.score(X, y[["c", "a", "b"]], bags=bags)
+    assert score == pytest.approx(-cross_entropy(model.decision_function(X)))
+
+
+@pytest.mark.parametrize("criterion", [None, "share_error"])
+@pytest.mark.parametrize("learner", ["kernel", "linear"])
+def test_three_classes_are_tuned_and_saved(learner, criterion, tmp_path):
+    X, y, bags = three_classes()
+    estimator, grid = ProportionMatching(learner=learner, rank=30), {"penalty": [100, 1e-3]}
+    search = BagSearchCV(estimator, grid, cv=2, criterion=criterion).fit(X, y, bags)
+    assert search.best_params_ == {"penalty": 1e-3}
+    save(search, tmp_path / "model.bagwise")
+    loaded = load(tmp_path / "model.bagwise")
+    assert loaded.predict(2 * np.eye(3)).tolist() == ["a", "b", "c"]
+    np.testing.assert_array_equal(loaded.predict_proba(X), search.predict_proba(X))
+
+
+def test_the_share_error_of_three_classes_is_half_the_sum_of_their_errors():
+    y, predicted = np.array([[0.5, 0.5, 0]] * 2 + [[0, 0, 1]] * 3), [0, 2, 2, 2, 2]
+    assert share_error(y, np.eye(3)[predicted], bags=[0, 0, 1, 1, 1]) == pytest.approx(1 / 5)
+
+
+def test_a_criterion_of_two_classes_refuses_three():
+    search = BagSearchCV(ProportionMatching(**LINEAR), {}, cv=2, criterion="corrected_risk")
+    with pytest.raises(ValueError, match="takes two classes, and y has 3"):
+        search.fit(*three_classes())

@@ -1,5 +1,6 @@
 """A configured study's steps, called as its rules call them: data, designs, methods, mistakes."""
 
+import hashlib
 import json
 import sys
 from dataclasses import asdict
@@ -321,3 +322,11 @@ def test_an_edit_to_any_module_that_a_method_imports_changes_its_digest(monkeypa
         before = digest()
         Path(name).write_text(text + "edited = True\n")
         assert (digest() != before) == ("unused" not in name), name
+    read = {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", "."): name
+        for name in MODULES
+    }
+    del read["own_tools.unused"]
+    assert code.users_digests("own_method.Outer.Inner") == {
+        module: hashlib.sha256(Path(name).read_bytes()).hexdigest() for module, name in read.items()
+    }

@@ -26,7 +26,10 @@ ESCAPES = str.maketrans(
 
 
 def as_tex(label: str) -> str:
-    return label if IS_LATEX.search(label) else label.translate(ESCAPES)
+    if not IS_LATEX.search(label):
+        return label.translate(ESCAPES)
+    label = re.sub(r"(?<!\\)[%&#]", r"\\\g<0>", label)  # bare, they could only break the table
+    return label.translate({ord(sign): rf"\ensuremath{{\{own}}}" for sign, own in COMMANDS.items()})
 
 
 def as_plain(label: str) -> str:
