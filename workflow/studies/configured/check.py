@@ -61,5 +61,5 @@ def _require_usable(place: str, trial: Trial, table: Table) -> None:
     ]:
         counts = np.bincount(table.labels[rows], minlength=len(table.classes))
         if not counts.all():
-            absent = table.classes[counts.argmin()]
+            absent = table.classes[int(counts.argmin())]
             raise StudyError(f"{place}: the {part} lack a class, {absent!r}. {cure}.")
