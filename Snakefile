@@ -150,9 +150,9 @@ include: "workflow/rules/mil.smk"
 include: "workflow/rules/ecological.smk"
 
 
-# A user's study from before these existed keeps its name.
+# A user's own study with one of these names wins.
 for name in ("demographic", "survey"):
-    if name not in config.get("studies", {}):
+    if name in BUILT_IN:
 
         include: f"workflow/rules/{name}.smk"
 
