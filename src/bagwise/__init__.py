@@ -7,7 +7,5 @@
 
 import lazy_loader
 
-import bagwise._support.moved  # noqa: F401
-
 # __init__.pyi lists the public names. Each loads on first use, so a command starts quickly.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 """How good a model is, judged by held-out bags with no labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,8 @@ class Quality:
         bags are too few or too small to test.
     auc, auc_interval, balanced_error, roc
         The fold models' mean AUC with a 90% interval, their balanced error, and their ROC curve as
-        (false, true) positive rates. All None unless the assumption holds and the bags suffice.
+        (false, true) positive rates. All None unless the assumption holds, the bags suffice, and
+        the model beats one guess for all bags.
     label_auc, label_calibration
         With known `labels`: their AUC when held out, as the mean over the outcomes; and for each
         fifth of them by probability, its mean probability, its observed rate and its people.
@@ -66,6 +67,11 @@ class Quality:
     label_auc: float | None = None
     label_calibration: np.ndarray | None = None
 
+    @property
+    def is_worse_than_constant(self) -> bool:
+        """Whether one guess for all bags misses by less. There is then no estimate of AUC."""
+        return self.share_error > self.constant_share_error
+
     def __str__(self) -> str:
         shares = (
             f"The share of a held-out bag is missed by {100 * self.share_error:.1f} points on "
@@ -81,6 +87,8 @@ class Quality:
                 f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
                 f"fifths, it predicts {pairs}."
             )
+        elif self.is_worse_than_constant:
+            verdict = "No AUC is estimated, since the model does not beat that guess."
         elif self.auc_interval:
             low, high = self.auc_interval
             verdict = (
@@ -157,7 +165,7 @@ def estimate_quality(
         )
 
     shown = 1 if observed.n_outcomes == 2 else slice(None)
-    return Quality(
+    quality = Quality(
         mean_miss(predicted),
         mean_miss(constant),
         ((low + high) / 2)[:, shown],
@@ -166,6 +174,9 @@ def estimate_quality(
         **_under_the_assumption(X, scores, folds, observed),
         **_on_labels(by_row, observed),
     )
+    if quality.is_worse_than_constant:
+        return replace(quality, auc=None, auc_interval=None, balanced_error=None, roc=None)
+    return quality
 
 
 def _held_out(

@@ -10,10 +10,9 @@ import psutil
 import pytest
 
 from bagwise._support import memory
-from bagwise.io import encodings
 from bagwise.io.errors import InputError
-from bagwise.io.formats import open_table
-from bagwise.io.model_file import read_model
+from bagwise.io.formats import encodings, open_table
+from bagwise.persistence.model_file import read_model
 
 FREE = 20_000_000
 

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 import bagwise
 from bagwise import LMMCM, AlterSVM, BagKFold, BagSearchCV, CountLikelihood, InvCal, LMMCMNetwork
-from bagwise.io.model_state import MODULES
+from bagwise.persistence.model_state import MODULES
 
 KEPT = Path(__file__).parent / "models"
 ESTIMATORS = [

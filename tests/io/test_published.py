@@ -13,12 +13,11 @@ from openpyxl.styles import Font
 
 import bagwise
 from bagwise.features.columns import Column
-from bagwise.io import delimited, encodings
 from bagwise.io.errors import InputError
 from bagwise.io.features import ModelInput, training_frame
-from bagwise.io.formats import open_table
-from bagwise.io.model_file import read_model
-from bagwise.io.reader import Conventions, Reader
+from bagwise.io.formats import delimited, encodings, open_table
+from bagwise.io.values.reader import Conventions, Reader
+from bagwise.persistence.model_file import read_model
 
 AGES = list(range(18, 91, 2))
 INCOMES = list(range(3_100, 240_000, 7_919))

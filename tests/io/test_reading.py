@@ -19,7 +19,7 @@ from bagwise.io import table as tables
 from bagwise.io.errors import InputError, InputWarning
 from bagwise.io.features import ModelInput, training_frame
 from bagwise.io.formats import open_table
-from bagwise.io.reader import Conventions, Reader
+from bagwise.io.values.reader import Conventions, Reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::bagwise.io.errors.InputWarning")
 

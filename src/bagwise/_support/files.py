@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
@@ -32,7 +33,11 @@ def written_whole(path: Path) -> Iterator[Path]:
     """
     target = None if is_stream(path) else path.resolve()
     try:
-        with TemporaryDirectory(prefix=".partial-", dir=target and target.parent) as folder:
+        with (
+            _folder_in(target.parent)
+            if target
+            else TemporaryDirectory(prefix=".partial-") as folder
+        ):
             yield (draft := Path(folder) / path.name)
             if target:
                 _replace(target, draft)
@@ -42,6 +47,17 @@ def written_whole(path: Path) -> Iterator[Path]:
         if error.errno and ".partial-" in str(error.filename or ".partial-"):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
+
+
+@contextmanager
+def _folder_in(parent: Path) -> Iterator[Path]:
+    """A plain one. On Windows, a file from a temporary folder keeps its owner-only permissions."""
+    folder = parent / f".partial-{uuid4().hex[:12]}"
+    try:
+        folder.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _replace(target: Path, draft: Path) -> None:

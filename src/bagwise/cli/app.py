@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bagwise.cli.command import Command
+from bagwise.cli.command import Command, Commands
 from bagwise.cli.messages import plainly
 from bagwise.cli.options import (
     PEOPLE,
@@ -26,6 +26,7 @@ from bagwise.cli.table import table
 FITTING = "The model"
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -83,7 +84,7 @@ def fit(
     method: Annotated[
         Method | None, option("NAME", "count; lmmcm, network, invcal, alter_svm, svr_svm.", FITTING)
     ] = None,
-    seed: Annotated[int, option("N", "Of all that is random.", FITTING, min=0, max=2**32 - 1)] = 0,
+    seed: Annotated[int, option("N", "Random seed.", FITTING, min=0, max=2**32 - 1)] = 0,
 ) -> None:
     """Learn a model from individuals and their groups' shares or counts.
 

@@ -3,11 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from bagwise._support.by_key import grouped
 from bagwise.cli.messages import warn
 from bagwise.cli.options import READING
+
+
+class Commands(TyperGroup):
+    def main(self, *args: Any, **options: Any) -> Any:
+        """On Windows, `--missing '*'` would otherwise become the names of the folder's files."""
+        return super().main(*args, **{**options, "windows_expand_args": False})
 
 
 class Command(TyperCommand):

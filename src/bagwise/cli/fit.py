@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from math import isfinite
 from pathlib import Path
@@ -17,10 +17,11 @@ from bagwise.cli.label_quality import LabelQuality, judge_labels
 from bagwise.cli.messages import progress, say
 from bagwise.cli.methods import fitted
 from bagwise.cli.options import Reading, check_outputs
-from bagwise.io.model_file import write_model
-from bagwise.io.reader import Conventions
-from bagwise.io.roles import OF_SHARES_FILE, Roles, flag
+from bagwise.io.errors import flag
+from bagwise.io.roles import OF_SHARES_FILE, Roles
 from bagwise.io.training import Training, read_training
+from bagwise.io.values.reader import Conventions
+from bagwise.persistence.model_file import write_model
 from bagwise.quality import Quality, estimate_quality
 
 FIGURES = (
@@ -28,7 +29,6 @@ FIGURES = (
     *("auc", "auc_interval", "balanced_error", "bag_auc", "bag_balanced_error"),
     *("label_auc", "label_calibration"),
 )
-NO_ESTIMATE = "No AUC is estimated, since the model does not beat that guess."
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
             reading.share_scale,
             categories=reading.category or (),
             numbers=reading.number or (),
+            columns=reading.columns or (),
         )
     pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
@@ -102,31 +103,25 @@ def _check(request: Request) -> None:
 
 def _judge(model: Any, data: Training) -> Quality:
     quality = estimate_quality(model, data.frame, **data.arguments)
-    if not _is_worse_than_constant(quality):
-        return quality
-    warnings.warn(
-        f"The model misses held-out bags by {100 * quality.share_error:.2f} points, which is more "
-        f"than one guess for all bags does ({100 * quality.constant_share_error:.2f}). These bags "
-        "do not show that it has learnt anything. More bags, other columns or --known may help.",
-        stacklevel=2,
-    )
-    return replace(quality, auc=None, auc_interval=None, balanced_error=None, roc=None)
-
-
-def _is_worse_than_constant(quality: Quality | LabelQuality) -> bool:
-    return isinstance(quality, Quality) and quality.share_error > quality.constant_share_error
+    if quality.is_worse_than_constant:
+        warnings.warn(
+            f"The model misses held-out bags by {100 * quality.share_error:.2f} points, which is "
+            f"more than one guess for all bags does ({100 * quality.constant_share_error:.2f}). "
+            "These bags do not show that it has learnt anything. More bags, other columns or "
+            "--known may help.",
+            stacklevel=2,
+        )
+    return quality
 
 
 def _record(request: Request, data: Training, quality: Quality | LabelQuality) -> dict[str, Any]:
     """What the model file keeps of the fit, beside the estimator."""
     numbers = data.frame.select_dtypes("number").dropna(axis="columns", how="all")
-    bags, text = data.observed, str(quality)
-    is_worse = _is_worse_than_constant(quality)
-    if is_worse and getattr(quality, "label_auc", None) is None:
-        text = f"{text.splitlines()[0]}\n{NO_ESTIMATE}"
-    shares = bags.shares if bags.upper is None else (bags.shares + bags.upper) / 2
+    bags = data.observed
+    shares = quality.true_shares if isinstance(quality, Quality) else bags.shares
     shares = shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
-    means = np.average(shares, axis=0, weights=bags.people).tolist()
+    means = np.average(np.nan_to_num(shares), axis=0, weights=bags.people).tolist()
+    is_bounded = np.not_equal(*bags.count_limits).any(axis=1)
     return {
         "bagwise_version": version("bagwise"),
         "seed": request.seed,
@@ -135,20 +130,21 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
         "people": None if bags.weights is None else float(bags.people.sum()),
         "known": int(bags.known.any(axis=1).sum()),
         "bags": data.n_bags,
-        "bounded": 0 if bags.upper is None else int((bags.upper > bags.shares).sum()),
+        "bounded": int(is_bounded.sum()),
         "sampled": data.totals is not None,
         "mean_share": None if data.outcomes else means[1],
         "outcomes": dict(zip(data.outcomes, means, strict=False)),
         "roles": request.roles.as_record(),
         "scale": data.scale,
+        "receipt": data.receipt,
         "conventions": asdict(data.conventions),
         "left_out": data.columns_left_out,
         "missing": {name: int(values.isna().sum()) for name, values in data.frame.items()},
         "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
         "quality": {
             **{name: _plain(getattr(quality, name)) for name in FIGURES if hasattr(quality, name)},
-            "worse_than_constant": is_worse,
-            "text": text,
+            "worse_than_constant": isinstance(quality, Quality) and quality.is_worse_than_constant,
+            "text": str(quality),
         },
     }
 

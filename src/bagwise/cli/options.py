@@ -52,6 +52,9 @@ Scale = Annotated[
     Literal["1", "100"] | None, option("1|100", "What shares are out of, if unclear.", CELLS)
 ]
 Encoding = Annotated[One, option("NAME", "Such as cp1250, if misread.", CELLS, callback=_known)]
+Columns = Annotated[Several, option("A,B,,C", "Your own column names, by position.", CELLS)]
+TotalIs = Literal["part", "whole"] | None
+TOTAL_IS = "Under --sum-over: each line's own, or repeated."
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,15 @@ class Reading:
     label: Annotated[One, option("COL", "Or whether any of its rows is positive.", BAGS)] = None
     total: Annotated[One, option("COL", "Its size, if ROWS is a sample.", BAGS)] = None
     shares_bag: Annotated[Several, option("COL...", "What --bag is called there.", LISTING)] = None
-    where: Annotated[Several, option("COL=VALUE...", "Use only these lines.", LISTING)] = None
+    where: Annotated[Several, option("COL=VALUE...", "Use only these; or COL!=VALUE.", LISTING)] = (
+        None
+    )
     outcome: Annotated[One, option("COL", "It has a line for each outcome.", LISTING)] = None
     sum_over: Annotated[Several, option("COL...", "Add up lines that differ here.", LISTING)] = None
+    total_is: Annotated[TotalIs, option("part|whole", TOTAL_IS, LISTING)] = None
     weight: Annotated[One, option("COL", "How many people a row stands for.", PEOPLE)] = None
     known: Annotated[One, option("COL", "A row's own outcome, where known.", PEOPLE)] = None
+    positive: Annotated[Several, option("VALUE...", "Of --label or --known.", PEOPLE)] = None
     category: Annotated[Several, option("COL...", "Read it as categories.", PEOPLE)] = None
     number: Annotated[Several, option("COL...", "Read it as numbers.", PEOPLE)] = None
     suppressed: Suppressed = None
@@ -77,6 +84,7 @@ class Reading:
     date_order: DateOrder = None
     scale: Scale = None
     encoding: Encoding = None
+    columns: Columns = None
 
     def given(self, kind: Any) -> dict[str, Any]:
         """The options that were given, of those that are fields of this dataclass."""

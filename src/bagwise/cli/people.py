@@ -10,26 +10,34 @@ import pandas as pd
 
 from bagwise.cli.options import Reading
 from bagwise.cli.summary import estimator_of
-from bagwise.io.cells import MISSING
-from bagwise.io.errors import InputError, quoted, warn
-from bagwise.io.features import ModelInput, training_frame
+from bagwise.features.columns import Column
+from bagwise.io.bags import Joined, join, require_columns
+from bagwise.io.errors import InputError, flag, quoted, warn
+from bagwise.io.features import ModelInput, missing_categories, training_frame
 from bagwise.io.formats import open_table
-from bagwise.io.join import Joined, join, require_columns
-from bagwise.io.model_file import read_model
 from bagwise.io.names import column_key
-from bagwise.io.reader import Conventions, Reader
-from bagwise.io.roles import Roles, flag
+from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
+from bagwise.io.training import open_listing, own_columns
+from bagwise.io.values.reader import Conventions, Reader
 from bagwise.methods.count_likelihood import CountLikelihood
+from bagwise.persistence.model_file import read_model
 
 
 class Applied:
     """A model, and the file of rows that it is applied to."""
 
     def __init__(
-        self, path: Path, rows: Path, reading: Reading, more: Sequence[str], *, whole: bool = False
+        self,
+        path: Path,
+        rows: Path,
+        shares: Path | None,
+        reading: Reading,
+        more: Sequence[str],
+        *,
+        whole: bool = False,
     ) -> None:
-        self.path, self.reading = path, reading
+        self.path, self.shares, self.reading = path, shares, reading
         self.model, self.record = read_model(path)
         self.estimator = estimator_of(self.model)
         if (encoder := self.estimator.encoder_) is None or not hasattr(encoder, "columns"):
@@ -39,15 +47,17 @@ class Applied:
             )
         self.roles = Roles(**self.record.get("roles", {})).updated(reading.given(Roles))
         given = Conventions(**reading.given(Conventions))
+        self.columns = own_columns(reading.columns or (), self.roles, has_shares_file=bool(shares))
+        expected = [*(column.name for column in encoder.columns), *more]
         self.table = open_table(
-            rows, [*(c.name for c in encoder.columns), *more], given.encoding, whole=whole
+            rows, expected, given.encoding, whole=whole, columns=self.columns[0]
         )
         self.reader = Reader(self.table, given, Conventions(**self.record.get("conventions", {})))
         self.input = ModelInput(self.reader, encoder.columns, self.record.get("ranges", {}))
         kinds = {column_key(column.name): column.kind for column in encoder.columns}
         for kind in ("category", "number"):
             for name in getattr(reading, kind) or ():
-                self.table.require(name, f"which {flag(kind)} names")
+                self.table.named_by(kind, name)
                 if (own := kinds.get(column_key(name), kind)) != kind:
                     raise InputError(
                         f"{path} reads {quoted(name)} as a {own}. "
@@ -63,26 +73,24 @@ class Applied:
         )
         return list(map(str, classes)) if is_named or len(classes) > 2 else []
 
-    def listing(self, shares: Path | None, what: str) -> Table:
+    def listing(self, what: str) -> Table:
         """Open and check the shares file, or without one the rows. `what` needs it."""
         if not isinstance(self.estimator, CountLikelihood):
             raise InputError(
                 f"{what} needs a model from `bagwise fit --method count`, "
                 f"and {self.path} is not one."
             )
-        roles = self.roles
+        roles, shares = self.roles, self.shares
         if not shares or (not self.reading.shares_bag and len(roles.shares_bag) != len(roles.bag)):
             roles = replace(roles, shares_bag=())
         if roles.known and not self.reading.known and self.table.find(roles.known) is None:
-            roles = replace(roles, known=None)
+            roles = replace(roles, known=None, positive=())
         roles.check()
         if roles.label or (roles.has_several_outcomes and not self.outcomes):
             raise InputError(f"{self.path} has one outcome. Name one --count or --share.")
-        listing = (
-            open_table(shares, roles.names, self.reading.encoding, whole=True)
-            if shares
-            else self.table
-        )
+        listing = self.table
+        if shares:
+            listing = open_listing(shares, roles, self.reading.encoding, self.columns[1])
         cure = "Give the option again with its name here." if shares else "Add --shares FILE."
         require_columns(self.table, listing, roles, cure)
         self.roles = roles
@@ -117,6 +125,7 @@ class People:
     arguments: dict[str, Any]  # of `estimate_rates`: y, bags and so on
     outcomes: list[str]  # in the order of the model's classes; none for a single one
     outcome: str | None  # the column of that single one
+    receipt: list[str]
 
 
 def read_people(
@@ -128,10 +137,10 @@ def read_people(
     cut: Collection[str] = (),
 ) -> People:
     """The columns `by` are text, but those in `cut` or --number are numbers."""
-    applied = Applied(model_path, rows, reading, by, whole=True)
+    applied = Applied(model_path, rows, shares, reading, by, whole=True)
     table, reader = applied.table, applied.reader
-    places = {name: table.require(name, "which --by names") for name in by}
-    listing = applied.listing(shares, "bagwise rates")
+    places = {name: table.named_by("by", name) for name in by}
+    listing = applied.listing("bagwise rates")
     piece = table.whole()
     joined = applied.joined(reader, piece, listing)
     joined.require_most()
@@ -148,12 +157,31 @@ def read_people(
     for name, place in places.items():
         if place in numbers:
             kinds[name] = training_frame(reader, piece, [place], numbers=[name]).iloc[:, 0]
-        elif place in features and features[place].kind == "category":
-            kinds[name] = frame[features[place].name]
         else:
-            cells = reader.cells(piece, place)
-            is_missing = cells.no_value if place in features else cells.among(MISSING)
-            kinds[name] = np.where(is_missing, None, cells.texts.to_numpy(False))[cells.codes]
+            kinds[name] = _kinds(applied, piece, place, frame, features.get(place))
     arguments = joined.arguments(kept, applied.estimator.classes_.tolist())
     single = None if applied.outcomes else applied.roles.values[0]
-    return People(applied.model, applied.record, frame, kinds, arguments, applied.outcomes, single)
+    return People(
+        applied.model,
+        applied.record,
+        frame,
+        kinds,
+        arguments,
+        applied.outcomes,
+        single,
+        joined.receipt,
+    )
+
+
+def _kinds(
+    applied: Applied, piece: Piece, place: int, frame: pd.DataFrame, feature: Column | None
+) -> np.ndarray:
+    """A column's texts, as the model spells them if it is one of its categories."""
+    cells = applied.reader.cells(piece, place)
+    texts = cells.texts.to_numpy(False)
+    if feature and feature.kind != "category":
+        return np.where(cells.no_value, None, texts)[cells.codes]
+    is_named = place in map(applied.table.find, applied.reading.category or ())
+    is_named |= bool(feature and "NA" in feature.categories)
+    own = np.where(missing_categories(cells, is_named=is_named), None, texts)[cells.codes]
+    return np.where(frame[feature.name].isna(), own, frame[feature.name]) if feature else own

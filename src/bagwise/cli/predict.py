@@ -10,10 +10,10 @@ from bagwise.cli.messages import progress, say
 from bagwise.cli.options import Reading, check_outputs, check_table_names
 from bagwise.cli.people import Applied
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
-from bagwise.io.keys import Keys
 from bagwise.io.names import column_key
-from bagwise.io.reader import Reader
 from bagwise.io.table import Piece, Table
+from bagwise.io.totals.keys import Keys
+from bagwise.io.values.reader import Reader
 from bagwise.io.writer import Columns, write_table
 from bagwise.methods.count_likelihood import spread_of
 from bagwise.methods.multiple_instance import pooled
@@ -27,21 +27,26 @@ def run(
 ) -> None:
     check_outputs({"--out": out}, model, rows, shares)
     check_table_names({"--out": out})
-    applied = Applied(model, rows, reading, keep)
+    applied = Applied(model, rows, shares, reading, keep)
     table, outcomes, bag = applied.table, applied.outcomes, applied.roles.bag
-    listing = applied.listing(shares, "--shares") if shares else None
+    listing = applied.listing("--shares") if shares else None
     has_proba = hasattr(applied.model, "predict_proba")
     pools = (
         hasattr(applied.model, "predict_bags") and bool(bag) and None not in map(table.find, bag)
     )
-    kept = list(dict.fromkeys(table.require(name, "which --keep names") for name in keep))
-    stems = ["probability" if has_proba else "score"] + ["probability_given_share"] * bool(shares)
+    kept = list(dict.fromkeys(table.named_by("keep", name) for name in keep))
+    stems = ["probability" if has_proba else "score"]
+    if shares:
+        stems.append("probability_given_share")
     ends = [f"_{name}" for name in outcomes] or [""]
-    own = [stem + end for stem in stems for end in ends] + ["bag_score"] * pools
+    own = [stem + end for stem in stems for end in ends]
+    if pools:
+        own.append("bag_score")
     names = [table.names[column] for column in kept]
     if clashes := sorted(set(names) & set(own)):
         raise InputError(f"--keep {quoted(clashes[0])} has the name of a result. Rename it.")
     n_rows = 0
+    receipt: list[str] = []
 
     def results(pieces: Iterator[tuple[Piece, list[np.ndarray]]]) -> Iterator[Columns]:
         nonlocal n_rows
@@ -53,13 +58,14 @@ def run(
 
     with progress("Predicting"):
         if listing:
-            pieces = _along(table, _given_shares(applied, listing))
+            columns, receipt = _given_shares(applied, listing)
+            pieces = _along(table, columns)
         elif pools:
             pieces = _along(table, _bag_scores(applied))
         else:
             pieces = ((piece, [scores]) for piece, scores in _scored(applied))
         write_table(out, names + own, results(pieces))
-    say(f"Wrote {counted(n_rows, 'row')} to {out}.", out)
+    say("\n".join([*receipt, f"Wrote {counted(n_rows, 'row')} to {out}."]), out)
 
 
 def _scored(applied: Applied) -> Iterator[tuple[Piece, np.ndarray]]:
@@ -93,8 +99,8 @@ def _along(table: Table, columns: Sequence[np.ndarray]) -> Iterator[tuple[Piece,
         start += len(piece)
 
 
-def _given_shares(applied: Applied, listing: Table) -> list[np.ndarray]:
-    """Each row's score, and its probabilities given what is known of its bag."""
+def _given_shares(applied: Applied, listing: Table) -> tuple[list[np.ndarray], list[str]]:
+    """Each row's score, and its probabilities given what is known of its bag; and the receipt."""
     roles, is_own = applied.roles, listing.title == applied.table.title
     scores, table = _all_scored(applied, [*roles.row_names, *(() if is_own else listing.names)])
     reader = Reader(table, applied.reader.given, applied.reader.usual)
@@ -109,7 +115,7 @@ def _given_shares(applied: Applied, listing: Table) -> list[np.ndarray]:
     if whole.any():
         counts = Counts(replace(joined.observations(whole), totals=None))
         given[whole] = counts.posteriors(as_contrasts(scores[whole]), spread_of(applied.estimator))
-    return [scores, given]
+    return [scores, given], joined.receipt
 
 
 def _bag_scores(applied: Applied) -> list[np.ndarray]:

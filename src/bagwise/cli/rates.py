@@ -69,8 +69,12 @@ def rates(
         _warn_of_unused(kinds, people)
         total = table["people"].sum() / table["outcome"].nunique()
         source = f"The rates are for the {total:,.0f} people of {rows}, given their bags' totals."
-        source += f" The groups are by {' and '.join(map(repr, points))}." * bool(points)
-        Answer(table, table["people"], level, source, people.outcome).give(out, report, warned)
+        if points:
+            source += f" The groups are by {' and '.join(map(repr, points))}."
+        answer = Answer(
+            table, table["people"], level, source, people.outcome, receipt=people.receipt
+        )
+        answer.give(out, report, warned)
 
 
 def _warn_of_unused(kinds: "pd.DataFrame", people: "People") -> None:

@@ -10,11 +10,17 @@ from bagwise._support.by_key import grouped
 from bagwise.cli.methods import ESTIMATORS
 from bagwise.features.columns import Column
 from bagwise.io.errors import counted
-from bagwise.io.model_file import read_model
+from bagwise.persistence.model_file import read_model
 
 WIDTH = 100
 MOST_COEFFICIENTS = 200  # that are printed
-UNRECORDED: dict[str, Any] = {"outcomes": {}, "people": None, "known": 0, "bounded": 0}
+UNRECORDED: dict[str, Any] = {
+    "outcomes": {},
+    "people": None,
+    "known": 0,
+    "bounded": 0,
+    "receipt": [],
+}
 
 
 def show(path: Path, as_json: bool) -> None:
@@ -71,6 +77,7 @@ def as_text(described: Mapping[str, Any]) -> str:
     columns = {column["name"]: column_text(column) for column in described["columns"]}
     parts = [
         _wrapped(data_text(described)),
+        _wrapped("\n".join(described["receipt"])),
         _aligned("Outcomes", {name: f"{s:6.1%}" for name, s in described["outcomes"].items()}),
         _aligned("Columns", columns),
         _aligned("Left out", described["left_out"]),
@@ -100,7 +107,7 @@ def data_text(described: Mapping[str, Any]) -> str:
         text += f" The outcome is known for {counted(described['known'], 'row')}."
     if described["scale"]:
         text += f" Shares were read on a scale of 0 to {described['scale']}."
-    return text + " The rows are a sample of their groups." * described["sampled"]
+    return f"{text} The rows are a sample of their groups." if described["sampled"] else text
 
 
 def column_text(column: Mapping[str, Any]) -> str:
@@ -127,7 +134,7 @@ def _coefficient_texts(coefficients: Sequence[Mapping[str, Any]]) -> Iterator[st
     by_outcome = grouped(coefficients, lambda row: row["outcome"])
     for outcome, rows in by_outcome.items():
         of = "" if outcome is None else f" of {outcome!r}"
-        against = " against the mean of all outcomes" * (len(by_outcome) > 1)
+        against = " against the mean of all outcomes" if len(by_outcome) > 1 else ""
         entries = {
             row["feature"]: f"{row['coefficient']:+10.4g}  ({row['standard_error']:.2g})"
             for row in rows[:MOST_COEFFICIENTS]

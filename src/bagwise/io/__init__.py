@@ -1,1 +1,1 @@
-"""Users' files: tables in, predictions out, and models both ways."""
+"""Users' tables: reading them as people save them, and writing results."""

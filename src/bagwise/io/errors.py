@@ -1,9 +1,14 @@
 """How a fault in a user's file is told."""
 
+import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from shlex import quote
 
 LONGEST_QUOTE = 60
+_is_yaml = ContextVar("is_yaml", default=False)
 
 
 class InputError(ValueError):
@@ -14,8 +19,38 @@ class InputWarning(UserWarning):
     """Something in a file was left out, or read in one of two possible ways."""
 
 
+class InputNote(InputWarning):
+    """Something in a file is worth knowing, but needs no mending."""
+
+    heading = "Note"
+
+
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def note(message: str) -> None:
+    warnings.warn(message, InputNote, stacklevel=2)
+
+
+def flag(name: str, *values: str) -> str:
+    """What the user types: an option, once for each value, or a key of a study's YAML."""
+    if _is_yaml.get():
+        given = json.dumps(values if values[1:] else "".join(values), ensure_ascii=False)
+        return f"`{name}: {given}`" if values else f"`{name}`"
+    option = f"--{name.replace('_', '-')}"
+    shown = (quote(value) if value.isprintable() else quoted(value) for value in values)
+    return " ".join(f"{option} {value}" for value in shown) or option
+
+
+@contextmanager
+def naming_keys() -> Iterator[None]:
+    """Within it, messages name the keys of a study's YAML in place of options."""
+    token = _is_yaml.set(True)
+    try:
+        yield
+    finally:
+        _is_yaml.reset(token)
 
 
 def quoted(text: str) -> str:

@@ -10,23 +10,19 @@ import pandas as pd
 from bagwise._support.by_key import grouped
 from bagwise._support.progress import tracked
 from bagwise.features.columns import MAX_CATEGORIES, Column
-from bagwise.io import amounts, codes
-from bagwise.io.amounts import FEW_VALUES
-from bagwise.io.cells import MISSING, Cells, matching
-from bagwise.io.dates import Dates
-from bagwise.io.errors import InputError, counted, listed, quoted, warn
+from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
 from bagwise.io.names import match, value_key
-from bagwise.io.numerals import Numerals
-from bagwise.io.reader import NEARLY_ALL, Reader
-from bagwise.io.roles import flag
 from bagwise.io.table import Piece
+from bagwise.io.values import amounts, codes
+from bagwise.io.values.amounts import FEW_VALUES
+from bagwise.io.values.cells import Cells, matching
+from bagwise.io.values.dates import Dates
+from bagwise.io.values.numerals import Numerals
+from bagwise.io.values.reader import NEARLY_ALL, Reader
+from bagwise.io.values.words import MISSING
 
 MOST_TO_COMPARE = 10_000  # distinct texts, for spellings of one word
 SHORTEST_WORD = 2
-FIT_CURE = (
-    "Correct the cell, name it with --missing if it means no value, or give the column to "
-    "--category or --ignore."
-)
 PREDICT_CURE = "The model needs one there, as in training. Correct it, or name it with --missing."
 MOST_DAYS = 100_000  # of any duration
 
@@ -41,16 +37,17 @@ def training_frame(
 ) -> pd.DataFrame:
     """Each column is of the type that it shows, unless `categories` or `numbers` names it."""
     table, values = reader.table, {}
-    as_categories = {table.require(name, "which --category names") for name in categories}
-    as_numbers = {table.require(name, "which --number names") for name in numbers}
+    as_categories = {table.named_by("category", name) for name in categories}
+    as_numbers = {table.named_by("number", name) for name in numbers}
     if both := as_categories & as_numbers:
-        raise InputError(f"--category and --number both name {quoted(table.names[min(both)])}.")
+        options = f"{flag('category')} and {flag('number')}"
+        raise InputError(f"{options} both name {quoted(table.names[min(both)])}.")
     for column in tracked("Reading columns", columns):
         if table.names[column] in values:
             table.find(table.names[column])  # refuses the second column of a name
         cells = reader.cells(piece, column)
         if column in as_categories:
-            values[cells.name] = _categories(cells)
+            values[cells.name] = _categories(cells, is_named=True)
         elif column in as_numbers:
             values[cells.name] = _numbers(reader, cells, Numerals.of(cells))
         else:
@@ -58,19 +55,26 @@ def training_frame(
     return pd.DataFrame(values, index=range(len(piece)), copy=False)
 
 
+def _fit_cure() -> str:
+    return (
+        f"Correct the cell, name it with {flag('missing')} if it means no value, or give the "
+        f"column to {flag('category')} or {flag('ignore')}."
+    )
+
+
 def _as_shown(reader: Reader, cells: Cells) -> Any:
     numerals = Numerals.of(cells)
     to_number = f"If they are amounts, use {flag('number', cells.name)}."
     if (digits := numerals.valid & matching(cells.texts, r"^\d+(\.0)?$")).any():
         if codes.are_dates(cells, digits, to_number):
-            return reader.dates(cells, Dates.of(cells), FIT_CURE)[cells.codes]
+            return reader.dates(cells, Dates.of(cells), _fit_cure())[cells.codes]
         if (digits == numerals.valid).all() and codes.are_codes(cells, to_number):
             return _categories(cells)
     if _is_meant(cells, amounts.evident(cells, numerals), "a number"):
         return _numbers(reader, cells, numerals)
     dates = Dates.of(cells)
     if _is_meant(cells, dates.valid & ~digits, "a date"):
-        return reader.dates(cells, dates, FIT_CURE)[cells.codes]
+        return reader.dates(cells, dates, _fit_cure())[cells.codes]
     found = _categories(cells)
     with_unit = matching(cells.texts, r"^\W?\d[\d.,]* ?[^\d.,-]{1,12}$")
     if MAX_CATEGORIES < with_unit.sum() < cells.count(with_unit):
@@ -79,7 +83,7 @@ def _as_shown(reader: Reader, cells: Cells) -> Any:
 
 
 def _numbers(reader: Reader, cells: Cells, numerals: Numerals) -> np.ndarray:
-    cells, values = amounts.read(reader, cells, numerals, FIT_CURE)
+    cells, values = amounts.read(reader, cells, numerals, _fit_cure())
     if (far := codes.far_off(cells, values)).any():
         texts = (f"{cells.name}={text}" for text in cells.texts.filter(far).to_pylist())
         warn(
@@ -89,8 +93,23 @@ def _numbers(reader: Reader, cells: Cells, numerals: Numerals) -> np.ndarray:
     return values[cells.codes]
 
 
-def _categories(cells: Cells) -> pd.Categorical:
-    present = ~cells.among(MISSING)
+def missing_categories(cells: Cells, *, is_named: bool) -> np.ndarray:
+    """Beside empty cells, or codes such as EU, NA may be a category. It is, if the user says so."""
+    missing, is_na = cells.among(MISSING), matching(cells.texts, "^NA$")
+    are_codes = matching(cells.texts, "^[A-Z]{2}$")[~missing]
+    if not (is_na.any() and are_codes.size and (cells.among(("",)).any() or are_codes.all())):
+        return missing
+    if is_named:
+        return missing & ~is_na
+    warn(
+        f"{cells.first(is_na)}, which is read as no value. If it is a category, add "
+        f"{flag('category', cells.name)}; if not, {flag('missing', f'{cells.name}=NA')} says so."
+    )
+    return missing
+
+
+def _categories(cells: Cells, *, is_named: bool = False) -> pd.Categorical:
+    present = ~missing_categories(cells, is_named=is_named)
     texts = np.array(cells.texts.to_pylist(), dtype=object)
     if present.sum() <= MOST_TO_COMPARE:
         _merge_spellings(cells, texts, np.flatnonzero(present))
@@ -124,7 +143,7 @@ def _is_meant(cells: Cells, valid: np.ndarray, kind: str) -> bool:
     if n_valid >= n_odd or valid.sum() > max(FEW_VALUES, odd.sum()):
         warn(
             f"{cells.first(odd)}, which is not {kind}, so the column is read as categories. If it "
-            "means no value, name it with --missing."
+            f"means no value, name it with {flag('missing')}."
         )
     return False
 

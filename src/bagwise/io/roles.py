@@ -1,11 +1,10 @@
 """What the columns of the rows and of the shares file stand for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from shlex import quote
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from bagwise.io.errors import InputError, quoted
+from bagwise.io.errors import InputError, flag, quoted
 
 OF_SHARES_FILE = ("shares_bag", "outcome", "where", "sum_over")
 VALUES = ("share", "count", "label")
@@ -27,6 +26,8 @@ class Roles:
     suppressed: str | None = None
     weight: str | None = None
     known: str | None = None
+    positive: tuple[str, ...] = ()
+    total_is: str | None = None  # "part" or "whole", under `sum_over`
 
     def __post_init__(self) -> None:
         for role in fields(self):
@@ -44,13 +45,15 @@ class Roles:
         return len(self.values) > 1 or bool(self.outcome)
 
     @property
-    def conditions(self) -> list[tuple[str, str]]:
-        return [(name, value) for name, _, value in (text.partition("=") for text in self.where)]
+    def conditions(self) -> list[tuple[str, bool, str]]:
+        """For each --where: its column, whether the value is to be kept, and the value."""
+        pairs = (text.partition("=")[::2] for text in self.where)
+        return [(name.removesuffix("!"), not name.endswith("!"), value) for name, value in pairs]
 
     @property
     def names(self) -> list[str]:
         """The columns that the shares file has."""
-        long = [self.outcome, *self.sum_over, *(name for name, _ in self.conditions)]
+        long = [self.outcome, *self.sum_over, *(name for name, *_ in self.conditions)]
         return list(filter(None, [*(self.shares_bag or self.bag), *self.values, self.total, *long]))
 
     @property
@@ -70,7 +73,10 @@ class Roles:
         kept = vars(self)
         if any(role in given for role in VALUES):
             kept = {role: names for role, names in kept.items() if role not in VALUES}
-        return Roles(**{**kept, **given})
+        roles = Roles(**{**kept, **given})
+        if "total_is" not in given and not (roles.total and roles.sum_over):
+            roles = replace(roles, total_is=None)
+        return roles
 
     def check(self) -> None:
         if not self.bag:
@@ -87,16 +93,20 @@ class Roles:
             raise InputError("Give --shares-bag once for each --bag, in the same order.")
         if self.outcome and len(self.values) > 1:
             raise InputError("With --outcome the outcomes are lines, so name one column of values.")
+        if self.positive and not (self.label or self.known):
+            raise InputError("--positive names values of --label or --known. Give one of those.")
+        if self.positive and self.has_several_outcomes:
+            raise InputError(
+                "With several outcomes, --known has their names. Leave out --positive."
+            )
+        self.check_lines()
+
+    def check_lines(self) -> None:
+        if self.total_is and not (self.total and self.sum_over):
+            raise InputError("--total-is is about a --total under --sum-over. Leave it out.")
         for text in self.where:
             if "=" not in text:
                 raise InputError(f"--where {quoted(text)} has no value. Write --where COL=VALUE.")
-
-
-def flag(role: str, *values: str) -> str:
-    """An option as it is typed, once for each value."""
-    name = f"--{role.replace('_', '-')}"
-    shown = (quote(value) if value.isprintable() else quoted(value) for value in values)
-    return " ".join(f"{name} {value}" for value in shown) or name
 
 
 def _as_tuple(value: Any) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from bagwise._support.memory import require_memory
 from bagwise.features.columns import MAX_COLUMNS
-from bagwise.io.errors import InputError, listed, quoted
+from bagwise.io.errors import InputError, counted, flag, listed, quoted
 from bagwise.io.names import column_key
 
 CELLS_IN_A_PIECE = 500_000
@@ -47,6 +47,23 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What a file is opened for."""
+
+    expected: Sequence[str]  # names that show where the header is
+    own_names: Sequence[str] = ()  # the user's, by position
+    keeps_totals: bool = False  # whether a last line called Total is left for arithmetic to judge
+
+    def names_for(self, title: str, found: list[str]) -> list[str]:
+        if any(self.own_names[len(found) :]):
+            raise InputError(
+                f"{flag('columns')} has {counted(len(self.own_names), 'name')}, but {title} has "
+                f"{counted(len(found), 'column')}."
+            )
+        return [*self.own_names, *[""] * len(found)][: len(found)] if self.own_names else found
+
+
+@dataclass(frozen=True)
 class Table:
     title: str  # the file, as messages name it
     names: list[str]  # empty for a column with no name
@@ -55,6 +72,7 @@ class Table:
     typed: set[int] = field(default_factory=set)  # columns in which the file stores true numbers
     ticks: dict[int, float] = field(default_factory=dict)  # in a day, by column of durations
     is_headless: bool = False  # whether the names look like a row of values
+    has_own_names: bool = False  # whether they are the user's, from --columns
 
     def __post_init__(self) -> None:
         require_few_columns(self.title, len(self.names))
@@ -95,9 +113,13 @@ class Table:
         if len(places) > 1:
             raise InputError(
                 f"{self.title} has two columns named {quoted(name)}: numbers {places[0] + 1} and "
-                f"{places[1] + 1}. Rename or remove one."
+                f"{places[1] + 1}. Rename one, or name the columns by position, as in "
+                f"{flag('columns', 'A,B,,C')}."
             )
         return places[0] if places else None
+
+    def named_by(self, option: str, name: str, cure: str = "") -> int:
+        return self.require(name, f"which {flag(option)} names", cure)
 
     def require(self, name: str, purpose: str, cure: str = "") -> int:
         place = self.find(name)
@@ -107,8 +129,8 @@ class Table:
             if self.is_headless and not (close and close[0].isalpha()):
                 raise InputError(
                     f"{self.title} seems to have no header: it starts with the values "
-                    f"{listed(names, 5)}. Add a first line of column names, among them "
-                    f"{quoted(name)}, {purpose}."
+                    f"{listed(names, 5)}. It needs a column {quoted(name)}, {purpose}. Name the "
+                    f"columns by position, as in {flag('columns', 'A,B,,C')}."
                 )
             guess = f" Did you mean {quoted(close[0])}?" if close else ""
             raise InputError(

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from bagwise.bags import Observations
-from bagwise.io.cells import Cells
+from bagwise.io.bags import join, require_columns
+from bagwise.io.checks.rows import check_rows_are_people, refuse_lists, warn_of_copies
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.features import training_frame
-from bagwise.io.formats import open_table
-from bagwise.io.join import join, require_columns
+from bagwise.io.formats import columns_by_file, open_table
 from bagwise.io.names import column_key
-from bagwise.io.reader import Conventions, Reader
 from bagwise.io.roles import Roles
-from bagwise.io.signs import check_rows_are_people, warn_of_copies
 from bagwise.io.table import Piece, Table
+from bagwise.io.values.cells import Cells
+from bagwise.io.values.reader import Conventions, Reader
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Training:
     columns_left_out: dict[str, str]
     scale: int | None
     conventions: Conventions
+    receipt: list[str]
 
     @property
     def shares(self) -> np.ndarray:
@@ -61,13 +62,13 @@ def read_training(
     *,
     categories: Sequence[str] = (),
     numbers: Sequence[str] = (),
+    columns: Sequence[str] = (),
 ) -> Training:
     given = given or Conventions()
     expected = [*roles.row_names, *([] if shares_path else roles.names), *ignored]
-    table = open_table(rows_path, expected, given.encoding, whole=True)
-    listing = (
-        open_table(shares_path, roles.names, given.encoding, whole=True) if shares_path else table
-    )
+    own = own_columns(columns, roles, has_shares_file=bool(shares_path))
+    table = open_table(rows_path, expected, given.encoding, whole=True, columns=own[0])
+    listing = open_listing(shares_path, roles, given.encoding, own[1]) if shares_path else table
     cure = "" if shares_path else "If it is in another file, add --shares FILE."
     require_columns(table, listing, roles, cure)
     for name, _, code in (text.partition("=") for text in given.missing):
@@ -76,6 +77,7 @@ def read_training(
     left_out = _not_features(table, roles, ignored)
     features = [at for at, name in enumerate(table.names) if name and name not in left_out]
     piece, reader = table.whole(), Reader(table, given)
+    refuse_lists(table, piece, roles.bag, features)
 
     joined = join(
         reader, piece, listing, roles, scale, features={table.names[at] for at in features}
@@ -109,6 +111,7 @@ def read_training(
         left_out,
         joined.known.scale,
         reader.conventions(),
+        joined.receipt,
     )
     if not (roles.weight or roles.label):
         check_rows_are_people(frame, data.bags, data.shares, data.totals, rows_path)
@@ -116,12 +119,24 @@ def read_training(
     return data
 
 
+def own_columns(lists: Sequence[str], roles: Roles, *, has_shares_file: bool) -> list[str]:
+    """The lists of --columns for the rows and for the shares file."""
+    if not has_shares_file:
+        return [*columns_by_file(lists, [()]), ""]
+    rows, shares = columns_by_file(lists, [roles.bag, roles.values])
+    return ["" if len(lists) == 1 and shares else rows, shares]
+
+
+def open_listing(path: Path, roles: Roles, encoding: str | None, columns: str) -> Table:
+    return open_table(path, roles.names, encoding, whole=True, columns=columns, keeps_totals=True)
+
+
 def _not_features(table: Table, roles: Roles, ignored: Sequence[str]) -> dict[str, str]:
     reasons: dict[str, str] = {}
     for name in ignored:
         alike = [own for own in table.names if column_key(own) == column_key(name)]
         if not alike:
-            table.require(name, "which --ignore names")
+            table.named_by("ignore", name)
         reasons |= dict.fromkeys([name] if name in alike else alike, "--ignore names it")
     for role in ("bag", "share", "count", "total", "label", "weight", "known"):
         for name in roles.of(role):

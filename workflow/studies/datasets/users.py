@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bagwise.features.columns import Encoder
-from bagwise.io.cells import MISSING, Cells
-from bagwise.io.errors import InputError, listed
+from bagwise.io.errors import InputError, listed, naming_keys
 from bagwise.io.features import training_frame
 from bagwise.io.formats import open_table
 from bagwise.io.names import column_key, value_key
-from bagwise.io.reader import Reader
+from bagwise.io.values import words
+from bagwise.io.values.cells import Cells
+from bagwise.io.values.reader import Conventions, Reader
 from studies.datasets.catalogue import Dataset
 
 # YAML reads a bare yes as true.
@@ -23,18 +24,40 @@ WORDS = {"True": ("true", "yes", "on", "1"), "False": ("false", "no", "off", "0"
 log = logging.getLogger(__name__)
 
 
+@naming_keys()
 def read_file(dataset: Dataset, path: Path) -> pd.DataFrame:
     """The label and the ignored columns stay the text that they are."""
-    table = open_table(path, [dataset["label"], *(ignored := dataset.get("ignore", []))])
+    keys = dataset.get("reading", {})
+    given = Conventions(
+        keys.get("decimal"),
+        keys.get("date_order"),
+        encoding=keys.get("encoding"),
+        missing=_texts(keys, "missing"),
+    )
+    ignored = _texts(dataset, "ignore")
+    expected = [dataset["label"], *ignored]
+    table = open_table(path, expected, given.encoding, columns=keys.get("columns", ""))
     for name in ignored:
-        table.require(name, "which `ignore` names")
-    piece, label = table.whole(), table.require(dataset["label"], "which `label` names")
+        table.named_by("ignore", name)
+    reader, piece, label = Reader(table, given), table.whole(), table.named_by("label", expected[0])
     columns = [place for place, name in enumerate(table.names) if name and place != label]
-    cells = Cells.of(table, piece, label)
-    if (missing := cells.among(MISSING)).any():
+    cells = reader.cells(piece, label)
+    if (missing := cells.among(words.MISSING)).any():
         raise InputError(f"{cells.first(missing)}. Every row needs a label. Remove the others.")
-    frame = training_frame(Reader(table), piece, columns, categories=ignored)
+    frame = training_frame(
+        reader,
+        piece,
+        columns,
+        categories=[*ignored, *_texts(keys, "category")],
+        numbers=_texts(keys, "number"),
+    )
     return frame.assign(**{dataset["label"]: np.array(cells.texts.to_pylist())[cells.codes]})
+
+
+def _texts(block: dict[str, Any], key: str) -> tuple[str, ...]:
+    """A key may have one value, or a list."""
+    values = block.get(key, [])
+    return tuple(map(str, values if isinstance(values, list) else [values]))
 
 
 def labelled(dataset: Dataset, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[str]]:

@@ -1,0 +1,217 @@
+"""Joining the rows with what is known of each bag."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagwise.bags import SHARE_TOLERANCE, Observations
+from bagwise.io.checks.rows import check_shared_columns
+from bagwise.io.errors import InputError, counted, flag, listed, note, warn
+from bagwise.io.known import Known, in_order, look_up
+from bagwise.io.names import lookalikes
+from bagwise.io.roles import VALUES, Roles
+from bagwise.io.table import Piece, Table
+from bagwise.io.totals.join import of_bags
+from bagwise.io.totals.keys import Keys, name_of
+from bagwise.io.totals.lines import Lines, Side, chosen_lines
+from bagwise.io.totals.receipt import Receipt
+from bagwise.io.totals.scale import SCALES
+from bagwise.io.values.labels import own_outcomes
+from bagwise.io.values.published import as_written
+from bagwise.io.values.reader import Reader
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Every row beside its bag."""
+
+    keys: Keys
+    lines: Lines
+    unused: list[str]  # the bags that are listed, but have no rows
+    known: Known
+    people: np.ndarray  # how many each bag's rows stand for
+    weights: np.ndarray | None  # this and the next have an entry a row
+    labels: np.ndarray | None  # the place of the row's own outcome, or −1
+
+    @property
+    def kept(self) -> np.ndarray:
+        """The rows whose bag has a value."""
+        return ~self.known.lacking[self.keys.codes]
+
+    @property
+    def receipt(self) -> list[str]:
+        known, lacking = self.known, self.known.lacking
+        bags, people = counted(int((~lacking).sum()), "bag"), known.totals[~lacking].sum()
+        lines = [f"{self.lines.table.title} covers {bags} with {people:,.0f} people.", *known.sums]
+        receipt = Receipt(list(self.lines.receipt.changes))
+        if lacking.any():
+            bags = counted(int(lacking.sum()), "bag")
+            receipt.leave_out(bags, self.people[lacking].sum(), "no value is given for them.")
+        return [*lines, *receipt.changes]
+
+    def arguments(self, rows: np.ndarray, classes: Sequence[Any] = ()) -> dict[str, Any]:
+        """What `CountLikelihood.fit` takes, for some whole bags."""
+        known, bags = self.known, self.keys.codes[rows]
+        classes = list(classes) or known.outcomes or [0, 1]
+        y, upper = known.shares[bags], None
+        if (known.upper > known.shares)[bags].any():
+            upper = known.upper[bags]
+        if known.outcomes:
+            y = pd.DataFrame(y, columns=classes)
+            upper = None if upper is None else pd.DataFrame(upper, columns=classes)
+        is_sampled = (known.totals > self.people * (1 + SHARE_TOLERANCE))[bags].any()
+        labels = None if self.labels is None else self.labels[rows]
+        return {
+            "y": y,
+            "bags": bags,
+            "totals": known.totals[bags] if is_sampled else None,
+            "sample_weight": None if self.weights is None else self.weights[rows],
+            "labels": None if labels is None else np.array([*classes, None], dtype=object)[labels],
+            "y_upper": upper,
+        }
+
+    def observations(self, rows: np.ndarray) -> Observations:
+        """The same, checked, so that an error names the bag as the files do."""
+        given = self.arguments(rows)
+        if self.labels is not None:
+            given["bags"] = np.array(self.keys.names, dtype=object)[given["bags"]]
+        try:
+            return Observations.from_rows(**given, classes=self.known.outcomes or None)
+        except ValueError as error:
+            raise InputError(f"{self.lines.table.title}: {error}") from None
+
+    def warn_of_gaps(self, consequence: str, *, biases: bool = False) -> None:
+        lines, lacking = self.lines, self.known.lacking
+        if lacking.any():
+            warn(f"{self._gaps(lacking)}. {consequence}{self._bias() if biases else ''}")
+        if self.unused:
+            tell, more = (warn, "") if lacking.any() else (note, " Every row has its bag's value.")
+            tell(f"{lines.table.title}: left out, having no rows: bag {listed(self.unused)}.{more}")
+        if alike := [name_of(parts) for parts in lookalikes(self.keys.ids)]:
+            warn(f"The rows have the ids {listed(alike)}, which count as different bags.")
+
+    def require_most(self) -> None:
+        """Refuse a join that loses most rows, since the ids then mean different things."""
+        lines, codes, absent = self.lines, self.keys.codes, self._absent
+        if len(lines.roles.bag) > 1 and len(self.unused) < (~absent).sum():
+            absent[:] = False  # the file covers only some of the regions
+        lacking = self.known.lacking
+        if (absent | self.known.blank)[codes].mean() > 0.5 or lacking.all():
+            unused = f" It has {listed(self.unused, 3)} instead." if self.unused else ""
+            cure = " Give every row its bag, with the same ids in both files, or remove those rows."
+            raise InputError(
+                f"{self._gaps(lacking)}, which is most of them.{unused}"
+                + (self._bias() if self.known.blank.sum() > absent.sum() else cure)
+            )
+
+    @property
+    def _absent(self) -> np.ndarray:
+        return np.bincount(self.lines.units, minlength=len(self.people)) == 0
+
+    def _gaps(self, lacking: np.ndarray) -> str:
+        codes = self.keys.codes
+        return (
+            f"{self.lines.table.title} has no value, or a total of 0, for bag "
+            f"{self.keys.listed(lacking)}: {counted(lacking[codes].sum(), 'row')} of {len(codes):,}"
+        )
+
+    def _bias(self) -> str:
+        roles = self.lines.roles
+        if roles.label or not (self.known.lacking & ~self.keys.blank).any():
+            return ""
+        cure = ""
+        if roles.suppressed and (self._absent & ~self.keys.blank).any():
+            cure = " For --suppressed to cover a bag that is not listed, give it a line."
+        elif self.known.blank.any() and not roles.suppressed:
+            cure = " If an empty cell hides one, give its range with --suppressed LOW-HIGH."
+        return f" Leaving them out biases the fit if they are the small counts.{cure}"
+
+
+def require_columns(rows: Table, listing: Table, roles: Roles, cure: str) -> None:
+    """Before any long work. `cure` is for a column that the shares file lacks."""
+    for name in roles.bag:
+        elsewhere = listing.find(name) is not None
+        other = f"Name the rows' column with --bag, and add {flag('shares_bag', name)}."
+        rows.named_by("bag", name, other if elsewhere else "")
+    is_line = roles.outcome and roles.total and listing.find(roles.total) is None
+    theirs = (*VALUES, "outcome", "sum_over", *(() if is_line else ("total",)))
+    _require_distinct(listing, roles, "shares_bag" if roles.shares_bag else "bag", theirs, cure)
+    _require_distinct(rows, roles, "bag", ("weight", "known"), "")
+
+
+def _require_distinct(
+    table: Table, roles: Roles, key: str, others: Sequence[str], cure: str
+) -> None:
+    taken = {table.find(name): key for name in roles.of(key)}
+    for role in others:
+        for name in roles.of(role):
+            place = table.named_by(role, name, cure)
+            if place in taken:
+                options = f"{flag(taken[place])} and {flag(role)}"
+                raise InputError(f"{options} must name different columns of {table.title}.")
+            taken[place] = role
+
+
+def join(
+    reader: Reader,
+    piece: Piece,
+    listing: Table,
+    roles: Roles,
+    scale: int | None,
+    *,
+    features: Collection[str] = (),
+    outcomes: Sequence[str] = (),
+) -> Joined:
+    """`listing` may be the rows' own table. `outcomes` are those of a fitted model."""
+    table = reader.table
+    keys = Keys.of(table, piece, [table.named_by("bag", name) for name in roles.bag])
+    weights = _weights(reader, piece, roles.weight) if roles.weight else None
+    people = np.bincount(keys.codes, weights).astype(float)
+    receipt, is_apart = Receipt(), listing is not table
+    theirs = Reader(listing, reader.given, reader.usual) if is_apart else reader
+    chosen = chosen_lines(listing, listing.whole() if is_apart else piece, roles, receipt)
+    sides = [_side(listing, roles, scale)]
+    lines = Lines(theirs, chosen, roles, sides, receipt, keys.codes, keys.ids, rows=table)
+    lines, unused = of_bags(lines, keys)
+    if is_apart:
+        check_shared_columns(lines, piece, keys, features)
+    known = look_up(lines, people)
+    if is_apart and roles.count:
+        _warn_of_repeats(lines, keys)
+    if outcomes:
+        known = in_order(known, outcomes, lines)
+    labels = None
+    if roles.known:
+        cells = reader.cells(piece, table.named_by("known", roles.known))
+        labels = own_outcomes(cells, known.outcomes, roles.values[0], roles.positive)
+    return Joined(keys, lines, unused, known, people, weights, labels)
+
+
+def _side(listing: Table, roles: Roles, scale: int | None) -> Side:
+    role = next(role for role in VALUES if roles.of(role))
+    places = [listing.named_by(role, name) for name in roles.values]
+    by = listing.named_by("outcome", roles.outcome) if roles.outcome else None
+    forms = {whole: form for form, whole in SCALES.items()}
+    return Side(role, places, by, "counts" if roles.count else forms.get(scale or 0))
+
+
+def _warn_of_repeats(lines: Lines, keys: Keys) -> None:
+    """A count on each of a bag's rows is one count. Listed twice, it may be two equal parts."""
+    entries = lines.entries(lines.sides[0])
+    repeats, n_rows = np.bincount(entries)[entries], np.bincount(keys.codes)[lines.units]
+    if (twice := (repeats > 1) & (repeats != n_rows)).any():
+        warn(f"{lines.about(np.flatnonzero(twice))} is listed again. Its count is taken once.")
+
+
+def _weights(reader: Reader, piece: Piece, name: str) -> np.ndarray:
+    place = reader.table.named_by("weight", name)
+    amounts = as_written(reader, piece, place, counts=True)
+    if (wrong := ~(amounts.low == amounts.high) | (amounts.low < 0) | amounts.percent).any():
+        raise InputError(
+            f"{amounts.first(wrong)}, but --weight needs the number of people that every row "
+            "stands for, which may be 0."
+        )
+    return amounts.low

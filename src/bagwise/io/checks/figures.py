@@ -1,0 +1,117 @@
+"""Signs that sound totals do not mean what the command takes them to."""
+
+import numpy as np
+import pandas as pd
+
+from bagwise.io.errors import flag, listed, quoted, warn
+from bagwise.io.names import column_key
+from bagwise.io.totals.arithmetic import FEWEST_ALIKE
+from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.keys import n_combined
+from bagwise.io.totals.lines import Lines, are_years
+from bagwise.io.totals.sizes import Balanced, merging
+from bagwise.io.totals.twice import varying
+from bagwise.io.values import words
+from bagwise.io.values.reader import NEARLY_ALL
+
+FEWEST_EXPECTED = 5  # people, for it to be odd that there are none
+
+
+def other_form(lines: Lines, margin: Margin, sizes: np.ndarray) -> str:
+    """If --count seems to name shares, or --share counts, say so."""
+    side = lines.sides[0]
+    for at, place in enumerate(side.places):
+        name, own = lines.table.names[place], slice(None) if lines.outcomes else [at]
+        values = np.where(margin.hidden, 0, margin.low)[:, own]
+        is_share = words.PERCENT.search(column_key(name)) or words.RATE.search(column_key(name))
+        title = f"{lines.table.title}, column {quoted(name)}"
+        if margin.form == "percent" and not side.form and not is_share:
+            written = (100 * values).round(9)
+            could_count = not ((written % 1).any() or (written > sizes[:, None]).any())
+            if could_count and words.COUNT.search(column_key(name)) and _has_no_sign(lines, place):
+                return (
+                    f"{title} is taken as percentages, but looks like counts of people. If so, use "
+                    f"{flag('count', name)}."
+                )
+        elif not margin.is_shares and 0 < (largest := values.max()) <= 100:
+            is_unlike = largest <= 1 or (sizes < largest).all() or (sizes > 100).mean() > 0.5
+            if is_share or (is_unlike and (values[values > 0] % 1 > 0).mean() > 0.5):
+                return (
+                    f"{title} is taken as counts of people, but looks like shares: its values run "
+                    f"up to {largest:g}. If so, use {flag('share', name)}."
+                )
+    return ""
+
+
+def _has_no_sign(lines: Lines, place: int) -> bool:
+    return "%" not in "".join(lines.cells(place).texts.to_pylist())
+
+
+def contests(lines: Lines) -> str:
+    """If a column parts each bag's outcomes into sets, as `office` does, say so."""
+    if not (outcomes := lines.outcomes):
+        return ""
+    n_entries = n_combined(lines.units, outcomes.codes)
+    for kinds in varying(lines, pd.factorize(lines.units)[0]):
+        is_own = n_combined(outcomes.codes, kinds.codes) == len(outcomes.texts)
+        n_sets = n_combined(lines.units, kinds.codes)
+        if is_own and all(kinds.texts) and n_sets < NEARLY_ALL * n_entries:
+            return (
+                f"Column {quoted(kinds.name)} parts the outcomes into sets: "
+                f"{listed(kinds.texts, 3)}. If a person has an outcome in each, choose one set, as "
+                f"with {flag('where', kinds.condition(0))}."
+            )
+    return ""
+
+
+def warn_of_contests(lines: Lines) -> None:
+    if found := contests(lines):
+        warn(f"{lines.table.title}: the lines are taken as one choice. {found}")
+
+
+def warn_of_doubtful_units(units: Balanced) -> None:
+    for figures in units.files:
+        warn_of_contests(figures.lines)
+        _warn_of_repeats(figures)
+        _warn_of_years(figures)
+    _warn_of_no_outcomes(units.files[-1], units.as_read[1], units.people)
+
+
+def _warn_of_repeats(figures: Figures) -> None:
+    names = [figures.lines.ids[unit] for unit in figures.units]
+    values = pd.DataFrame(np.hstack([side.low for side in figures.sides])).assign(name=names)
+    again = values.duplicated().to_numpy() & (figures.sides[0].sums > 0)
+    if figures.lines.key and again.any():
+        warn(f"{figures.about(again)}: an earlier line has the same name and figures. Both count.")
+
+
+def _warn_of_years(figures: Figures) -> None:
+    labels, first = figures.lines.labels, figures.first
+    for kinds in (kinds for kinds in labels if are_years(kinds.texts)):
+        others = [other.codes[first] for other in labels if other is not kinds]
+        if others and n_combined(*others) < NEARLY_ALL * n_combined(kinds.codes[first], *others):
+            warn(
+                f"{figures.lines.table.title} has a line for each {quoted(kinds.name)} of a unit, "
+                f"and all are pooled. For one, add {flag('where', kinds.condition(first[0]))}."
+            )
+
+
+def _warn_of_no_outcomes(figures: Figures, outcomes: Margin, people: np.ndarray) -> None:
+    """A small place is often counted with a neighbour, and then shows no votes of its own."""
+    has_some = outcomes.sums > 0
+    lowest = (outcomes.sums[has_some] / people[has_some]).min(initial=1)
+    has_none = ~outcomes.high.any(axis=1) & (lowest * people >= FEWEST_EXPECTED)
+    labels = figures.lines.labels
+    names = [[kinds.texts[code] for code in kinds.codes[figures.first]] for kinds in labels]
+    points_elsewhere = any(
+        set(np.array(one)[has_none]) <= set(np.array(other)[has_some]) - {""}
+        for one in names
+        for other in names
+        if one is not other and has_none.any()
+    )
+    if points_elsewhere or has_none.sum() >= FEWEST_ALIKE:
+        warn(
+            f"{figures.about(has_none)} has people but none of the outcomes, unlike any other "
+            "unit. If it is counted with a neighbour, add up their lines with "
+            f"{merging(figures, has_none)}."
+        )

@@ -1,0 +1,171 @@
+"""What a shares file says of each bag: its share of each outcome, and its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagwise.io.checks.figures import contests, other_form, warn_of_contests
+from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
+from bagwise.io.names import column_key, match
+from bagwise.io.totals import read_totals
+from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.lines import Lines
+from bagwise.io.totals.receipt import sums_of
+from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
+from bagwise.io.totals.scale import SCALES
+from bagwise.io.totals.sizes import NOT_PEOPLE
+from bagwise.io.totals.twice import one_each
+from bagwise.io.values import words
+from bagwise.io.values.labels import yes_or_no
+
+
+@dataclass(frozen=True)
+class Known:
+    """Each array has an entry for each bag that has rows."""
+
+    shares: np.ndarray  # NaN where there is none; for labels, 0 or 1; a column for each outcome
+    upper: np.ndarray  # above the share, where that is only a lower bound
+    totals: np.ndarray  # the size of the whole group, of which the rows may be a sample
+    blank: np.ndarray  # whether it is listed with an empty cell
+    outcomes: list[str]  # none for a single one
+    sums: list[str]  # for the receipt
+    scale: int | None = None  # 1 or 100, for a column of shares
+
+    @property
+    def lacking(self) -> np.ndarray:
+        return np.isnan(self.shares).reshape(len(self.totals), -1).any(axis=1)
+
+
+def look_up(lines: Lines, people: np.ndarray) -> Known:
+    """`people` is how many each bag's rows stand for."""
+    if lines.roles.label:
+        return _labels(lines, people)
+    figures = read_totals(lines, people)
+    (margin,), rows = figures.sides, people[figures.units]
+    totals = figures.people if lines.roles.total else rows
+    counts = margin.times(totals) if margin.is_shares else margin
+    _check(figures, counts, totals, rows)
+    is_known = (totals > 0) & (rows > 0) & ~np.isnan(counts.low).any(axis=1)
+    if (small := is_known & (totals <= rows - 1)).any():
+        names = listed([" / ".join(lines.ids[bag]) for bag in figures.units[small]])
+        warn(
+            f"{lines.table.title}: the total is below the number of "
+            f"{'people' if lines.roles.weight else 'rows'} for bag {names}. Its share is taken to "
+            "hold for all the rows."
+        )
+    sizes, counts = totals[is_known], counts.of(is_known)
+    counts = replace(counts, high=np.minimum(counts.high, np.maximum(counts.low, sizes[:, None])))
+    sums = [sums_of("People by outcome, as read", counts.names, counts.low, counts.high)]
+    shares = margin.of(is_known) if margin.is_shares else counts
+    each = 1 if margin.is_shares else sizes[:, None]
+    shares = replace(
+        shares, low=(shares.low / each).clip(0, 1), high=(shares.high / each).clip(0, 1)
+    )
+    if lines.roles.has_several_outcomes:
+        warn_of_contests(lines)
+        shares = _completed(lines, shares, counts, sizes)
+
+    low, high = np.full((2, len(people), len(shares.names)), np.nan)
+    low[figures.units[is_known]], high[figures.units[is_known]] = shares.low, shares.high
+    whole, is_blank = people.copy(), np.zeros(len(people), dtype=bool)
+    whole[figures.units] = np.fmax(totals, rows)
+    is_blank[figures.units] = figures.blank & (totals > 0) & ~is_known
+    if not lines.roles.has_several_outcomes:
+        return Known(low[:, 0], high[:, 0], whole, is_blank, [], sums, SCALES.get(margin.form))
+    return Known(low, high, whole, is_blank, shares.names, sums, SCALES.get(margin.form))
+
+
+def _completed(lines: Lines, shares: Margin, counts: Margin, sizes: np.ndarray) -> Margin:
+    """With the share of whoever is left, unless the outcomes fill every bag."""
+    ones = np.ones(len(sizes))
+    if len(shares.names) == 1 or falls_short(counts, sizes, slack_of(counts, sizes)).any():
+        shares = with_rest(replace(shares, role="outcome"), ones, words.REST_OF_A_BAG)
+        lines.receipt.add(
+            f"Added the outcome {quoted(shares.names[-1])}, for the "
+            f"{shares.low[:, -1] @ sizes:,.0f} people who surely have none of those."
+        )
+    return unrounded(shares, ones)
+
+
+def _check(figures: Figures, counts: Margin, totals: np.ndarray, rows: np.ndarray) -> None:
+    lines, roles = figures.lines, figures.lines.roles
+    doubt = other_form(lines, figures.sides[0], totals)
+    if (over := (counts.sums - totals > slack_of(counts, totals)) & (rows > 0)).any():
+        at = int(over.argmax())
+        excess, cures = _excess(lines, counts, counts.sums[at], totals[at], rows.max() > 1)
+        if len(counts.names) > 1:
+            choice = f" Choose them with {flag('where', f'{roles.outcome}=NAME')}, once for each."
+            overlap = f"Nobody may have two of the outcomes.{choice if roles.outcome else ''}"
+            cures.insert(0, contests(lines) or overlap)
+        cure = " ".join(filter(None, [doubt, *cures, NOT_PEOPLE]))
+        raise InputError(f"{figures.about(over)} has {excess}. {cure}")
+    if doubt:
+        warn(doubt)
+
+
+def _excess(
+    lines: Lines, counts: Margin, count: float, total: float, has_several_rows: bool
+) -> tuple[str, list[str]]:
+    """What is above what, and the cures."""
+    roles, names = lines.roles, listed(counts.names, 5)
+    cures = ["If each line has its own total, add --total-is part."] if roles.sum_over else []
+    if counts.is_shares:
+        return f"shares of {names} that sum to {count / total:.1%}", cures if roles.total else []
+    excess = f"{count:.10g} in all for {names}" if counts.names[1:] else f"a count of {count:.10g}"
+    if roles.total:
+        return f"{excess}, above its total of {total:.10g}", ["Correct one of them.", *cures]
+    cures = ["If the rows are a sample of the group, give the group's size with --total."]
+    if roles.weight:
+        return f"{excess}, above its {total:.10g} people", cures
+    if has_several_rows:
+        cures.append(
+            "If a row stands for several people, name the column of how many with --weight."
+        )
+    else:
+        cures.append("For one row a group, use `bagwise table`.")
+    return f"{excess}, above its {counted(int(total), 'row')}", cures
+
+
+def _labels(lines: Lines, people: np.ndarray) -> Known:
+    cells = lines.reader.cells(lines.piece, lines.sides[0].places[0])
+    values, odd = yes_or_no(cells, lines.roles.positive)
+    if odd.any():
+        raise InputError(
+            f"{cells.first(odd)} for {lines.unit(int(odd[cells.codes].argmax()))}, which is no "
+            "label such as 1 and 0, or yes and no. Say with --positive VALUE which of "
+            f"{listed(cells.texts.to_pylist(), 5)} are positive; or for shares, use --share."
+        )
+    values, labels = values[cells.codes], np.full(len(people), np.nan)
+    np.fmax.at(labels, lines.units, values)
+    if lines.table is not lines.rows:
+        one_each(lines, lines.rows_of_figures, cells, values)
+    elif (differs := values < labels[lines.units]).any():
+        warn(
+            f"{cells.title} differs within {counted(len(np.unique(lines.units[differs])), 'bag')}, "
+            f"such as {lines.unit(int(differs.argmax()))}, so it holds each row's own label and "
+            "not its bag's. A bag is taken to be positive if any of its rows is."
+        )
+    sums = [f"Positive bags: {(labels == 1).sum():,}. Negative bags: {(labels == 0).sum():,}."]
+    return Known(labels, labels, people, np.zeros(len(people), dtype=bool), [], sums)
+
+
+def in_order(known: Known, outcomes: Sequence[str], lines: Lines) -> Known:
+    """The shares of a model's outcomes. Columns with other names stand for them in their order."""
+    places = match([*map(column_key, known.outcomes)], [*map(column_key, outcomes)])
+    n_named, rests = len(lines.roles.values), words.REST_OF_A_BAG
+    if not lines.roles.outcome and len(outcomes) - (outcomes[-1] in rests) == n_named:
+        free = [at for at in range(n_named) if at not in places]
+        if len(free) == (unplaced := places[:n_named] < 0).sum():
+            places[:n_named][unplaced] = free
+    is_short = not lines.roles.outcome and len(set(range(len(outcomes) - 1)) - set(places))
+    if (places < 0).any() or is_short or not known.outcomes:
+        rest = f" {quoted(rests[0])} is what the counts leave of a bag."
+        raise InputError(
+            f"{lines.table.title} gives {listed(known.outcomes or lines.roles.values)}, but the "
+            f"model's outcomes are {listed(outcomes)}. Name the same ones."
+            + (rest if rests[0] in known.outcomes else "")
+        )
+    shares, upper = np.zeros((2, len(known.shares), len(outcomes)))
+    shares[:, places], upper[:, places] = known.shares, known.upper
+    return replace(known, shares=shares, upper=upper, outcomes=list(outcomes))

@@ -1,0 +1,189 @@
+"""Which lines are sums of others: of all, of those that share a key, or of a run of neighbours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bagwise.io.totals.figures import Margin
+from bagwise.io.totals.keys import combined
+
+TOLERANCE = 0.002  # of a line's largest figure, by which each may miss: 3 votes in 1,500
+NAMED_TOLERANCE = 0.02  # for a line that is called a total
+FEWEST_PARTS = 3  # of a sum that has neither a name nor a key
+FEWEST_ALIKE = 3  # sums of one kind, for them to be no accident
+SHUFFLES = 20
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Lines of figures, in people. Their ranges allow for rounding and for hidden cells."""
+
+    low: np.ndarray
+    high: np.ndarray
+    sizes: np.ndarray  # the sum of the columns that are least hidden, by which runs are found
+    called: np.ndarray  # whether it is called a total
+
+    @classmethod
+    def of(cls, margins: Sequence[Margin], weights: np.ndarray, called: np.ndarray) -> "Tally":
+        """A share counts `weights` people."""
+        lows, highs = [], []
+        for margin in map(Margin.opened, margins):
+            each = np.nan_to_num(weights)[:, None] if margin.is_shares else 1
+            lows.append((margin.low - margin.rounding).clip(0) * each)
+            highs.append((margin.high.clip(0, 1e15) + margin.rounding) * each)
+        low, high = np.hstack(lows), np.hstack(highs)
+        hidden = np.hstack([margin.hidden for margin in margins])
+        best = hidden.sum(axis=0) == hidden.sum(axis=0).min()
+        sizes = np.where(hidden, low, (low + high) / 2)[:, best].sum(axis=1) * low.any(axis=1)
+        return cls(low, np.minimum(high, 2 * low.max() + 1), sizes, called)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Tally":
+        return Tally(self.low[rows], self.high[rows], self.sizes[rows], self.called[rows])
+
+    def equals(self, low: np.ndarray, high: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
+        """Which lines agree with these sums in every column, and closely in at least one."""
+        allowed = np.where(self.called, NAMED_TOLERANCE, TOLERANCE).clip(tolerance)
+        slack = (allowed * self.low.max(axis=1))[:, None]
+        agree = (low <= self.high + slack) & (high >= self.low - slack)
+        is_telling = (high - low) + (self.high - self.low) < self.low / 4
+        return agree.all(axis=1) & is_telling.any(axis=1)
+
+    def of_others(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each line, the sums of the others in its group."""
+        low, high = (sums_by(groups, ends)[groups] - ends for ends in (self.low, self.high))
+        return low, high
+
+
+def sums_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.bincount(groups, column) for column in values.T])
+
+
+def largest_by(groups: np.ndarray, chosen: np.ndarray, *ranks: np.ndarray) -> np.ndarray:
+    """Of the chosen lines of each group, the one that is highest by the last rank, and so on."""
+    order = np.flatnonzero(chosen)[np.lexsort([rank[chosen] for rank in ranks])][::-1]
+    found = np.zeros(len(groups), dtype=bool)
+    found[order[np.unique(groups[order], return_index=True)[1]]] = True
+    return found
+
+
+# It takes some lines' figures and their places in the file, and tells which are sums.
+Search = Callable[[Tally, np.ndarray], np.ndarray]
+
+
+def sums_among(
+    tally: Tally, scopes: np.ndarray | None, labels: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which lines are sums; and which are called so, or have a label that mostly sums have.
+
+    A sum and its parts lie in one scope, if there are any. Each sum that is found is set aside, so
+    that those of higher levels show.
+    """
+    whole = np.zeros(len(tally.sizes), dtype=int) if scopes is None else scopes
+    keys = [combined(whole, codes) for codes in labels]
+    keys += [combined(*keys[:end]) for end in range(2, len(keys) + 1)]
+    runs = [partial(_of_neighbours, whole, step, FEWEST_PARTS) for step in (1, -1)]
+    searches: list[Search] = [partial(_of_group, whole, FEWEST_PARTS if scopes is None else 2)]
+    searches += [*(partial(_of_group, key, 2) for key in keys), *runs]
+    if scopes is None:
+        searches += [partial(_of_runs_in_turn, step) for step in (1, -1)]
+    found, order = np.zeros(len(whole), dtype=bool), np.argsort(whole, kind="stable")
+    while True:
+        rows = order[~found[order] & (tally.sizes[order] > 0)]
+        tried = ((search, _credible(search, tally, rows, labels)) for search in searches)
+        search, new = next((pair for pair in tried if pair[1].any()), (None, None))
+        if new is None:
+            return found, tally.called
+        found |= new
+        tally = replace(tally, called=tally.called | _of_such_kinds(found, tally, labels))
+        if search in runs:  # the file has subtotals on that side, so a short run may have one too
+            searches.append(partial(_of_neighbours, whole, search.args[1], 1))
+            runs.remove(search)
+
+
+def _of_such_kinds(found: np.ndarray, tally: Tally, labels: Sequence[np.ndarray]) -> np.ndarray:
+    """The lines with a label, such as "All precincts", that mostly the found ones have."""
+    alike = np.zeros(len(found), dtype=bool)
+    for codes in labels:
+        n_found, n_all = np.bincount(codes, found), np.bincount(codes, tally.sizes > 0)
+        alike |= ((n_found >= FEWEST_ALIKE) & (n_found > n_all / 2))[codes]
+    return alike
+
+
+def _credible(
+    search: Search, tally: Tally, rows: np.ndarray, labels: Sequence[np.ndarray]
+) -> np.ndarray:
+    """The sums that a search finds, but for those that small numbers would give by chance."""
+    found = np.zeros(len(tally.sizes), dtype=bool)
+    if len(rows) > 1:
+        found[rows] = search(tally[rows], rows)
+    named = found & (tally.called | _of_such_kinds(found, tally, labels))
+    if named.any() or not found.any():
+        return named
+    others = rows[~found[rows]]
+    if found.sum() >= FEWEST_ALIKE and tally.sizes[found].sum() > tally.sizes[others].sum() / 2:
+        return found
+    if tally.low.any(axis=0).sum() < 2:  # one number is too easily the sum of others
+        return named
+    return found & (tally.sizes > 2 * _size_by_chance(search, tally, others))
+
+
+def _size_by_chance(search: Search, tally: Tally, rows: np.ndarray) -> float:
+    """How large the sums are that it finds in shuffled lines. The largest few may be true ones."""
+    random, hit = np.random.default_rng(0), np.zeros(len(tally.sizes), dtype=bool)
+    for _ in range(SHUFFLES):
+        mixed = random.permutation(rows)
+        hit[mixed[search(tally[mixed], rows)]] = True
+    return np.sort(tally.sizes[hit])[-FEWEST_ALIKE] if hit.sum() >= FEWEST_ALIKE else 0.0
+
+
+def _of_group(key: np.ndarray, fewest: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
+    groups = key[rows]
+    has_enough = np.bincount(groups)[groups] > np.where(tally.called, 1, fewest)
+    found = has_enough & tally.equals(*tally.of_others(groups))
+    return largest_by(groups, found, tally.sizes, tally.called)
+
+
+class _Runs:
+    """For each line, the run of lines from a given start that comes nearest to it."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.edges, self.lows, self.highs = (
+            np.insert(values.cumsum(axis=0), 0, 0, axis=0)
+            for values in (tally.sizes, tally.low, tally.high)
+        )
+        self.middles = (self.edges[1:] + self.edges[:-1]) / 2
+
+    def ends(self, starts: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+        """Where each run ends, and whether the line is its sum."""
+        ends = np.searchsorted(self.middles, self.edges[starts] + self.tally.sizes)
+        sums = self.lows[ends] - self.lows[starts], self.highs[ends] - self.highs[starts]
+        return ends, self.tally.equals(*sums)
+
+
+def _of_neighbours(
+    scopes: np.ndarray, step: int, fewest: int, tally: Tally, rows: np.ndarray
+) -> np.ndarray:
+    """Sums that stand right above their parts; or with a step of −1, right below."""
+    tally, scopes, starts = tally[::step], scopes[rows][::step], np.arange(1, len(rows) + 1)
+    ends, is_sum = _Runs(tally).ends(starts)
+    has_enough = ends - starts >= np.where(tally.called, 1, fewest)
+    return (is_sum & has_enough & (scopes[ends - 1] == scopes))[::step]
+
+
+def _of_runs_in_turn(step: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
+    """Sums that stand anywhere after their parts, whose runs follow each other from the top."""
+    runs, places = _Runs(tally[::step]), np.arange(len(rows))
+    found, start, longest = np.zeros(len(rows), dtype=bool), 0, 0
+    while start < len(rows):
+        if found[start]:
+            start += 1
+            continue
+        ends, is_sum = runs.ends(start)
+        if not (is_sum := is_sum & (places >= ends) & ~found).any():
+            break
+        line = places[is_sum][ends[is_sum].argmin()]
+        found[line], longest, start = True, max(longest, ends[line] - start), ends[line]
+    return found[::step] & (longest >= FEWEST_PARTS)

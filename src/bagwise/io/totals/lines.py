@@ -1,0 +1,213 @@
+"""The lines of a file of totals: which unit, part and outcome each speaks of."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bagwise.io.errors import InputError, counted, listed, quoted
+from bagwise.io.names import column_key, value_key, word_key
+from bagwise.io.roles import Roles
+from bagwise.io.table import Piece, Table
+from bagwise.io.totals.keys import combined, firsts, name_of
+from bagwise.io.totals.receipt import Receipt
+from bagwise.io.values import words
+from bagwise.io.values.cells import Cells, matching
+from bagwise.io.values.numerals import Numerals
+from bagwise.io.values.published import Amounts
+from bagwise.io.values.reader import Reader
+
+MOSTLY_RISING = 0.75  # of the steps between lines, for numbers to be ids
+
+
+@dataclass(frozen=True)
+class Side:
+    """Columns of which each person is in at most one, such as the groups or the outcomes."""
+
+    role: str  # the option that names them: "count", "share", "group" or "outcome"
+    places: list[int]
+    by: int | None = None  # in a long file, the column that says what a line counts
+    form: str | None = None  # "counts", "fractions" or "percent", if an option says so
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """A column that tells lines apart, in which a word's spellings are one."""
+
+    name: str
+    place: int
+    texts: list[str]
+    codes: np.ndarray  # of each line
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Kinds":
+        texts = cells.texts.to_pylist()
+        numbers: dict[str, int] = {}
+        codes = np.array([numbers.setdefault(word_key(text), len(numbers)) for text in texts])
+        return cls(
+            cells.name, cells.column, [texts[at] for at in firsts(codes)], codes[cells.codes]
+        )
+
+    def named(self, text: str) -> np.ndarray:
+        """Which kinds are this text, or failing that another spelling of it."""
+        same = [word_key(own) == word_key(text.strip()) for own in self.texts]
+        return np.array(
+            same if any(same) else [value_key(t) == value_key(text) for t in self.texts]
+        )
+
+    def called(self, pattern: re.Pattern[str]) -> np.ndarray:
+        """Which kinds have such a name. If all do, it means something else."""
+        found = np.array([bool(pattern.fullmatch(text)) for text in self.texts])
+        return found & ~found.all()
+
+    def condition(self, line: int, sign: str = "=") -> str:
+        """What --where takes."""
+        return f"{self.name}{sign}{self.texts[self.codes[line]]}"
+
+    def choice(self, line: int) -> str:
+        """The condition for the lines of totals if there are such, or else for this line's kind."""
+        totals = self.called(words.TOTAL)[self.codes]
+        return self.condition(int(totals.argmax()) if totals.any() else line)
+
+
+@dataclass(frozen=True)
+class Lines:
+    reader: Reader
+    piece: Piece
+    roles: Roles
+    sides: Sequence[Side]
+    receipt: Receipt
+    units: np.ndarray  # of each line
+    ids: Sequence[tuple[str, ...]]  # of each unit
+    key: Sequence[int] = ()  # the columns of those ids
+    rows: Table | None = None  # the file of people, if the units are its bags
+
+    @property
+    def table(self) -> Table:
+        return self.reader.table
+
+    @property
+    def noun(self) -> str:
+        return "bag" if self.rows else "unit"
+
+    @property
+    def total(self) -> int | None:
+        """The column of sizes. In a long file, --total may name a kind of line instead."""
+        return self.table.find(self.roles.total) if self.roles.total else None
+
+    @property
+    def figure_places(self) -> list[int]:
+        places = [place for side in self.sides for place in side.places]
+        return places if self.total is None else [*places, self.total]
+
+    @cached_property
+    def outcomes(self) -> Kinds | None:
+        return next((self.kinds(side.by) for side in self.sides if side.by is not None), None)
+
+    @cached_property
+    def parts(self) -> list[Kinds]:
+        return [self.kinds(self.table.named_by("sum_over", name)) for name in self.roles.sum_over]
+
+    @cached_property
+    def labels(self) -> list[Kinds]:
+        """The other columns that hold names, codes or years, and no amounts."""
+        taken = {*self.figure_places, *(side.by for side in self.sides)}
+        columns = (self.cells(at) for at in range(len(self.table.names)) if at not in taken)
+        return [Kinds.of(cells) for cells in columns if is_text(cells) or _are_ids(cells)]
+
+    @cached_property
+    def rows_of_figures(self) -> np.ndarray:
+        """For each line, a number for its unit and part."""
+        return combined(self.units, *(part.codes for part in self.parts))
+
+    def entries(self, side: Side) -> np.ndarray:
+        """The same for its unit, part and outcome."""
+        if side.by is None or not self.outcomes:
+            return self.rows_of_figures
+        return combined(self.rows_of_figures, self.outcomes.codes)
+
+    def called(self, pattern: re.Pattern[str]) -> np.ndarray:
+        """Which lines are of a unit with such a name. Where most are, it means something else."""
+        found = np.zeros(len(self.piece), dtype=bool)
+        for kinds in () if self.rows else map(self.kinds, self.key):
+            if (own := kinds.called(pattern)[kinds.codes]).mean() <= 0.5:
+                found |= own
+        return found
+
+    def cells(self, place: int) -> Cells:
+        return Cells.of(self.table, self.piece, place)
+
+    def kinds(self, place: int) -> Kinds:
+        return Kinds.of(self.cells(place))
+
+    def where(self, kept: np.ndarray) -> "Lines":
+        return replace(self, piece=self.piece.where(kept), units=self.units[kept])
+
+    def unit(self, line: int) -> str:
+        return f"{self.noun} {quoted(name_of(self.ids[self.units[line]]))}"
+
+    def about(self, chosen: np.ndarray) -> str:
+        """The first of these lines, to start a message with."""
+        place, name = self.table.place(self.piece.lines[chosen[0]]), self.ids[self.units[chosen[0]]]
+        if self.rows:
+            return f"{place}: {self.unit(chosen[0])}"
+        named = f"{place} ({quoted(name_of(name))})" if any(name) else place
+        return f"{named}, the first of {len(chosen):,} such" if chosen[1:].size else named
+
+    def refuse(self, amounts: Amounts, wrong: np.ndarray, why: str) -> None:
+        if wrong.any():
+            whose = f" for {self.unit(int(wrong.argmax()))}" if self.rows else ""
+            raise InputError(f"{amounts.first(wrong)}{whose}, {why}")
+
+
+def is_text(cells: Cells) -> bool:
+    """Whether most of its values are neither numbers nor ranges."""
+    is_word = ~cells.no_value & ~Numerals.of(cells).valid & ~matching(cells.texts, "^[<>≤≥*]")
+    return cells.count(is_word) > cells.count(~cells.no_value) / 2
+
+
+def are_years(texts: Sequence[str]) -> bool:
+    return all(map(words.YEAR.fullmatch, filter(None, texts)))
+
+
+def _are_ids(cells: Cells) -> bool:
+    """Whether its numbers are written or ordered as counts are not."""
+    digits = matching(cells.texts, r"^\d{1,18}$")
+    if words.ID.search(column_key(cells.name)) or matching(cells.texts, r"^0\d+$").any():
+        return True
+    if not digits.any() or not (digits | cells.no_value).all():
+        return False
+    texts = cells.texts.filter(digits).to_pylist()
+    numbers = Numerals.of(cells).values(".")[cells.codes]
+    is_rising = (np.diff(numbers) < 0).sum() <= (1 - MOSTLY_RISING) * (np.diff(numbers) != 0).sum()
+    is_fixed_width = min(map(len, texts)) == max(map(len, texts)) > 4
+    return bool(is_rising or is_fixed_width or are_years(texts))
+
+
+def chosen_lines(table: Table, piece: Piece, roles: Roles, receipt: Receipt) -> Piece:
+    """The lines that have, in each column that --where names, one of the values for it."""
+    wanted: dict[tuple[int, bool], list[str]] = {}
+    for name, keeps, value in roles.conditions:
+        place = table.require(name, "which --where COL=VALUE names")
+        wanted.setdefault((place, keeps), []).append(value)
+    n_lines = len(piece)
+    for (place, keeps), values in wanted.items():
+        kinds = Kinds.of(Cells.of(table, piece, place))
+        for value in values:
+            if not kinds.named(value).any():
+                others = " and meets the other --where" if len(wanted) > 1 else ""
+                raise InputError(
+                    f"{table.title}: no line has {quoted(value)} in column {quoted(kinds.name)}"
+                    f"{others}. There are {listed(kinds.texts)}."
+                )
+        if keeps and roles.outcome and place == table.find(roles.outcome):
+            values += roles.of("total")
+        is_named = np.any([kinds.named(value) for value in values], axis=0)[kinds.codes]
+        if not len(piece := piece.where(is_named == keeps)):
+            raise InputError(f"{table.title}: --where leaves no line.")
+    if n_lines > len(piece):
+        lines = counted(n_lines - len(piece), "line")
+        receipt.leave_out(f"{lines} of {table.title}", 0, "--where does not choose them.")
+    return piece

@@ -1,0 +1,56 @@
+"""The rule for rounding: what a side may miss its whole by, and when the rest are people."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bagwise.bags import SHARE_TOLERANCE
+from bagwise.io.errors import warn
+from bagwise.io.totals.figures import Margin
+
+DIGITS = 6  # that are tried, from whole people or whole percent on
+
+
+def rounding_of(values: np.ndarray, form: str) -> float:
+    """Half of the last digit that the values are written to. Whole counts are exact."""
+    known = values[np.isfinite(values)]
+    if form == "counts" and not (known % 1).any():
+        return 0.0
+    steps = (1 if form == "counts" else 0.01) / 10.0 ** np.arange(DIGITS)
+    fitting = (step for step in steps if np.allclose(known / step, (known / step).round(), 0, 1e-6))
+    return next(fitting, steps[-1]) / 2 * (1 + 1e-6)
+
+
+def slack_of(margin: Margin, sizes: np.ndarray) -> np.ndarray:
+    """By how many people each unit's sum may be off."""
+    slack = len(margin.names) * margin.rounding
+    if margin.is_shares:
+        return slack * sizes
+    is_total_rounded = margin.rounding > 0 and not np.nansum(sizes % 1)
+    return slack + SHARE_TOLERANCE * sizes + (0.5 if is_total_rounded else 0)
+
+
+def falls_short(people: Margin, sizes: np.ndarray, slack: np.ndarray) -> np.ndarray:
+    return sizes - people.high.sum(axis=1) > slack
+
+
+def with_rest(people: Margin, sizes: np.ndarray, names: Sequence[str]) -> Margin:
+    """With a column for whoever is in no other, under the first of the names that is free."""
+    taken = [name.casefold() for name in people.names]
+    name = next(name for name in names if name not in taken)
+    if name != names[0]:
+        warn(f"One {people.role} is called {names[0]!r} already, so the rest is called {name!r}.")
+    least, most = ((sizes - ends.sum(axis=1)).clip(0) for ends in (people.high, people.low))
+    low, high = np.column_stack([people.low, least]), np.column_stack([people.high, most])
+    return replace(people, names=[*people.names, name], low=low, high=high)
+
+
+def unrounded(people: Margin, sizes: np.ndarray) -> Margin:
+    """Where even the nearer ends miss a unit's size, they are scaled to it."""
+    low, high = people.low.copy(), people.high.copy()
+    least, most = low.sum(axis=1), high.sum(axis=1)
+    over, under = least > sizes, (most < sizes) & (most > 0)
+    low[over] = high[over] = low[over] * (sizes[over] / least[over])[:, None]
+    low[under] = high[under] = high[under] * (sizes[under] / most[under])[:, None]
+    return replace(people, low=low, high=high)

@@ -1,0 +1,234 @@
+"""The rule for a unit's size: its groups and its outcomes must count the same people."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bagwise.io.errors import InputError, counted, flag, quoted, warn
+from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.keys import combined
+from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
+from bagwise.io.values import words
+
+# Of a --total, that --rest may add. Among 21 public files, honest ones needed at most 1.3%, and
+# those whose outcomes counted people twice at least 28%.
+MOST_ADDED = 0.1
+NOT_PEOPLE = (
+    "Several votes for each person, and totals of events or amounts, are not supported: the "
+    "figures must count people, each once."
+)
+
+
+@dataclass(frozen=True)
+class Balanced:
+    """Its margins are in people, and the groups come first."""
+
+    files: list[Figures]  # the first has the groups, and the last the outcomes
+    people: np.ndarray
+    as_read: list[Margin]
+    sides: list[Margin]  # with any rest, and scaled to `people`
+
+    def without(self, chosen: np.ndarray, why: str, cure: str = "") -> "Balanced":
+        first, kept = self.files[0], ~chosen
+        if chosen.mean() > 0.5:
+            raise InputError(f"{first.about(chosen)}, which are most of the lines: {why} {cure}")
+        files = [first.without(chosen, why, cure), *(own.of(kept) for own in self.files[1:])]
+        as_read, sides = ([side.of(kept) for side in own] for own in (self.as_read, self.sides))
+        return Balanced(files, self.people[kept], as_read, sides)
+
+
+def balanced(files: list[Figures], rest: bool, rescale: bool) -> Balanced:
+    """--rest takes the largest sum as the size, and --rescale scales the groups to it."""
+    units = _sized(files, rescale)
+    if not units.people.any():
+        raise InputError(f"{files[0].lines.table.title}: every unit is empty.")
+    units = _in_people(units)
+    if rescale:
+        units = _rescaled(units)
+    has_total = any("total" in figures.margins for figures in files)
+    if rest:
+        units = _enlarged(units, has_total)
+    sides = [_completed(units, at, has_total or rest) for at in (0, 1)]
+    is_open = np.zeros(len(units.people), dtype=bool)
+    for read, side in zip(units.as_read, sides, strict=True):
+        n_open = (np.isinf(side.high) & (side.low == 0)).sum(axis=1)
+        n_rests = len(side.names) - len(read.names)
+        is_open |= (n_open + n_rests > 1) & (units.people - side.sums >= 0.5)
+    units = replace(units, sides=sides).without(
+        is_open,
+        "a cell has no number, and the others do not settle it.",
+        "If such cells hide small counts, that biases the rates: give their range with "
+        "--suppressed LOW-HIGH, or 0-0 for none.",
+    )
+    for read, side in zip(units.as_read, units.sides, strict=True):
+        if len(side.names) > len(read.names):
+            files[0].lines.receipt.add(
+                f"Added the {side.role} {quoted(side.names[-1])}, for the "
+                f"{side.low[:, -1].sum():,.0f} people who are surely in none of those."
+            )
+    return units
+
+
+def _sized(files: list[Figures], rescale: bool) -> Balanced:
+    """Each unit's people: those of --total, or else the larger sum of counts."""
+    sides = [files[0].margins["group"].opened(), files[-1].margins["outcome"].opened()]
+    is_blank = ~np.any([side.low.any(axis=1) for side in sides], axis=0)
+    if totals := [figures.people for figures in files if "total" in figures.margins]:
+        people = np.where(np.isnan(totals[-1]) & is_blank, 0, totals[-1])
+        return Balanced(files, people, sides, sides).without(np.isnan(people), "it has no total.")
+    counts = [side for side in (sides[1:] if rescale else sides) if not side.is_shares]
+    if not counts:
+        raise InputError(
+            f"{files[-1].lines.table.title} has no counts to go by, so the units' sizes are "
+            "unknown. Name the column of each unit's number of people with --total."
+        )
+    sums = np.array([side.sums for side in counts])
+    is_known = is_blank | np.any([~side.hidden.any(axis=1) for side in counts], axis=0)
+    is_known |= (len(counts) == 2) & (sums[0] == sums[-1])
+    why = "cells with no number leave its size unknown."
+    units = Balanced(files, sums.max(axis=0), sides, sides)
+    return units.without(~is_known, why, "Name a column of sizes with --total.")
+
+
+def _own_sizes(units: Balanced, at: int) -> np.ndarray:
+    """Those that a side's own file gives, if it does."""
+    figures = units.files[-at]
+    own = figures.people if "total" in figures.margins else units.people
+    return np.where(np.isnan(own), units.people, own)
+
+
+def _in_people(units: Balanced) -> Balanced:
+    sides = [
+        side.times(_own_sizes(units, at)) if side.is_shares else side
+        for at, side in enumerate(units.sides)
+    ]
+    return replace(units, as_read=sides, sides=sides)
+
+
+def _rescaled(units: Balanced) -> Balanced:
+    """If the groups' file has totals of its own, the groups keep their shares of those."""
+    own, groups = _own_sizes(units, 0), units.sides[0]
+    has_own = len(units.files) > 1 and all("total" in figures.margins for figures in units.files)
+    if not has_own and len(groups.names) < 2:
+        raise InputError("--rescale makes the groups fill each unit, so name all of its groups.")
+    least, most = (_of_the_others(ends) for ends in (groups.low, groups.high))
+    floor = own[:, None] if has_own else 0
+    with np.errstate(invalid="ignore"):  # a cell is least when the others are most
+        low = np.nan_to_num(groups.low / np.maximum(groups.low + most, floor))
+        high = np.nan_to_num(groups.high / np.maximum(groups.high + least, floor), nan=1)
+    shares = replace(groups, low=low, high=np.where(groups.high == 0, 0, high))
+    scaled = replace(units, sides=[shares.times(units.people), units.sides[1]])
+    units.files[0].lines.receipt.add(
+        f"Scaled the groups from {groups.sums.sum():,.0f} people to "
+        f"{scaled.sides[0].sums.sum():,.0f}, as --rescale asks."
+    )
+    is_empty = (groups.sums == 0) & (units.people > 0) & ~(has_own & (own > 0))
+    return scaled.without(is_empty, "it has nobody in its groups to scale.")
+
+
+def _of_the_others(values: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.delete(values, at, 1).sum(axis=1) for at in range(values.shape[1])])
+
+
+def _enlarged(units: Balanced, has_total: bool) -> Balanced:
+    """Whoever has an outcome but is in no total is of no known group, and may not exist."""
+    figures, groups = units.files[-1], units.sides[0]
+    counts = [side.sums for side in units.sides if not side.is_shares]
+    people = np.max([units.people, *counts], axis=0)
+    before = units.people if has_total else groups.sums
+    is_enlarged = (people - before > slack_of(groups, before)) & (before != people)
+    is_enlarged &= has_total | ~groups.hidden.any(axis=1)
+    if not is_enlarged.any():
+        return replace(units, people=people)
+    added = (people - before)[is_enlarged].sum()
+    adds = (
+        f"--rest adds {added:,.0f} people in {counted(int(is_enlarged.sum()), 'unit')} to the "
+        f"{before.sum():,.0f} of {'--total' if has_total else 'the groups'}"
+    )
+    cure = _cure_for_nobody(figures, is_enlarged & (before == 0))
+    if has_total and added > MOST_ADDED * before.sum():
+        raise InputError(
+            f"{figures.about(is_enlarged)}: {adds}, which is over {MOST_ADDED:.0%}. "
+            f"{cure or NOT_PEOPLE} To add them all the same, leave out --total."
+        )
+    warn(f"{figures.about(is_enlarged)}: {adds}. They are of no known group. {cure}".strip())
+    figures.lines.receipt.add(f"{adds}.")
+    return replace(units, people=people)
+
+
+def _cure_for_nobody(figures: Figures, has_nobody: np.ndarray) -> str:
+    if not has_nobody.any():
+        return ""
+    return (
+        f"There are outcomes but no people in {counted(int(has_nobody.sum()), 'unit')}, as in "
+        f"postal districts. Add each to the lines of its town with {merging(figures, has_nobody)}."
+    )
+
+
+def merging(figures: Figures, chosen: np.ndarray) -> str:
+    """The options that add each of these units to others, by the finest column that they share."""
+    labels = [kinds for kinds in figures.lines.labels if kinds.name]
+    columns = [kinds.codes[figures.first] for kinds in labels]
+    shared = [
+        at
+        for at, codes in enumerate(columns)
+        if (np.bincount(codes, ~chosen)[codes[chosen]] > 0).all() and codes.any()
+    ]
+    if shared:
+        units = combined(*(columns[at] for at in shared))
+        finer = [k.name for k, c in zip(labels, columns, strict=True) if _splits(c, units)]
+        if finer and (np.bincount(units, ~chosen) > 0).all():
+            key = flag("unit", *(labels[at].name for at in shared))
+            return f"{key} {flag('sum_over', *finer)}"
+    return "--unit COL --sum-over COL"
+
+
+def _splits(codes: np.ndarray, units: np.ndarray) -> bool:
+    return bool(combined(units, codes).max() > units.max())
+
+
+def _completed(units: Balanced, at: int, may_have_rest: bool) -> Margin:
+    """With `other`, if the named columns fall short."""
+    figures, side, people = units.files[-at], units.sides[at], units.people
+    slack = slack_of(side, people)
+    short = falls_short(side, people, slack)
+
+    def sum_at(chosen: np.ndarray) -> str:
+        row = int(chosen.argmax())
+        amounts = f"{side.sums[row]:,.10g}, of {people[row]:,.10g}"
+        if side.is_shares and people[row]:
+            amounts = f"{100 * side.sums[row] / people[row]:.6g}%, of 100%"
+        return f"{figures.about(chosen)}: the {side.role}s add up to {amounts}"
+
+    if (over := side.sums - people > slack).any():
+        raise InputError(f"{sum_at(over)}. {_cure_for_excess(figures, side, people, over)}")
+    if short.any() and not may_have_rest:
+        cure = _cure_for_nobody(figures, short & (side.sums == 0)) if side.role == "group" else ""
+        raise InputError(
+            f"{sum_at(short)}, so the sums of the groups and of the outcomes differ. Name the "
+            "column of each unit's people with --total COL, or add --rest to take the larger sum; "
+            "those who are left over are then called 'other'. If the groups overlap or count other "
+            f"people, add --rescale. {cure}".strip()
+        )
+    if short.any() or (may_have_rest and (side.sums < people - slack)[people > 0].all()):
+        side = with_rest(side, people, words.REST_OF_A_UNIT)
+    return unrounded(side, people)
+
+
+def _cure_for_excess(figures: Figures, side: Margin, people: np.ndarray, over: np.ndarray) -> str:
+    if cure := _cure_for_nobody(figures, over & (people == 0)):
+        return cure
+    cures = [
+        "Name only columns that do not overlap, and a --total that counts everyone in them. They "
+        f"were read as {side.form}; if that is wrong, say so with --{side.role}s-in."
+    ]
+    if figures.lines.parts and figures.lines.roles.total:
+        cures.append("If each line has its own total, add --total-is part.")
+    if side.role == "group":
+        cures.append("If the groups overlap or count other people, add --rescale.")
+    is_slight = (side.sums - people)[over].sum() <= MOST_ADDED * people.sum()
+    if is_slight and not side.is_shares:
+        cures.append("If the sources just differ, add --rest to take the largest sum as the total.")
+    elif side.role == "outcome":
+        cures.append(NOT_PEOPLE)
+    return " ".join(cures)

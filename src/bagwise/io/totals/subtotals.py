@@ -1,0 +1,211 @@
+"""The rule for totals among the units and the outcomes, whose people would count twice."""
+
+import numpy as np
+
+from bagwise.io.errors import InputError, counted, flag, listed, note, quoted, warn
+from bagwise.io.totals.arithmetic import (
+    FEWEST_ALIKE,
+    FEWEST_PARTS,
+    NAMED_TOLERANCE,
+    Tally,
+    sums_among,
+    sums_by,
+)
+from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.lines import Kinds, Lines
+from bagwise.io.totals.rounding import slack_of
+from bagwise.io.values import words
+from bagwise.io.values.published import as_written
+from bagwise.io.values.reader import NEARLY_ALL
+
+NEAR = 0.05  # of a line, by which it may miss the sum of all others and still be suspect
+MOST_LEVELS = 20
+FEWEST_SIZES = 5  # of units in which a named column is the sum of the others
+KEEP = "If it is a unit, name the units by another column with --unit."
+
+
+def without_summaries(lines: Lines) -> Lines:
+    """Without lines of percentages, and totals or averages that are written as no unit is."""
+    found = lines.called(words.PERCENTAGES)
+    called = lines.called(words.TOTAL) | lines.called(words.AVERAGE)
+    for place in lines.figure_places if called.any() else ():
+        amounts = as_written(lines.reader, lines.piece, place, counts=False)
+        for odd in (amounts.percent, amounts.marked, amounts.blank, amounts.low % 1 > 0):
+            if not odd[~called & ~found].any():
+                found |= called & odd
+    if found.any():
+        why = "it calls itself a total or a summary."
+        warn(f"Left out {lines.about(np.flatnonzero(found))}: {why} {KEEP}")
+        lines.receipt.leave_out(f"{counted(found.sum(), 'line')} of {lines.table.title}", 0, why)
+    return lines.where(~found)
+
+
+def without_summing_units(figures: Figures) -> Figures:
+    lines = figures.lines
+    is_total, is_average, has_total = (
+        lines.called(pattern)[figures.first]
+        for pattern in (words.TOTAL, words.AVERAGE, words.HAS_TOTAL)
+    )
+    people = np.where(is_average, 0, np.nan_to_num(figures.people))
+    counts = [margin.times(1.0 * ~is_average) for margin in figures.margins.values()]
+    tally = Tally.of(counts, people, has_total)
+    found, called = sums_among(tally, None, [kinds.codes[figures.first] for kinds in lines.labels])
+    are_units = ~(found | called | is_average)
+    # A total that also covers lines which the file lacks is no sum, but it is too large for a unit.
+    is_large = people >= 2 * people[are_units].max(initial=0)
+    unproved = (has_total & is_large & ~found) | _averages(figures, is_average, are_units)
+    kept = ~found & ~unproved
+    is_above_usual = people > np.median(people[are_units]) if are_units.any() else kept
+    _refuse_like_the_sums(figures, kept & called & ~has_total & is_above_usual, found)
+    _refuse_levels(figures.of(kept), tally[kept])
+    warn_of_kept(figures, kept & (is_total | is_average | (called & ~has_total)))
+    _warn_of_a_near_sum(figures.of(kept), tally[kept])
+    figures = figures.without(found, "it is the sum of other lines.")
+    return figures.without(unproved[~found], "it calls itself a total or an average.", KEEP)
+
+
+def _averages(figures: Figures, called: np.ndarray, are_units: np.ndarray) -> np.ndarray:
+    """Those in which most figures are the mean or median of all units, or of those just above."""
+    margins, found = figures.margins.values(), np.zeros_like(called)
+    values = np.hstack([margin.opened().low for margin in margins])
+    steps = np.hstack([[m.rounding if m.is_shares else 0.5] * len(m.names) for m in margins])
+    blocks, weights = called.cumsum() - called, np.nan_to_num(figures.people) + 1e-9
+    for row in np.flatnonzero(called):
+        for rows in filter(np.any, (are_units, are_units & (blocks == blocks[row]))):
+            own = values[rows]
+            usual = [own.mean(axis=0), np.median(own, axis=0), np.average(own, 0, weights[rows])]
+            is_usual = np.isclose(values[row], usual, NAMED_TOLERANCE, steps).any(axis=0)
+            found[row] |= is_usual.mean() > 0.5
+    return found
+
+
+def _exclusion(figures: Figures, chosen: np.ndarray) -> str:
+    """The --where that leaves out the first of these rows, and as few others as it can."""
+    line, labels = figures.first[chosen][0], [kinds for kinds in figures.lines.labels if kinds.name]
+    if not labels:
+        return "--where COL!=VALUE"
+    rarest = min(labels, key=lambda kinds: (kinds.codes == kinds.codes[line]).sum())
+    return flag("where", rarest.condition(line, "!="))
+
+
+def warn_of_kept(figures: Figures, chosen: np.ndarray) -> None:
+    if chosen.any():
+        warn(
+            f"{figures.about(chosen)} is named like a total or an average, but its figures are "
+            f"neither, so it is kept. To leave it out, add {_exclusion(figures, chosen)}."
+        )
+
+
+def _warn_of_a_near_sum(figures: Figures, tally: Tally) -> None:
+    near = tally.equals(*tally.of_others(np.zeros(len(tally.sizes), dtype=int)), NEAR)
+    if near.any() and (tally.sizes > 0).sum() > 2 * FEWEST_PARTS:
+        warn(
+            f"{figures.about(near)} is nearly the sum of all other lines, but it is kept. If it is "
+            f"their total, add {_exclusion(figures, near)}."
+        )
+
+
+def _refuse_like_the_sums(figures: Figures, wrong: np.ndarray, sums: np.ndarray) -> None:
+    if wrong.any():
+        line = figures.first[wrong.argmax()]
+
+        def share_of_sums(kinds: Kinds) -> float:
+            return sums[kinds.codes[figures.first] == kinds.codes[line]].mean()
+
+        kinds = max(figures.lines.labels, key=share_of_sums)
+        cure = flag("where", kinds.condition(line, "!="))
+        raise InputError(
+            f"{figures.about(wrong)} has {quoted(kinds.texts[kinds.codes[line]])} in column "
+            f"{quoted(kinds.name)}, as sums of other lines do, but its figures do not add up. Its "
+            f"people may count twice. Correct it, or add {cure}."
+        )
+
+
+def _refuse_levels(figures: Figures, tally: Tally) -> None:
+    """Towns and their polling stations, in any order, add up to the same people."""
+    for kinds in figures.lines.labels:
+        codes = kinds.codes[figures.first]
+        n_lines = np.bincount(codes, tally.sizes > 0)
+        if len(kinds.texts) > MOST_LEVELS or n_lines.max() < FEWEST_PARTS:
+            continue
+        low, high, finest = sums_by(codes, tally.low), sums_by(codes, tally.high), n_lines.argmax()
+        levels = Tally(low, high, n_lines, np.zeros(len(low), dtype=bool))
+        same = levels.equals(low[finest], high[finest]) & (1.5 * n_lines <= n_lines[finest])
+        if same.any():
+            choice = flag("where", f"{kinds.name}={kinds.texts[finest]}")
+            raise InputError(
+                f"{figures.lines.table.title}: the lines with {quoted(kinds.texts[same.argmax()])} "
+                f"in column {quoted(kinds.name)} add up to the same as those with "
+                f"{quoted(kinds.texts[finest])}, so their people would count twice. Choose one "
+                f"level, as with {choice}."
+            )
+
+
+def without_summing_outcomes(figures: Figures, people: np.ndarray | None) -> Figures:
+    """In a long file such an outcome is left out. A column that the user named is refused."""
+    lines = figures.lines
+    for side in lines.sides:
+        margin = figures.margins[side.role]
+        is_sum, n_sizes = _sum_of_the_others(margin)
+        if side.by is None:
+            if is_sum.any() and n_sizes >= FEWEST_SIZES:
+                raise InputError(
+                    f"{lines.table.title}: column {quoted(margin.names[is_sum.argmax()])} is the "
+                    f"sum of the other {side.role}s, so its people would count twice. Leave it out "
+                    f"of {flag(side.role)}."
+                )
+            continue
+        called = np.array([bool(words.TOTAL.fullmatch(name)) for name in margin.names])
+        is_sum &= called | (n_sizes >= FEWEST_ALIKE)
+        across = Margin("", [], margin.low.T, margin.high.T, rounding=margin.rounding)
+        is_sum |= sums_among(Tally.of([across], np.ones(1), called), None, [])[0]
+        is_sum |= _unproved(figures, margin, called & ~is_sum, ~called & ~is_sum, people)
+        if is_sum.any() and not is_sum.all():
+            names, column = listed(margin.columns(is_sum).names), lines.table.names[side.by]
+            note(
+                f"{lines.table.title}: {names} in column {quoted(column)} is a sum, and no outcome."
+            )
+            sums = margin.columns(is_sum).sums.sum()
+            lines.receipt.leave_out(names, 0 if margin.is_shares else sums, "it is a sum.")
+            figures = figures.with_margin(margin.columns(~is_sum))
+    return figures
+
+
+def _sum_of_the_others(margin: Margin) -> tuple[np.ndarray, int]:
+    """The column that is so in nearly every unit; and in how many units of different sizes."""
+    telling = ~margin.hidden.any(axis=1) & (margin.sums > 0)
+    low, sums = margin.low[telling], margin.sums[telling, None]
+    if low.any(axis=0).sum() < FEWEST_PARTS:
+        return np.zeros(len(margin.names), dtype=bool), 0
+    agrees = np.isclose(2 * low, sums, atol=len(margin.names) * margin.rounding).mean(axis=0)
+    is_best = np.arange(len(agrees)) == agrees.argmax()
+    return is_best & (agrees >= NEARLY_ALL), len(np.unique(low, axis=0))
+
+
+def _unproved(
+    figures: Figures,
+    margin: Margin,
+    called: np.ndarray,
+    others: np.ndarray,
+    people: np.ndarray | None,
+) -> np.ndarray:
+    """Outcomes that are called totals, and could be: none is below the sum of the others."""
+    lines, sums = figures.lines, margin.columns(others).sums
+    sizes = (
+        figures.people if people is None or "total" in figures.margins else people[figures.units]
+    )
+    sizes = np.ones(len(sums)) if margin.is_shares else sizes
+    slack = slack_of(margin, sizes)
+    covers = ~(margin.high < (sums - slack)[:, None]) | (margin.high == 0)
+    has_sizes = margin.is_shares or people is not None or "total" in figures.margins
+    fills = has_sizes and np.mean(np.abs(margin.sums - sizes) <= slack) >= NEARLY_ALL
+    chosen = [value for _, keeps, value in lines.roles.conditions if keeps]
+    found = called & (covers.mean(axis=0) >= NEARLY_ALL) & ~np.isin(margin.names, chosen)
+    if fills or not found.any() or not lines.outcomes:
+        return np.zeros_like(found)
+    warn(
+        f"{lines.table.title}: {listed(margin.columns(found).names)} is taken for a total, though "
+        "it is not the sum of the other lines. If it is an outcome, name each outcome with "
+        f"{flag('where', f'{lines.outcomes.name}=NAME')}."
+    )
+    return found

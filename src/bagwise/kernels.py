@@ -1,0 +1,3 @@
+"""The name that release 0.1 gave to `bagwise.functions.kernels`."""
+
+from bagwise.functions.kernels import *  # noqa: F403
