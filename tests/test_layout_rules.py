@@ -33,4 +33,5 @@ def test_no_package_uses_anothers_private_names():
 
 
 def test_the_top_of_the_library_stays_small():
-    assert len(list(LIBRARY.glob("*.py"))) <= 12
+    """A stub that keeps a released name does not count."""
+    assert sum(b" import *" not in path.read_bytes() for path in LIBRARY.glob("*.py")) <= 12

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from pkgutil import resolve_name
 
 import interface
 import numpy as np
@@ -53,9 +54,9 @@ def test_released_arguments_remain_in_their_order(name):
 
 
 @pytest.mark.parametrize(("name", "old"), NAMES, ids=[name for name, _ in NAMES])
-def test_a_released_name_keeps_its_module_and_its_calls(name, old):
+def test_a_released_name_keeps_its_path_and_its_calls(name, old):
     new = interface.describe(name)
-    assert new["module"] == old["module"]
+    assert resolve_name(f"{old['module']}:{name.rpartition('.')[2]}") is resolve_name(name)
     assert_takes_every_old_call(new["arguments"], old["arguments"])
     for method, arguments in old["methods"].items():
         assert_takes_every_old_call(new["methods"][method], arguments)

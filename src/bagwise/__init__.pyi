@@ -1,8 +1,6 @@
 from .bounds import deviation_bound as deviation_bound
 from .ecological.table_model import TableModel as TableModel
 from .folds import BagKFold as BagKFold
-from .io.model_file import load as load
-from .io.model_file import save as save
 from .methods.alter_svm import AlterSVM as AlterSVM
 from .methods.count_likelihood import CountLikelihood as CountLikelihood
 from .methods.easy_llp import EasyLLP as EasyLLP
@@ -15,6 +13,8 @@ from .methods.svr_svm import SVRSVM as SVRSVM
 from .metrics import corrected_risk as corrected_risk
 from .metrics import share_error as share_error
 from .pairing import pair_bags as pair_bags
+from .persistence.model_file import load as load
+from .persistence.model_file import save as save
 from .quality import Quality as Quality
 from .quality import estimate_quality as estimate_quality
 from .rates import estimate_rates as estimate_rates

@@ -160,6 +160,13 @@ $defs:
       label: {type: string}
       positive: {type: [string, number, boolean, array], minItems: 1}
       ignore: {type: array, items: {type: string}}
+      missing: {type: [string, number, array], items: {type: [string, number]}}
+      category: {type: [string, array], items: {type: string}}
+      number: {type: [string, array], items: {type: string}}
+      decimal: {enum: [".", ","]}
+      date_order: {enum: [dmy, mdy]}
+      encoding: {type: string}
+      columns: {type: string}
   design:
     description: give one of `shares` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
     type: object

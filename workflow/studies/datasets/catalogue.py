@@ -29,7 +29,8 @@ def _users_entry(name: str, block: Mapping[str, Any]) -> Dataset:
     """An entry under `datasets:`, in the catalogue's form."""
     known = {key: block[key] for key in ("label", "positive", "ignore") if key in block}
     if "file" in block:
-        return {"title": name, "file": block["file"], **known}
+        reading = {key: value for key, value in block.items() if key not in ("file", *known)}
+        return {"title": name, "file": block["file"], **known, "reading": reading}
     return {"title": name, "copies": {"openml": {"form": "as_is", "id": block["openml"]}}, **known}
 
 
