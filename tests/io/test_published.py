@@ -13,7 +13,7 @@ from openpyxl.styles import Font
 
 import bagwise
 from bagwise.features.columns import Column
-from bagwise.io.errors import InputError
+from bagwise.io.errors import InputError, naming_keys
 from bagwise.io.features import ModelInput, training_frame
 from bagwise.io.formats import delimited, encodings, open_table
 from bagwise.io.values.reader import Conventions, Reader
@@ -392,3 +392,26 @@ def test_blocks_split_by_arrow_give_what_single_records_give(tmp_path_factory, l
         return piece.columns, piece.lines.tolist(), [str(warning.message) for warning in warned]
 
     assert outcome(block) == outcome(10_000)
+
+
+@pytest.mark.parametrize("write", ["to_parquet", "to_stata"])
+def test_whole_doubles_keep_their_digits(tmp_path, write):
+    frame = pd.DataFrame({"group": [36061000100.0, 0.5, np.nan, 1e30]})
+    getattr(frame, write)(path := tmp_path / "rows")
+    table = open_table(path, ["group"])
+    texts = table.whole().columns[table.find("group")].to_pylist()
+    assert texts == ["36061000100", "0.5", "", "1e+30"]
+
+
+def test_stata_codes_that_share_a_label_stay_apart(tmp_path):
+    labels = {"group": {1: "Other", 2: "Other", 3: "Own"}}
+    frame = pd.DataFrame({"group": [1, 2, 3]})
+    frame.to_stata(path := tmp_path / "rows.dta", write_index=False, value_labels=labels)
+    assert read(path) == (["Other (1)", "Other (2)", "Own"], [])
+
+
+def test_a_message_in_a_study_names_a_key(column):
+    with naming_keys():
+        assert '`number: "x"`' in read(column(["02136", "10001"]))[1][0]
+        with pytest.raises(InputError, match='`date_order: "dmy"` or `date_order: "mdy"`'):
+            read(column(["01/02/2024"]))

@@ -71,7 +71,9 @@ def _above_the_rows(head: list[Record], names: Sequence[str]) -> Header:
         figures = filled([cells[place] for place in numeric if place < len(cells)])
         if len(figures) < len(numeric) / 2 or _names(figures):
             return False
-        return bool(_words(figures)) or _is_values(figures or cells, head[at + 1 :])
+        below = head[at + 1 :]
+        is_hidden = bool(_words(figures)) and any(len(cells) <= len(own) for _, own in below)
+        return is_hidden or _is_values(figures or cells, below)
 
     start = next(filter(is_row, range(len(head))), 0)
     width = max(len(cells) for _, cells in head[start:])

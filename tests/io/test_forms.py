@@ -1,0 +1,195 @@
+"""One true table, published in many forms, is read alike for `fit` and for `table`."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bagwise.io.errors import InputError, InputNote
+from bagwise.io.roles import Roles
+from bagwise.io.training import read_training
+from bagwise.io.units import Request, read_units
+from bagwise.io.values.reader import Conventions
+
+pytestmark = pytest.mark.usefixtures("elsewhere")
+GROUPS, OUTCOMES = ["young", "old"], ["red", "green", "blue"]
+FIGURES = ["n", *GROUPS, *OUTCOMES]
+NAMES = ["Total", "Subtotal", "Totale", "Yhteensä", "All precincts", "{} in all", "{}", ""]
+
+
+def true_table(random, sizes):
+    young = random.binomial(sizes, random.uniform(0.1, 0.9, len(sizes)))
+    votes = np.array([random.multinomial(n, random.dirichlet([3, 3, 3])) for n in sizes])
+    table = pd.DataFrame(np.column_stack([sizes, young, sizes - young, votes]), columns=FIGURES)
+    return table.assign(ward=[f"W{at}" for at in table.index])[["ward", *FIGURES]]
+
+
+def with_subtotals(table, random):
+    """Above, below or after their parts, under any name, and perhaps with a total of all."""
+    place, name = random.choice(["none", "above", "below", "after"]), random.choice(NAMES)
+    lines, after = [], []
+    for county, own in table.groupby("county"):
+        total = pd.DataFrame(
+            [{**own[FIGURES].sum(), "county": county, "ward": name.format(county)}]
+        )
+        lines += {"above": [total, own], "below": [own, total]}.get(place, [own])
+        after += [total] if place == "after" else []
+    whole = pd.DataFrame([{**table[FIGURES].sum(), "county": "", "ward": "State"}])
+    lines = [[*lines, *after], [whole, *lines, *after], [*lines, *after, whole]][random.integers(3)]
+    return pd.concat(lines)[table.columns]
+
+
+def in_parts(table, random):
+    """Two ways of voting, each with its own people, and perhaps their sum under any name."""
+    early = table.assign(mode="early", **table[[*GROUPS, *OUTCOMES[:2]]] // 2)
+    early["n"] = early[GROUPS].sum(axis=1)
+    early["blue"] = (early["n"] - early["red"] - early["green"]).clip(0, table["blue"])
+    early["n"] = early[OUTCOMES].sum(axis=1)
+    early["old"] = early["n"] - early["young"]
+    late = table.assign(mode="late", **(table[FIGURES] - early[FIGURES]))
+    sums = [table.assign(mode=random.choice(NAMES[:5]))][: random.integers(2)]
+    return pd.concat([early, late, *sums]).sort_index(kind="stable")
+
+
+def read(files, groups=GROUPS, outcomes=OUTCOMES, roles=None, **options):
+    """The groups, the outcomes, and the warnings."""
+    request = Request(groups, outcomes, roles or Roles(), **options)
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        found = read_units(list(map(Path, files)), request, Conventions()).arguments
+    told = [str(one.message) for one in warned if one.category is not InputNote]
+    return found["groups"], found["outcomes"], told
+
+
+def saved(table, name="units.csv"):
+    table.to_csv(name, index=False)
+    return [name]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_every_form_gives_the_true_totals(seed):
+    random = np.random.default_rng(seed)
+    counties = np.repeat([*"ABCDE"], random.integers(3, 7, 5))
+    truth = true_table(random, random.integers(200, 2_000, len(counties)))
+    truth.insert(0, "county", counties)
+    is_long, is_percent, is_apart, has_parts, has_key = random.random(5) < 0.5
+    table = with_subtotals(truth, random).reset_index(drop=True)
+    if has_parts:
+        table = in_parts(table, random)
+    if is_percent:
+        table[OUTCOMES] = (100 * table[OUTCOMES].div(table["n"], axis=0)).round(1)
+    if not has_key:
+        table = table.drop(columns="county")
+    key = tuple(name for name in ("county", "ward") if name in table)
+    votes = table.drop(columns=GROUPS) if is_apart else table
+    if is_long:
+        others = [name for name in votes if name not in OUTCOMES]
+        votes = votes.melt(others, var_name="party", value_name="votes")
+    files = saved(table.drop(columns=OUTCOMES), "groups.csv") if is_apart else []
+    files += saved(votes)
+    shared = {"total": "n", "sum_over": ("mode",) if has_parts else ()}
+    tolerance = 1e-3 if is_percent else 1e-9
+    expected = truth[OUTCOMES].div(truth["n"], axis=0)
+
+    saved(truth.loc[truth.index.repeat(2), list(key)].assign(x=range(2 * len(truth))), "rows.csv")
+    values = {"share" if is_percent else "count": ("votes",) if is_long else tuple(OUTCOMES)}
+    roles = Roles(key, outcome="party" if is_long else None, **values, **shared)
+    with warnings.catch_warnings(action="ignore"):
+        data = read_training(Path("rows.csv"), Path("units.csv"), roles)
+    np.testing.assert_allclose(data.shares[::2], expected, atol=tolerance)
+    np.testing.assert_allclose(data.totals[::2], truth["n"])
+
+    roles = Roles(key if random.integers(2) else (), **shared)
+    if not has_key and table["ward"].nunique() < table.index.nunique() and (is_long or has_parts):
+        with pytest.raises(InputError, match="two different values"):  # subtotals of one name
+            read(files, outcomes=["party"] if is_long else OUTCOMES, roles=roles)
+        return
+    groups, outcomes, _ = read(files, outcomes=["party"] if is_long else OUTCOMES, roles=roles)
+    np.testing.assert_allclose(groups, truth[GROUPS])
+    np.testing.assert_allclose(
+        outcomes.div(truth["n"].to_numpy(), axis=0), expected, atol=tolerance
+    )
+
+
+def has_true_sum(table):
+    rows = table[FIGURES].to_numpy()
+    edges = np.vstack([0 * rows[0], rows.cumsum(axis=0)])
+    runs = [edges[j] - edges[i] for i in range(len(rows)) for j in range(i + 3, len(edges))]
+    return any((row == sums).all() for row in rows for sums in [*runs, edges[-1] - row])
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_a_clean_table_loses_no_line_and_gets_no_warning(seed):
+    random = np.random.default_rng(seed)
+    n_units = random.choice([3, 4, 5, 8, 12, 40])
+    sizes = [
+        random.choice([50, 100, 100, 200, 300, 400], n_units),
+        random.integers(5, 200, n_units),
+        random.lognormal(7, 1.5, n_units).astype(int) + 10,
+    ][seed % 3]
+    truth = true_table(random, sizes)
+    table, outcomes = truth.copy(), OUTCOMES
+    if seed % 2:
+        outcomes = [f"pct_{name}" for name in OUTCOMES]
+        table[outcomes] = (100 * truth[OUTCOMES].div(sizes, axis=0)).round(seed % 4 // 2)
+    groups, _, told = read(saved(table), outcomes=outcomes, roles=Roles(total="n"))
+    assert has_true_sum(truth) or (len(groups), told) == (n_units, [])
+
+
+def test_chance_sums_among_many_tiny_units_stay():
+    random = np.random.default_rng(0)
+    truth = true_table(random, random.geometric(0.15, 3_000))
+    assert has_true_sum(truth[:150]) or has_true_sum(truth[150:400])
+    groups, _, told = read(saved(truth))
+    assert (len(groups), told) == (3_000, [])
+
+
+TRUTH = true_table(np.random.default_rng(1), np.random.default_rng(2).integers(300, 900, 12))
+
+
+def test_a_count_is_no_part_of_a_name():
+    table = TRUTH.assign(ward=np.repeat(["North", "South"], 6))
+    assert set(read(saved(table))[0].index) == {"North", "South"}
+
+
+@pytest.mark.parametrize("name", ["Total", "Average"])
+def test_a_last_unit_may_have_any_name(name):
+    groups, _, (warning,) = read(saved(TRUTH.replace("W11", name)))
+    np.testing.assert_array_equal(groups, TRUTH[GROUPS])
+    assert f"--where 'ward!={name}'" in warning
+
+
+def test_rescale_keeps_the_groups_shares():
+    files = saved(TRUTH.assign(young=3 * TRUTH["young"], old=3 * TRUTH["old"]))
+    with pytest.raises(InputError, match="add --rescale"):
+        read(files, roles=Roles(total="n"))
+    for roles in (Roles(total="n"), Roles()):
+        np.testing.assert_allclose(read(files, roles=roles, rescale=True)[0], TRUTH[GROUPS])
+    with pytest.raises(InputError, match="name all of its groups"):
+        read(files, ["young"], rescale=True)
+
+
+def test_two_files_with_their_own_totals():
+    before = TRUTH.assign(n=2 * TRUTH["n"], young=2 * TRUTH["young"])[["ward", "n", "young"]]
+    files = [*saved(before[::-1], "before.csv"), *saved(TRUTH[1:].drop(columns=GROUPS))]
+    with pytest.raises(InputError, match="--rescale"):
+        read(files, ["young"], roles=Roles(total="n"))
+    groups, _, (warning,) = read(files, ["young"], roles=Roles(total="n"), rescale=True)
+    np.testing.assert_allclose(groups, TRUTH[GROUPS][:0:-1])
+    assert "('W0'): it is not in units.csv" in warning
+
+
+def test_groups_that_each_part_repeats_are_taken_once():
+    early = TRUTH.assign(mode="early", **TRUTH[OUTCOMES] // 3)
+    late = TRUTH.assign(mode="late", **(TRUTH[OUTCOMES] - early[OUTCOMES]))
+    groups, outcomes, told = read(saved(pd.concat([early, late])), roles=Roles(sum_over="mode"))
+    np.testing.assert_array_equal(np.hstack([groups, outcomes]), TRUTH[FIGURES[1:]])
+    assert not told
+
+
+def test_a_line_of_totals_below_its_parts_is_refused():
+    table = pd.concat([TRUTH.assign(mode="mail"), TRUTH.assign(mode="Total")], ignore_index=True)
+    table.loc[2, FIGURES] *= 2
+    with pytest.raises(InputError, match=r"'W2'.*below the sum.*--where mode=Total"):
+        read(saved(table), roles=Roles(sum_over="mode", total="n", total_is="part"))
