@@ -14,6 +14,7 @@ NAMED_TOLERANCE = 0.02  # for a line that is called a total
 FEWEST_PARTS = 3  # of a sum that has neither a name nor a key
 FEWEST_ALIKE = 3  # sums of one kind, for them to be no accident
 SHUFFLES = 20
+LARGEST = 20  # lines, which are compared with every run
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def sums_among(
     searches += [*(partial(_of_group, key, 2) for key in keys), *runs]
     if scopes is None:
         searches += [partial(_of_runs_in_turn, step) for step in (1, -1)]
+        searches.append(_of_any_run)
     found, order = np.zeros(len(whole), dtype=bool), np.argsort(whole, kind="stable")
     while True:
         rows = order[~found[order] & (tally.sizes[order] > 0)]
@@ -146,21 +148,19 @@ def _of_group(key: np.ndarray, fewest: int, tally: Tally, rows: np.ndarray) -> n
 
 
 class _Runs:
-    """For each line, the run of lines from a given start that comes nearest to it."""
+    """The runs of lines from given starts that come nearest to given sizes."""
 
     def __init__(self, tally: Tally) -> None:
-        self.tally = tally
         self.edges, self.lows, self.highs = (
             np.insert(values.cumsum(axis=0), 0, 0, axis=0)
             for values in (tally.sizes, tally.low, tally.high)
         )
         self.middles = (self.edges[1:] + self.edges[:-1]) / 2
 
-    def ends(self, starts: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
-        """Where each run ends, and whether the line is its sum."""
-        ends = np.searchsorted(self.middles, self.edges[starts] + self.tally.sizes)
-        sums = self.lows[ends] - self.lows[starts], self.highs[ends] - self.highs[starts]
-        return ends, self.tally.equals(*sums)
+    def nearest(self, starts: np.ndarray | int, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Where each run ends, and its least and greatest sums."""
+        ends = np.searchsorted(self.middles, self.edges[starts] + sizes)
+        return ends, self.lows[ends] - self.lows[starts], self.highs[ends] - self.highs[starts]
 
 
 def _of_neighbours(
@@ -168,22 +168,38 @@ def _of_neighbours(
 ) -> np.ndarray:
     """Sums that stand right above their parts; or with a step of −1, right below."""
     tally, scopes, starts = tally[::step], scopes[rows][::step], np.arange(1, len(rows) + 1)
-    ends, is_sum = _Runs(tally).ends(starts)
+    ends, *sums = _Runs(tally).nearest(starts, tally.sizes)
     has_enough = ends - starts >= np.where(tally.called, 1, fewest)
-    return (is_sum & has_enough & (scopes[ends - 1] == scopes))[::step]
+    return (tally.equals(*sums) & has_enough & (scopes[ends - 1] == scopes))[::step]
 
 
 def _of_runs_in_turn(step: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
     """Sums that stand anywhere after their parts, whose runs follow each other from the top."""
-    runs, places = _Runs(tally[::step]), np.arange(len(rows))
-    found, start, longest = np.zeros(len(rows), dtype=bool), 0, 0
+    tally, places = tally[::step], np.arange(len(rows))
+    runs, found = _Runs(tally), np.zeros(len(rows), dtype=bool)
+    start, lengths = 0, []
     while start < len(rows):
         if found[start]:
             start += 1
             continue
-        ends, is_sum = runs.ends(start)
-        if not (is_sum := is_sum & (places >= ends) & ~found).any():
+        ends, *sums = runs.nearest(start, tally.sizes)
+        if not (is_sum := tally.equals(*sums) & (places >= ends) & ~found).any():
             break
         line = places[is_sum][ends[is_sum].argmin()]
-        found[line], longest, start = True, max(longest, ends[line] - start), ends[line]
-    return found[::step] & (longest >= FEWEST_PARTS)
+        lengths.append(ends[line] - start)
+        found[line], start = True, ends[line]
+    is_telling = max(lengths, default=0) >= FEWEST_PARTS or lengths.count(2) >= FEWEST_ALIKE
+    return found[::step] & is_telling
+
+
+def _of_any_run(tally: Tally, rows: np.ndarray) -> np.ndarray:
+    """There are so many runs that a line must be exactly the sum of one, or be called a total."""
+    runs, starts, found = _Runs(tally), np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
+    for line in np.lexsort([tally.sizes, tally.called])[-LARGEST:]:
+        own = tally[line : line + 1]
+        ends, low, high = runs.nearest(starts, own.sizes)
+        is_exact = ((low == own.high) & (high == own.low)).all(axis=1)
+        is_sum = own.equals(low, high) if tally.called[line] else is_exact
+        is_apart = (line < starts) | (line >= ends)
+        found[line] = (is_sum & is_apart & (ends - starts >= FEWEST_PARTS)).any()
+    return found

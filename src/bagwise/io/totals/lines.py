@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -83,6 +83,7 @@ class Lines:
     ids: Sequence[tuple[str, ...]]  # of each unit
     key: Sequence[int] = ()  # the columns of those ids
     rows: Table | None = None  # the file of people, if the units are its bags
+    _kinds: dict[int, Kinds] = field(default_factory=dict, init=False)
 
     @property
     def table(self) -> Table:
@@ -115,7 +116,7 @@ class Lines:
         """The other columns that hold names, codes or years, and no amounts."""
         taken = {*self.figure_places, *(side.by for side in self.sides)}
         columns = (self.cells(at) for at in range(len(self.table.names)) if at not in taken)
-        return [Kinds.of(cells) for cells in columns if is_text(cells) or _are_ids(cells)]
+        return [self.kinds(cells.column) for cells in columns if is_text(cells) or _are_ids(cells)]
 
     @cached_property
     def rows_of_figures(self) -> np.ndarray:
@@ -140,9 +141,13 @@ class Lines:
         return Cells.of(self.table, self.piece, place)
 
     def kinds(self, place: int) -> Kinds:
-        return Kinds.of(self.cells(place))
+        if place not in self._kinds:
+            self._kinds[place] = Kinds.of(self.cells(place))
+        return self._kinds[place]
 
     def where(self, kept: np.ndarray) -> "Lines":
+        if kept.all():
+            return self
         return replace(self, piece=self.piece.where(kept), units=self.units[kept])
 
     def unit(self, line: int) -> str:

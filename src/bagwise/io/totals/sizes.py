@@ -31,7 +31,7 @@ class Balanced:
     def without(self, chosen: np.ndarray, why: str, cure: str = "") -> "Balanced":
         first, kept = self.files[0], ~chosen
         if chosen.mean() > 0.5:
-            raise InputError(f"{first.about(chosen)}, which are most of the lines: {why} {cure}")
+            raise InputError(f"{first.about(chosen)}, which are most lines: {why} {cure}".strip())
         files = [first.without(chosen, why, cure), *(own.of(kept) for own in self.files[1:])]
         as_read, sides = ([side.of(kept) for side in own] for own in (self.as_read, self.sides))
         return Balanced(files, self.people[kept], as_read, sides)

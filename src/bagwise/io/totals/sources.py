@@ -11,6 +11,7 @@ from bagwise.io.table import Table
 from bagwise.io.totals.keys import Keys, combined, n_combined
 from bagwise.io.totals.lines import Kinds, Lines, Side, are_years, is_text
 from bagwise.io.values import words
+from bagwise.io.values.numerals import Numerals
 
 
 def sides_of(
@@ -57,7 +58,11 @@ def laid_out(lines: Lines, count: str | None) -> Lines:
             f"Column {quoted(twice[0])} is named in two of --group, --outcome and --total. Give "
             "each its own columns."
         )
-    long = [side for side in lines.sides if _is_long(lines, side, count)]
+    long = [side for side in lines.sides if _holds_names(lines, side)]
+    if count and not long:  # the groups or outcomes are numbered
+        long = [side for side in lines.sides if not side.places[1:]][-1:]
+        if not long:
+            raise InputError("--count is for a file with a line for each outcome. Leave it out.")
     if long[1:]:
         raise InputError(
             f"{lines.table.title} has text in both --group and --outcome. For rows of people or of "
@@ -70,13 +75,11 @@ def laid_out(lines: Lines, count: str | None) -> Lines:
     return _with_units(lines)
 
 
-def _is_long(lines: Lines, side: Side, count: str | None) -> bool:
-    if side.places[1:]:
-        return False
+def _holds_names(lines: Lines, side: Side) -> bool:
     cells = lines.cells(side.places[0])
-    marks = [bool(words.MARK.fullmatch(text)) for text in cells.texts.to_pylist()]
-    has_names = is_text(cells) and marks.count(False) > 0
-    return (has_names and len(cells.texts) > 1) or (bool(count) and len(lines.sides) == 1)
+    texts = cells.texts.filter(~cells.no_value & ~Numerals.of(cells).valid).to_pylist()
+    has_names = len(texts) > 1 and not all(map(words.MARK.fullmatch, texts))
+    return len(side.places) == 1 and has_names and is_text(cells)
 
 
 def _counts(lines: Lines, side: Side, count: str | None) -> int:
@@ -129,6 +132,7 @@ def _with_units(lines: Lines) -> Lines:
 def _key(lines: Lines, splitting: Sequence[Kinds]) -> list[int]:
     """The fewest columns that tell the units apart, and not the lines of one unit."""
     n_lines, key = len(lines.piece), []
+    splitting = [kinds for kinds in splitting if kinds.texts[1:]]
     recurring = [kinds for kinds in splitting if len(kinds.texts) <= n_lines / 2]
     codes = np.zeros(n_lines, dtype=int)
     for kinds in _naming(lines):
