@@ -187,6 +187,13 @@ $defs:
       title: {type: string, minLength: 1}
       positive: {type: [string, number, boolean, array], minItems: 1}
       ignore: {type: array, items: {type: string}}
+      missing: {type: [string, number, array], items: {type: [string, number]}}
+      category: {type: [string, array], items: {type: string}}
+      number: {type: [string, array], items: {type: string}}
+      decimal: {enum: [".", ","]}
+      date_order: {enum: [dmy, mdy]}
+      encoding: {type: string}
+      columns: {type: string}
   design:
     description: give one of `shares` or `dirichlet` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
     type: object
