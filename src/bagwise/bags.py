@@ -1,5 +1,6 @@
 """Which rows are in which bag, and what is known of each bag's outcome."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,10 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
-SHARE_TOLERANCE = 1e-9
+from bagwise._support.row_checks import SHARE_TOLERANCE, RowChecks, as_shares, is_missing
+
 SUM_TOLERANCE = 1e-3  # shares that are rounded to four places still sum to 1
 ROUNDED_SHARE = 1e-4  # by which labels may outnumber a count
-BY_ROW = ("index", "weights", "labels")
+DESIGN_WEIGHTS = (
+    "Every row is labelled, and the weights cannot be numbers of sampled people. So the rows are "
+    "taken for a survey, and the weights for its design weights. Say so with survey_weight, or "
+    "--survey-weight on the command line."
+)
+BY_ROW = ("index", "weights", "labels", "answers")
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class Observations(Partition):
     upper: np.ndarray | None = None  # the share is known only to lie between `shares` and this
     weights: np.ndarray | None = None  # how many people each row stands for
     labels: np.ndarray | None = None  # each row's own outcome, from 0, or −1 if it is unknown
+    answers: np.ndarray | None = None  # rows × K: a respondent's weight, under their outcome
 
     @classmethod
     def from_rows(
@@ -77,61 +85,127 @@ class Observations(Partition):
         labels: ArrayLike | None = None,
         y_upper: ArrayLike | None = None,
         classes: Sequence[Any] | None = None,
+        survey_weight: ArrayLike | None = None,
+        may_lack_total: bool = False,
     ) -> Self:
         """Check and group arguments with one entry a row. Without ids, each row is a bag.
 
-        `classes` are the outcomes as `labels` names them, if not 0, 1 and so on.
+        `classes` are the outcomes as `labels` names them, if not 0, 1 and so on. If a bag
+        `may_lack_total`, its y can be NaN, and its shares are then known to lie between 0 and 1.
         """
-        shares = _as_shares("y", y)
+        shares = as_shares("y", y)
         index, names = (
             number_bags(bags, len(shares)) if bags is not None else (np.arange(len(shares)), None)
         )
-        rows = _Rows(index, names)
-        shares = rows.shares("y", shares)
-        if shares.ndim == 2:
-            sums = shares.sum(axis=1)
-            rows.refuse(
-                np.abs(sums - 1)[index] > SUM_TOLERANCE,
-                "The shares of {bag} sum to {0:.6g}, not 1. Add a column for the rest.",
-                sums[index],
-            )
-            shares = shares[:, 1] / sums if shares.shape[1] == 2 else shares / sums[:, None]
-        observed = cls(index, np.bincount(index), shares)
+        rows = RowChecks(index, names)
+        low, high = _share_ranges(rows, shares, y_upper, may_lack_total and bags is not None)
+        observed = cls(index, np.bincount(index), low, upper=high)
+        classes = list(range(observed.n_outcomes) if classes is None else classes)
         if sample_weight is not None:
-            weights = rows.numbers("sample_weight", sample_weight)
+            weights = rows.numbers("sample_weight", sample_weight, _respondents(survey_weight))
             rows.refuse(weights < 0, "sample_weight is negative in {bag}: {0:g}.", weights)
-            if not weights.any():
-                raise ValueError("Every sample_weight is zero, so there is nobody to learn from.")
             observed = replace(observed, weights=weights)
-        if totals is not None:
-            values, people = rows.numbers("totals", totals), observed.people
-            by_bag = observed.means(values)
-            rows.refuse(~np.isclose(values, by_bag[index]), "totals varies within {bag}.")
-            too_few = "The total of {bag} is less than the number of rows in it, or of people."
-            rows.refuse(values + 0.5 < people[index], too_few)
-            observed = replace(observed, totals=np.maximum(by_bag, people))
-        if y_upper is not None:
-            upper = _as_shares("y_upper", y_upper)
-            if upper.shape != index.shape or np.size(y) > len(index):
-                raise ValueError("y_upper needs two outcomes: y and it must hold one share a row.")
-            upper = rows.shares("y_upper", np.where(np.isnan(upper), observed.y, upper))
-            rows.refuse((upper < shares - SHARE_TOLERANCE)[index], "y_upper is below y for {bag}.")
-            observed = replace(observed, upper=np.maximum(upper, shares))
         if labels is not None:
-            classes = list(range(observed.n_outcomes) if classes is None else classes)
             observed = replace(observed, labels=rows.labels(labels, classes))
-            known, most = observed.known_counts, observed.count_limits[1]
+        if totals is not None:
+            observed = observed._with_totals(rows, totals)
+        if survey_weight is None and observed._has_design_weights:
+            warnings.warn(DESIGN_WEIGHTS, stacklevel=2)
+            survey_weight = sample_weight
+        if survey_weight is not None:
+            observed = observed._with_survey(rows, survey_weight)
+        return observed._checked(rows, classes)
+
+    def _with_totals(self, rows: RowChecks, totals: ArrayLike) -> Self:
+        """A bag with no total may lack its size too, and then it is NaN until `_checked`."""
+        values = rows.numbers("totals", totals, ~self.has_total[self.index])
+        by_bag = self.means(values)
+        varies = ~np.isclose(values, by_bag[self.index], equal_nan=True)
+        rows.refuse(varies, "totals varies within {bag}.")
+        return replace(self, totals=by_bag)
+
+    @property
+    def _has_design_weights(self) -> bool:
+        """Whether a sample is all labelled, and its weights cannot be numbers of people."""
+        if self.totals is None or self.weights is None or self.labels is None:
+            return False
+        if (self.labels < 0).any():
+            return False
+        exceed = self._overlabelled.any() or (self.people > self.totals + 0.5).any()
+        return bool(exceed or (self.weights % 1).any())
+
+    def _with_survey(self, rows: RowChecks, survey_weight: ArrayLike) -> Self:
+        """Respondents leave the population, and their weights are scaled to Kish's effective size.
+
+        In a bag that has a size and no other rows, they are also its sample of the population.
+        """
+        design = rows.numbers("survey_weight", survey_weight, True)
+        rows.refuse(design < 0, "survey_weight is negative in row {row}, of {bag}: {0:g}.", design)
+        is_respondent = ~np.isnan(design)
+        if not is_respondent.any():
+            return self
+        labels = np.full(len(design), -1) if self.labels is None else self.labels
+        message = "Row {row}, of {bag}, has a survey_weight but no answer. Give it in `labels`."
+        rows.refuse(is_respondent & (labels < 0), message)
+        if not design[is_respondent].any():
+            raise ValueError("Every survey_weight is zero.")
+        effective = _effective(np.nan_to_num(design))
+        weights = np.where(is_respondent, 0, self.row_weights)
+        if self.totals is not None:
+            has_no_rows = np.bincount(self.index, weights) == 0
+            sampled = np.bincount(self.index, effective).clip(1e-300)
+            scale = has_no_rows * np.nan_to_num(self.totals / sampled).clip(max=1)
+            weights = weights + effective * scale[self.index]
+        answers = (labels[:, None] == np.arange(self.n_outcomes)) * effective[:, None]
+        labels = np.where(is_respondent, -1, labels)
+        return replace(self, weights=weights, labels=labels, answers=answers)
+
+    def _checked(self, rows: RowChecks, classes: Sequence[Any]) -> Self:
+        """The people must fit in their totals, and the labels in their counts."""
+        if self.answers is not None and not self.people.any():
+            raise ValueError(
+                "Every row is a respondent, so there is no population. Add the population's rows, "
+                "with NaN as their survey_weight, or give each bag's size in `totals`."
+            )
+        if not self.people.any():
+            raise ValueError("Every sample_weight is zero, so there is nobody to learn from.")
+        checked, index = self, self.index
+        if self.totals is not None:
+            too_few = "The total of {bag} is less than the number of rows in it, or of people."
+            rows.refuse((self.totals + 0.5 < self.people)[index], too_few)
+            checked = replace(self, totals=np.fmax(self.totals, self.people))
+        if self.labels is not None:
+            known, most, over = checked.known_counts, checked.count_limits[1], checked._overlabelled
+            message = "The {bag} has {0:g} people labelled {2!r}, but a count of only {1:g}."
             for k, name in enumerate(classes):
-                message = "{bag} has {0:g} people labelled {2!r}, but a count of only {1:g}."
-                over = known[:, k] > most[:, k] + ROUNDED_SHARE * observed.group_sizes
-                rows.refuse(
-                    over[index],
-                    "The " + message,
-                    known[index, k],
-                    most[index, k],
-                    [name] * len(index),
-                )
-        return observed
+                shown = (known[index, k], most[index, k], [name] * len(index))
+                rows.refuse(over[index, k], message, *shown)
+        return checked
+
+    @property
+    def _overlabelled(self) -> np.ndarray:
+        allowed = self.count_limits[1] + ROUNDED_SHARE * self.group_sizes[:, None]
+        return self.known_counts > allowed
+
+    def with_response_rates(self, rates: np.ndarray) -> Self:
+        """With each respondent weighted also by the inverse of their outcome's response rate."""
+        if self.answers is None:
+            return self
+        weights = _effective(self.answers @ (1 / rates))
+        return replace(self, answers=(self.answers > 0) * weights[:, None])
+
+    def weighted_means(self, values: np.ndarray) -> np.ndarray:
+        """Each bag's mean row of a matrix, over its people; 0 if it has none."""
+        shares = (self.row_weights / self.people.clip(1e-300)[self.index]).astype(values.dtype)
+        entries = (shares, self.index, np.arange(len(shares) + 1))
+        return csc_array(entries, shape=(len(self), len(shares))) @ values
+
+    @property
+    def has_total(self) -> np.ndarray:
+        """For each bag, whether anything is known of its shares."""
+        if self.upper is None:
+            return np.ones(len(self), dtype=bool)
+        return ((self.upper - self.shares) < 1).reshape(len(self), -1).any(axis=1)
 
     @property
     def y(self) -> np.ndarray:
@@ -158,10 +232,9 @@ class Observations(Partition):
     @property
     def count_limits(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest count of each outcome in each group."""
-        low = high = self.shares
+        low, high = self.shares, self.shares if self.upper is None else self.upper
         if low.ndim == 1:
-            upper = low if self.upper is None else self.upper
-            low, high = np.column_stack([1 - upper, low]), np.column_stack([1 - low, upper])
+            low, high = np.column_stack([1 - high, low]), np.column_stack([1 - low, high])
         return low * self.group_sizes[:, None], high * self.group_sizes[:, None]
 
     @property
@@ -177,18 +250,25 @@ class Observations(Partition):
     @property
     def informative(self) -> bool:
         """Whether any two shares differ, or any two labels."""
-        peopled = self.people > 0
+        peopled = (self.people > 0) & self.has_total
         ends = [self.shares] if self.upper is None else [self.shares, self.upper]
         differ = peopled.any() and any(
             np.ptp(end[peopled], axis=0).max() > SHARE_TOLERANCE for end in ends
         )
-        return bool(differ or (self.labels is not None and self.known.any(axis=0).sum() > 1))
+        if differ or self.labels is None:
+            return bool(differ)
+        labelled = self.known if self.answers is None else self.known + self.answers
+        return bool(labelled.any(axis=0).sum() > 1)
 
     def require_informative(self) -> None:
         if len(self) < 2:
             raise ValueError("Nothing can be learnt from one bag or 1 sample: give at least two.")
+        if not self.informative and not self.has_total.any():
+            raise ValueError("y is NaN for every bag, and no labels differ, so nothing is known.")
         if not self.informative:
-            shown = ", ".join(f"{share:g}" for share in np.atleast_1d(self.shares[0]))
+            shown = ", ".join(
+                f"{share:g}" for share in np.atleast_1d(self.shares[self.has_total][0])
+            )
             raise ValueError(
                 f"All shares are equal ({shown}), so, as with only one class, nothing "
                 "can be learnt. At least two bags must have different shares."
@@ -196,6 +276,58 @@ class Observations(Partition):
 
 
 Bags = Observations  # its name in release 0.1, which users' methods import
+
+
+def _share_ranges(
+    rows: RowChecks, y: np.ndarray, y_upper: ArrayLike | None, may_lack_total: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each bag's least shares and any greatest ones. Of two outcomes, the second's are kept."""
+    low = high = rows.shares("y", y, may_lack=may_lack_total)
+    if y_upper is not None:
+        upper = as_shares("y_upper", y_upper)
+        if upper.shape != y.shape:
+            raise ValueError(f"y_upper has the shape {upper.shape}, but y has {y.shape}.")
+        high = rows.shares("y_upper", np.where(np.isnan(upper), y, upper), may_lack=may_lack_total)
+        is_below = (high < low - SHARE_TOLERANCE).reshape(len(low), -1).any(axis=1)
+        rows.refuse(is_below[rows.index], "y_upper is below y for {bag}.")
+    has_ranges = y_upper is not None or np.isnan(low).any()
+    low, high = (
+        np.nan_to_num(low, nan=0),
+        np.nan_to_num(np.maximum(high, np.nan_to_num(low)), nan=1),
+    )
+    if low.ndim == 2:
+        sums = np.clip(1, low.sum(axis=1), high.sum(axis=1))
+        message = "The shares of {bag} sum to {0:.6g}, not 1. Add a column for the rest."
+        rows.refuse((np.abs(sums - 1) > SUM_TOLERANCE)[rows.index], message, sums[rows.index])
+        low, high = low / sums[:, None], high / sums[:, None]
+        if has_ranges:
+            low, high = tightened(low, high, np.ones(len(low)))
+        if low.shape[1] == 2:
+            low, high = low[:, 1], high[:, 1]
+    return low, high if has_ranges else None
+
+
+def tightened(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each entry can be, given that its row has the given sum."""
+    high = np.minimum(high, low + (sums - low.sum(axis=1)).clip(0)[:, None])
+    return np.maximum(low, high - (high.sum(axis=1) - sums).clip(0)[:, None]), high
+
+
+def midpoints(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Entries that are all equally far up their ranges, so that each row has the given sum."""
+    room = (high - low).sum(axis=1)
+    part = np.divide(sums - low.sum(axis=1), room, out=np.zeros(len(room)), where=room > 0)
+    return low + (high - low) * part.clip(0, 1)[:, None]
+
+
+def _respondents(survey_weight: ArrayLike | None) -> Any:
+    return survey_weight is not None and ~np.isnan(np.array(survey_weight, dtype=np.float64))
+
+
+def _effective(weights: np.ndarray) -> np.ndarray:
+    """Scaled to add up to Kish's effective sample size."""
+    weights = weights / (weights.max() or 1.0)
+    return weights * weights.sum() / (weights @ weights or 1.0)
 
 
 def require_ids(bags: ArrayLike | None) -> ArrayLike:
@@ -228,82 +360,7 @@ def number_bags(bags: ArrayLike, n_rows: int) -> tuple[np.ndarray, list[Any]]:
     except TypeError as error:
         raise ValueError(f"bags must hold ids such as numbers or text: {error}.") from None
     for name, number in numbers.items():
-        if _is_missing(name):
+        if is_missing(name):
             row = (index == number).argmax()
             raise ValueError(f"bags has a missing id ({name}) in row {row}. Every row needs a bag.")
     return index, list(numbers)
-
-
-def _is_missing(name: Any) -> bool:
-    try:
-        return name is None or bool(name != name)
-    except TypeError:  # pandas.NA has no truth value
-        return True
-
-
-def _as_shares(name: str, y: ArrayLike) -> np.ndarray:
-    try:
-        shares = np.asarray(y, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold shares, which are numbers: {error}.") from None
-    shares = shares[:, 0] if shares.shape[1:] == (1,) else shares
-    if shares.ndim not in (1, 2) or not shares.size:
-        raise ValueError(f"{name} must hold one share a row, but has shape {shares.shape}.")
-    return shares
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """Checks of arguments with one entry a row, whose errors name the bag."""
-
-    index: np.ndarray
-    names: list[Any] | None  # None if each row is its own bag
-
-    def refuse(self, wrong: np.ndarray, message: str, *columns: Any) -> None:
-        if wrong.any():
-            row = int(wrong.argmax())
-            bag = f"row {row}" if self.names is None else f"bag {self.names[self.index[row]]!r}"
-            raise ValueError(message.format(*(column[row] for column in columns), bag=bag))
-
-    def shares(self, name: str, values: np.ndarray) -> np.ndarray:
-        """Each bag's share, or shares."""
-        by_bag = values[np.unique(self.index, return_index=True)[1]]
-        table = values.reshape(len(values), -1)
-        for own, first in zip(table.T, by_bag[self.index].reshape(table.shape).T, strict=True):
-            self.refuse(
-                np.isnan(own), name + " contains NaN for {bag}. Leave out rows with no share."
-            )
-            self.refuse(
-                np.abs(own - 0.5) > 0.5 + SHARE_TOLERANCE,
-                name + " must hold shares between 0 and 1, but {bag} has {0:g}. "
-                "Divide percentages by 100, and counts by the bag's size.",
-                own,
-            )
-            self.refuse(
-                np.abs(own - first) > SHARE_TOLERANCE,
-                name + " varies within {bag}: it has both {0:.10g} and {1:.10g}. "
-                "Give every row its bag's share of positives, not its own label.",
-                first,
-                own,
-            )
-        return by_bag.clip(0, 1)
-
-    def numbers(self, name: str, given: ArrayLike) -> np.ndarray:
-        values = self._column(name, np.array(given, dtype=np.float64))
-        self.refuse(~np.isfinite(values), name + " is NaN or infinite in {bag}.")
-        return values
-
-    def labels(self, given: ArrayLike, classes: list[Any]) -> np.ndarray:
-        values = self._column("labels", np.asarray(given, dtype=object))
-        places = {name: place for place, name in enumerate(classes)}
-        codes = np.array([-1 if _is_missing(value) else places.get(value, -2) for value in values])
-        message = "labels has {0!r} in {bag}. Give one of {1}, or NaN or None where it is unknown."
-        self.refuse(codes == -2, message, values, [classes] * len(values))
-        return codes
-
-    def _column(self, name: str, values: np.ndarray) -> np.ndarray:
-        if values.shape != self.index.shape:
-            raise ValueError(
-                f"{name} has shape {values.shape}, but there are {len(self.index)} rows."
-            )
-        return values

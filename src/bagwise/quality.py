@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bagwise._support.progress import tracked
 from bagwise.assumption import contamination_p_value
-from bagwise.bags import Observations, require_ids
+from bagwise.bags import Observations, midpoints, require_ids
 from bagwise.features.preparation import as_table, digest, n_rows_of, prepare
 from bagwise.folds import dealt, fold_numbers
 from bagwise.objectives.counts import probabilities
@@ -119,6 +119,7 @@ def estimate_quality(
     sample_weight: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     y_upper: ArrayLike | None = None,
+    survey_weight: ArrayLike | None = None,
 ) -> Quality:
     """Judge a model by held-out bags. The other arguments are those that it was fitted on.
 
@@ -130,10 +131,15 @@ def estimate_quality(
             "which are no shares. Judge it by its own `score` on other bags."
         )
     given = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
+    given["survey_weight"] = survey_weight
     known = {name: value for name, value in given.items() if value is not None}
     columns = getattr(y, "columns", ())
     observed = Observations.from_rows(
-        y, require_ids(bags), classes=columns if len(columns) > 1 else None, **known
+        y,
+        require_ids(bags),
+        classes=columns if len(columns) > 1 else None,
+        may_lack_total=has_fit_parameter(getattr(model, "estimator", model), "survey_weight"),
+        **known,
     )
     observed.require_informative()
     if n_rows_of(X) != len(observed.index):
@@ -148,12 +154,14 @@ def estimate_quality(
     with np.errstate(invalid="ignore"):  # a bag may have nobody in it
         predicted = observed.sums(observed.row_weights[:, None] * by_row) / observed.people[:, None]
         low, high = (ends / observed.group_sizes[:, None] for ends in observed.count_limits)
+    predicted[~observed.has_total] = np.nan
+    middles = midpoints(low, high, np.ones(len(observed)))
     fold_of_bag, constant = observed.means(folds).round(), np.full(predicted.shape, np.nan)
     for fold in np.unique(fold_of_bag[~np.isnan(predicted[:, 0])]):
-        others = (fold_of_bag != fold) & (observed.people > 0)
-        constant[fold_of_bag == fold] = np.average(
-            (low + high)[others] / 2, 0, observed.people[others]
-        )
+        others = (fold_of_bag != fold) & (observed.people > 0) & observed.has_total
+        if others.any():
+            own = (fold_of_bag == fold) & observed.has_total
+            constant[own] = np.average(middles[others], 0, observed.people[others])
 
     def mean_miss(shares: np.ndarray) -> float:
         misses = np.abs(shares - shares.clip(low, high)).sum(axis=1) / 2
@@ -168,7 +176,7 @@ def estimate_quality(
     quality = Quality(
         mean_miss(predicted),
         mean_miss(constant),
-        ((low + high) / 2)[:, shown],
+        np.where(observed.has_total[:, None], middles, np.nan)[:, shown],
         predicted[:, shown],
         observed.sizes if observed.weights is None else observed.people,
         **_under_the_assumption(X, scores, folds, observed),
@@ -208,7 +216,8 @@ def _held_out(
 
 def _on_labels(by_row: np.ndarray, bags: Observations) -> dict[str, Any]:
     """A label's bag was held out, and so was the label."""
-    known = bags.known * ~np.isnan(by_row[:, :1])
+    known = bags.known if bags.answers is None else bags.known + bags.answers
+    known = known * ~np.isnan(by_row[:, :1])
     present = np.flatnonzero(known.any(axis=0))
     if len(present) < 2:
         return {}

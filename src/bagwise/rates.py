@@ -1,4 +1,4 @@
-"""What share of each kind of person had each outcome: ecological inference from a fitted model."""
+"""What share of each subgroup had each outcome: ecological inference from a fitted model."""
 
 import warnings
 from collections.abc import Hashable, Sequence
@@ -7,18 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
-from bagwise._support.progress import tracked
-from bagwise.bags import require_ids
+from bagwise._support.settings import NOT_NEGATIVE
+from bagwise.bags import Observations, require_ids
+from bagwise.ecological.expectations import expectations
+from bagwise.ecological.priors import PRIORS
+from bagwise.ecological.score_draws import draw_scores
+from bagwise.ecological.subgroups import Cells, draw_subgroups
+from bagwise.ecological.summary import DIFFERENCES, RATES, Question
 from bagwise.features.preparation import as_table
+from bagwise.functions.posterior import DRAWS
 from bagwise.methods.count_likelihood import CountLikelihood, observations_for, prepared, spread_of
-from bagwise.objectives.counts import Counts, as_contrasts
-from bagwise.objectives.limits import LEVEL, certain_limits, rate_columns
+from bagwise.objectives.counts import as_contrasts
 
-RESULTS = ("outcome", "people", "rate", "low", "high", "least", "most")
-LOCAL_DEVIATION = 0.3  # of a kind of person's log-odds, from one bag to another
-SCORES_AT_ONCE, FEWEST_DRAWS = 20_000_000, 24
+VALUES_AT_ONCE = 6_000_000  # cells × pairs of draws × outcomes, beyond which there are fewer draws
+FEWEST_PAIRS = 25
 
 
 def estimate_rates(
@@ -33,65 +36,111 @@ def estimate_rates(
     sample_weight: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     y_upper: ArrayLike | None = None,
+    survey_weight: ArrayLike | None = None,
+    context: float = 1.0,
+    among: Hashable | Sequence[Hashable] | None = None,
+    versus: Hashable | None = None,
 ) -> pd.DataFrame:
-    """The rate of each outcome among each kind of these very people, given their bags' totals.
+    """The rate of each outcome in each subgroup of the bags' people, given their totals.
 
     Parameters
     ----------
     model : CountLikelihood, or a search of one
         Fitted. With the learner "boost" there are no intervals.
-    X, y, bags, totals, sample_weight, labels, y_upper
-        As for its `fit`. `X` must hold whole bags.
+    X, y, bags, totals, sample_weight, labels, y_upper, survey_weight
+        As for its `fit`. `X` must hold whole bags. The rates are for the population: with `totals`
+        for the whole groups, and not for a survey's respondents. A bag with no total gets its
+        rates from the model and any respondents.
     by : column names of X, or a Series or DataFrame with an entry a row
-        Each combination of values is a kind of person, and a missing value is one too. Without it,
-        everyone is of one kind.
+        Each combination of values is a subgroup, and a missing value is one too. Without it, there
+        is one subgroup of everyone.
     level : float, default=0.9
         Of the intervals.
+    context : float, default=1.0
+        As for `TableModel`: the prior scale of the contextual effect, where 0 is none.
+    among : names of outcomes, optional
+        Give rates among the people with one of these outcomes. Other outcomes get no row.
+    versus : a subgroup, optional
+        Its value, or a tuple of values for several columns of `by`. Adds `difference`,
+        `difference_low` and `difference_high`: each rate less this subgroup's.
 
     Returns
     -------
     DataFrame
-        A row for each kind and outcome: the `by` columns, `outcome`, `people`, and then these.
-        `rate` adds up to the totals. `low` and `high` carry the doubt in the coefficients, in the
-        bags' effects, and in whether a difference belongs to people or to their surroundings.
-        `least` and `most` are what the totals and labels alone allow, and hold for certain.
+        A row for each subgroup and outcome: the `by` columns, `outcome`, `people`, and then these.
+        `rate` adds up to the totals. `low` and `high` are its interval, from draws of the
+        coefficients, the contextual effect, the effects of bags and cells, and chance. `least` and
+        `most` are what the totals and labels alone allow, and hold for certain. Where the rows are
+        a sample, a subgroup's size is unknown, so they are 0 and 1.
     """
-    LEVEL.check("level", level)
+    model = _checked_model(model, context)
+    scores = as_contrasts(model.decision_function(X))
+    known = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
+    known["survey_weight"] = survey_weight
+    observed = observations_for(model, len(scores), y, require_ids(bags), **known)
+    subgroups, subgroup_of_row = _subgroups(
+        X, by, len(scores), RATES + DIFFERENCES if versus is not None else RATES
+    )
+    shown = _in_the_population(observed, subgroup_of_row)
+    subgroups = subgroups.iloc[shown]
+    question = Question.checked(level, among, versus, _names(subgroups), model.classes_.tolist())
+
+    cells = Cells.of(observed, subgroup_of_row)
+    rows, random = prepared(model, X), np.random.default_rng(0)
+    n_values = (len(cells.bag) + rows.codes.shape[1]) * len(model.classes_)
+    n_pairs = int(np.clip(VALUES_AT_ONCE // n_values, FEWEST_PAIRS, DRAWS))
+    function = draw_scores(model, PRIORS, context, n_pairs, random)
+    kernel = getattr(model, "kernel_", None)
+    expected = expectations(cells, rows, scores, function, kernel, spread_of(model))
+    means, draws = draw_subgroups(
+        cells, expected, function.effect_variance, PRIORS.cell_ratio, random
+    )
+
+    sizes_known = not (cells.unsampled.any() and subgroups.shape[1])
+    bounds = cells.bounds(question.among, sizes_known=sizes_known)
+    bounds = bounds._make(part[shown] for part in bounds)
+    columns = question.columns(draws[:, shown], means[shown], bounds, whole=cells.are_whole)
+    if not hasattr(model, "draws_"):
+        _drop_intervals(columns)
+    outcomes = model.classes_[question.among]
+    people = np.bincount(cells.subgroup, cells.unlabelled + cells.known.sum(axis=1))[shown]
+    table = subgroups.iloc[np.arange(len(subgroups)).repeat(len(outcomes))].reset_index(drop=True)
+    return table.assign(
+        outcome=np.tile(outcomes, len(subgroups)),
+        people=people.repeat(len(outcomes)),
+        **{name: values.ravel() for name, values in columns.items()},
+    )
+
+
+def _checked_model(model: Any, context: float) -> CountLikelihood:
+    NOT_NEGATIVE.check("context", context)
     model = getattr(model, "best_estimator_", model)
     if not isinstance(model, CountLikelihood):
         raise ValueError(
             f"Rates need the probabilities of a CountLikelihood, not a {type(model).__name__}."
         )
-    scores = as_contrasts(model.decision_function(X))
-    known = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
-    counts = Counts(observations_for(model, len(scores), y, require_ids(bags), **known))
-    kinds, kind_of_row = _kinds(X, by, len(scores))
-    weights, spread = counts.bags.row_weights, spread_of(model)
-    summing = csr_array((weights, (kind_of_row, np.arange(len(scores)))))
-
-    departures = _departures(model, X, scores.shape)
-    q = counts.posteriors(scores if departures is None else scores + departures[0], spread)
-    variances, limits = _within_bags(counts, kind_of_row, q, counts(scores, spread).doubt)
-    if departures is not None:
-        draws = tracked("Weighing the doubt", list(departures[1:]))
-        variances += np.var(
-            [summing @ counts.posteriors(scores + d, spread, 0) for d in draws], axis=0
+    if context != 1 and hasattr(model, "classes_") and not hasattr(model, "context_"):
+        raise ValueError(
+            "This model does not hold what `context` needs. Fit it again with this release, and "
+            "with the learner 'auto', 'kernel' or 'linear'."
         )
-    people, classes = summing.sum(axis=1), model.classes_
-    columns = rate_columns(people[:, None], summing @ q, variances, limits, level)
-    if departures is None:
-        message = "There are no intervals: they need the learner 'auto', 'kernel' or 'linear', "
-        warnings.warn(message + "and a model that this release has fitted.", stacklevel=2)
-        columns["low"][:] = columns["high"][:] = np.nan
-    table = kinds.iloc[np.arange(len(kinds)).repeat(len(classes))].reset_index(drop=True)
-    return table.assign(
-        outcome=np.tile(classes, len(kinds)), people=people.repeat(len(classes)), **columns
-    )
+    return model
 
 
-def _kinds(X: Any, by: Any, n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """The kinds, sorted; and each row's."""
+def _drop_intervals(columns: dict[str, np.ndarray]) -> None:
+    message = "There are no intervals: they need the learner 'auto', 'kernel' or 'linear', "
+    warnings.warn(message + "and a model fitted by release 0.2 or later.", stacklevel=3)
+    for name, values in columns.items():
+        if name.endswith(("low", "high")):
+            values[:] = np.nan
+
+
+def _subgroups(
+    X: Any, by: Any, n_rows: int, results: Sequence[str]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The subgroups, sorted; and each row's."""
     if isinstance(by, pd.Series | pd.DataFrame | pd.Categorical | np.ndarray):
+        _refuse_another_order(X, by)
         keys = pd.DataFrame(by)
     else:
         names = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
@@ -101,53 +150,36 @@ def _kinds(X: Any, by: Any, n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
         keys = table[list(dict.fromkeys(names))]
     if len(keys) != n_rows:
         raise ValueError(f"by has length {len(keys)}, but X has {n_rows} rows.")
-    if taken := [name for name in keys if name in RESULTS]:
+    if taken := [name for name in keys if name in ("outcome", "people", *results)]:
         raise ValueError(
             f"by has the column {taken[0]!r}, which is the name of a result. Rename it."
         )
-    numbers = (
-        keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-        if keys.size
-        else np.zeros(n_rows)
-    )
-    _, firsts, kind_of_row = np.unique(numbers, return_index=True, return_inverse=True)
-    return keys.iloc[firsts], kind_of_row
+    numbers = np.zeros(n_rows)
+    if keys.size:
+        numbers = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
+    _, firsts, subgroup_of_row = np.unique(numbers, return_index=True, return_inverse=True)
+    return keys.iloc[firsts], subgroup_of_row
 
 
-def _departures(model: Any, X: Any, shape: tuple[int, ...]) -> np.ndarray | None:
-    """What to add to the scores: first for the estimate, and then for each draw."""
-    if not hasattr(model, "draws_"):
-        return None
-    draws = model.draws_[: 1 + max(FEWEST_DRAWS, SCORES_AT_ONCE // int(np.prod(shape)))]
-    rows = prepared(model, X)
-    found = draws.scores(getattr(model, "kernel_", None), *rows).swapaxes(0, 1)
-    random = np.random.default_rng(0)
-    for own in found[1:] if rows.codes.shape[1] else ():
-        own += rows.codes @ random.normal(0, model.code_deviations_).T
-    return found
+def _refuse_another_order(X: Any, by: Any) -> None:
+    if not isinstance(X, pd.DataFrame) or not isinstance(by, pd.Series | pd.DataFrame):
+        return
+    if len(by) == len(X) and not by.index.equals(X.index) and by.index.isin(X.index).all():
+        raise ValueError(
+            "by has the index of X in another order. Pass by.loc[X.index] to match them by index, "
+            "or by.set_axis(X.index) to match them by position."
+        )
 
 
-def _within_bags(
-    counts: Counts, kind_of_row: np.ndarray, q: np.ndarray, doubt: np.ndarray
-) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """For each kind and outcome: the variance that a known model would leave, and the limits.
+def _in_the_population(observed: Observations, subgroup_of_row: np.ndarray) -> np.ndarray:
+    """The subgroups that have a row besides those of mere respondents."""
+    counted = np.ones(len(subgroup_of_row), dtype=bool)
+    if observed.answers is not None:
+        counted = observed.row_weights > 0
+    return np.unique(subgroup_of_row[counted])
 
-    A cell is the people of one kind in one bag. What it gains, the rest of the bag must lose.
-    """
-    bags, n_kinds = counts.bags, kind_of_row.max() + 1
-    cells, cell_of_row = np.unique(bags.index * n_kinds + kind_of_row, return_inverse=True)
-    bag, kind = np.divmod(cells, n_kinds)
-    by_cell = csr_array((np.ones(len(q)), (cell_of_row, np.arange(len(q)))))
-    by_kind = csr_array((np.ones(len(cells)), (kind, np.arange(len(cells)))))
-    unlabelled = (bags.row_weights - counts.known.sum(axis=1))[:, None]
 
-    own = by_cell @ (unlabelled * q * (1 - q))
-    part = own / bags.sums(counts.unknown[:, None] * q * (1 - q))[bag].clip(1e-300)
-    free = own * (1 - part).clip(0)
-    variances = free + (LOCAL_DEVIATION * free) ** 2 + part**2 * doubt[bag, None]
-
-    people = np.bincount(bags.index, counts.unknown)[bag, None]
-    low, high = ((ends - counts.known_counts).clip(0)[bag] for ends in (counts.low, counts.high))
-    least, most = certain_limits(by_cell @ unlabelled, people, low, high)
-    known = by_cell @ counts.known
-    return by_kind @ variances, (by_kind @ (known + least), by_kind @ (known + most))
+def _names(subgroups: pd.DataFrame) -> list[Any]:
+    """As `versus` gives them."""
+    names = list(subgroups.itertuples(index=False, name=None))
+    return [name[0] for name in names] if subgroups.shape[1] == 1 else names

@@ -61,7 +61,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """
 
     __metadata_request__score: ClassVar = dict.fromkeys(
-        ("bags", "totals", "labels", "y_upper"), True
+        ("bags", "totals", "labels", "y_upper", "survey_weight"), True
     )
     __metadata_request__fit: ClassVar = {**__metadata_request__score, "sample_weight": True}
 
@@ -154,10 +154,12 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         totals: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         y_upper: ArrayLike | None = None,
+        survey_weight: ArrayLike | None = None,
     ) -> float:
         """The best estimator's `score`."""
+        known = {"totals": totals, "labels": labels, "y_upper": y_upper}
         return score_of(
-            self._best(), X, y, sample_weight, bags, totals=totals, labels=labels, y_upper=y_upper
+            self._best(), X, y, sample_weight, bags, survey_weight=survey_weight, **known
         )
 
     def _loss(self, model: BagClassifier, held_out: Any, scores: np.ndarray) -> float:

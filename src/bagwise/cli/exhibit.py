@@ -185,11 +185,11 @@ class _Evidence:
 
     @cached_property
     def _groups(self) -> pd.DataFrame:
-        return pd.DataFrame(self.model.margins_.groups.filled(0.5), columns=self.model.groups_)
+        return pd.DataFrame(self.model.margins_.groups.midpoints(), columns=self.model.groups_)
 
     @cached_property
     def _outcomes(self) -> pd.DataFrame:
-        return pd.DataFrame(self.model.margins_.outcomes.filled(0.5), columns=self.model.outcomes_)
+        return pd.DataFrame(self.model.margins_.outcomes.midpoints(), columns=self.model.outcomes_)
 
     @staticmethod
     def _shares(counts: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bagwise.bags import midpoints, tightened
+
 MOST_CELLS = 2500  # groups × outcomes; the time grows with the cube of this
 ROUNDING = 1e-6  # of a unit's people, by which its sums may differ
 
@@ -19,36 +21,34 @@ class Margin:
     high: np.ndarray  # infinite where nothing limits it
     people: np.ndarray
 
-    def filled(self, part: float) -> np.ndarray:
-        """Counts that add up to the people, with suppressed ones this `part` of the way up.
-
-        Counts with no upper limit share what is then left. Without one, the ranges take all of it.
-        """
-        missing = (self.people - self.low.sum(axis=1)).clip(0)[:, None]
-        is_open = np.isinf(self.high)
-        n_open = is_open.sum(axis=1, keepdims=True)
-        room = np.where(is_open, 0, np.minimum(self.high - self.low, missing))
-        needed = missing / room.sum(axis=1, keepdims=True).clip(1e-12)
-        added = room * np.minimum(needed, np.where(n_open, part, 1))
-        left = (missing - added.sum(axis=1, keepdims=True)).clip(0)
-        counts = self.low + added + is_open * left / n_open.clip(1)
-        return counts * (self.people / counts.sum(axis=1).clip(1e-300))[:, None]
-
-    def imputed(self, part: float, random: np.random.Generator) -> np.ndarray:
-        """As `filled`, but the counts with no upper limit divide their people at random."""
-        counts, is_open = self.filled(part), np.isinf(self.high)
-        theirs = (is_open * (counts - self.low)).sum(axis=1, keepdims=True)
-        weights = is_open * random.exponential(size=counts.shape[1])
-        shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
-        return np.where(is_open, self.low + theirs * shares, counts)
-
     def limits(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each count can be, given the others of its unit."""
-        missing = (self.people - self.low.sum(axis=1)).clip(0)
-        high = np.minimum(self.high, self.low + missing[:, None])
-        low = np.maximum(self.low, high - (high.sum(axis=1) - self.people)[:, None])
-        counts = self.filled(0.5)  # which has any rounding undone
-        return np.minimum(low, counts), np.maximum(high, counts)
+        low, high = tightened(self.low, self.high, self.people)
+        nearest = self.people.clip(low.sum(axis=1), high.sum(axis=1))
+        unrounding = (self.people / nearest.clip(1e-300))[:, None]
+        return low * unrounding, high * unrounding
+
+    def midpoints(self) -> np.ndarray:
+        return midpoints(*self.limits(), self.people)
+
+    def imputed(self, parts: Any, random: np.random.Generator) -> np.ndarray:
+        """Counts that add up to the people, where `parts` is one number or one for each unit.
+
+        The narrowest range is filled first, to that part of what is still possible, and the widest
+        takes what is left. Equal ranges take turns at random.
+        """
+        low, high = self.limits()
+        order = np.lexsort([random.random(low.shape), self.high - self.low])
+        rooms = np.take_along_axis(high - low, order, axis=1)
+        left, later = (self.people - low.sum(axis=1)).clip(0), rooms.sum(axis=1)
+        counts, units = low.copy(), np.arange(len(low))
+        for columns, room in zip(order.T, rooms.T, strict=True):
+            later = later - room
+            least, most = (left - later).clip(0, room), np.minimum(left, room)
+            added = least + parts * (most - least)
+            counts[units, columns] += added
+            left = (left - added).clip(0)
+        return counts
 
     @property
     def has_ranges(self) -> bool:

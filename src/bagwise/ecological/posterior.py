@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagwise.ecological.priors import Priors
-from bagwise.ecological.raking import rake
+from bagwise.ecological.raking import FINE, ROUGH, rake, with_chance
 from bagwise.ecological.regression import Regression, Units, fit_regression, matrix_power
 from bagwise.ecological.sampler import sample_rates
 
@@ -13,8 +13,6 @@ FEWEST_SWEEPS, MOST_SWEEPS, SWEEP_WORK = 400, 6000, 150_000  # the last is sweep
 WARM_UP = 0.1  # the share of the sweeps that is dropped
 EFFECT_DRAWS, CONDITIONING_STEPS = 64, 10
 LEAST_FACTOR = 0.05  # by which covariates, whose effects are linear, can multiply a rate
-ROUGH, FINE = 0.02, 1e-3  # the tolerances of raking
-LEAST_SHARE = 1e-12  # of its expectation, that a drawn count keeps so that it can be raked
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,6 @@ class Posterior:
         """Units × draws × groups × outcomes. Each table meets its unit's margins.
 
         Raking stands for the unit's effect and its context, which move all its groups alike.
-        Gamma variables stand for the multinomial counts, whose mean and variance they have once
-        they are raked again.
         """
         groups, outcomes = self.groups[units], self.outcomes[units]
         normal = random.standard_normal((len(groups) * self.odds[..., 0].size, len(self.cell_root)))
@@ -44,7 +40,7 @@ class Posterior:
             factors = self.intercepts + np.tensordot(self.covariates[units], self.slopes, 1)
             tables *= factors.clip(LEAST_FACTOR)
         rake(tables, groups, outcomes, ROUGH)
-        tables = random.standard_gamma(tables) + LEAST_SHARE * tables
+        tables = with_chance(tables, random)
         rake(tables, groups, outcomes, FINE)
         return tables
 
@@ -82,7 +78,7 @@ def _draw_parameters(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rates; and the covariates' effects on them, as covariates × draws × groups × outcomes."""
     units, (n_groups, n_outcomes) = regression.units, regression.rates.shape
-    contexts, probabilities = _contextual_effects(regression.priors, context)
+    contexts, probabilities = regression.priors.contextual_effects(context)
     rates, components = _run_chain(regression, contexts, probabilities, n_draws, random)
     effects = np.empty((n_draws, units.covariates.shape[1] * n_groups, n_outcomes))
     for component in np.unique(components) if effects.size else ():
@@ -91,16 +87,6 @@ def _draw_parameters(
         effects[own] = coefficients[:, n_groups:] @ units.contrasts
     by_covariate = effects.reshape(n_draws, units.covariates.shape[1], n_groups, n_outcomes)
     return rates, by_covariate.swapaxes(0, 1)
-
-
-def _contextual_effects(
-    priors: Priors, context: float
-) -> tuple[list[tuple[float, float]], np.ndarray]:
-    """The pairs of κ and λ that stand for their prior, and the probability of each."""
-    ratios, ratio_probabilities = priors.context_ratio.quadrature()
-    amplified = priors.amplification_probability
-    pairs = [(context * k, context * a) for k in ratios for a in (0.0, priors.amplification)]
-    return pairs, np.outer(ratio_probabilities, [1 - amplified, amplified]).ravel()
 
 
 def _run_chain(

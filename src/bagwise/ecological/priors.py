@@ -40,5 +40,12 @@ class Priors:
     covariate_deviation: float = 0.5  # of a covariate's effect on all groups alike
     covariate_group_deviation: float = 0.25  # and of its further effect on each group
 
+    def contextual_effects(self, context: float) -> tuple[list[tuple[float, float]], np.ndarray]:
+        """The pairs of κ and λ that stand for their prior, and the probability of each."""
+        ratios, probabilities = self.context_ratio.quadrature()
+        pairs = [(context * k, context * a) for k in ratios for a in (0.0, self.amplification)]
+        amplified = self.amplification_probability
+        return pairs, np.outer(probabilities, [1 - amplified, amplified]).ravel()
+
 
 PRIORS = Priors()

@@ -1,11 +1,25 @@
 """Iterative proportional fitting of many small tables to their margins."""
 
+from typing import Any
+
 import numpy as np
 
 from bagwise.solvers.compiled import reordered
 
 MOST_SWEEPS = 200
+ROUGH, FINE = 0.02, 1e-3  # tolerances
+LEAST_SHARE = 1e-12  # of its expectation, that a drawn count keeps so that it can be raked
 TINY = 1e-150  # keeps an empty row or column from dividing by zero
+
+
+def with_chance(
+    expected: np.ndarray, random: np.random.Generator, dispersion: Any = 1.0
+) -> np.ndarray:
+    """Gamma variables with the mean and variance of Poisson counts, times a `dispersion`.
+
+    Once raked, they stand for multinomial counts given both margins, which may be fractional.
+    """
+    return dispersion * random.standard_gamma(expected / dispersion) + LEAST_SHARE * expected
 
 
 @reordered

@@ -27,12 +27,12 @@ from scipy.linalg import block_diag, cholesky, helmert, solve_triangular
 from scipy.special import softmax
 
 from bagwise.ecological.priors import Priors
+from bagwise.functions.composition import composition_axes
 
 STEPS = 14  # of Fisher scoring; the variance components then move by a few percent
 SETTLING_STEPS = 2  # before which the residuals say nothing of the variance components
 LARGEST_STEP = 1.5  # in a logit
 LEAST_RATE = 1e-9
-LEAST_VARIANCE = 1e-12
 FLAT = 25.0  # the variance of the logits that all groups share
 
 
@@ -89,20 +89,12 @@ class Units:
 
     @cached_property
     def composition(self) -> Composition:
-        """Each principal axis of the composition is shrunk by its reliability.
-
-        If units were random samples of one population, their composition would carry no context.
-        """
-        weights = self.people / self.people.sum()
-        root = np.sqrt(weights @ self.shares)
-        standardising = np.diag(1 / root) - root  # chance gives the result the variance 1 / people
-        standard = self.shares @ standardising
-        variances, axes = np.linalg.eigh(standard.T * weights @ standard)
-        lasting = variances - 1 / self.people.mean()
-        kept = lasting > LEAST_VARIANCE
-        scores = standardising @ axes[:, kept] * (lasting[kept] / variances[kept])
-        whitened = scores / np.sqrt(lasting[kept] * kept.sum())
-        return Composition(scores @ axes[:, kept].T * root, whitened)
+        root = np.sqrt(self.groups.sum(axis=0) / self.people.sum())
+        standardising = np.diag(1 / root) - root
+        axes = composition_axes(self.shares @ standardising, self.people)
+        scores = standardising @ axes.directions
+        departure = scores * axes.reliabilities @ axes.directions.T * root
+        return Composition(departure, scores * axes.scales)
 
 
 @dataclass(frozen=True)

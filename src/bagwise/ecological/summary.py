@@ -42,9 +42,10 @@ class Question:
         return cls(level, np.unique(places), reference)
 
     def columns(
-        self, draws: np.ndarray, bounds: CountBounds, *, whole: bool = False
+        self, draws: np.ndarray, means: np.ndarray, bounds: CountBounds, *, whole: bool = False
     ) -> dict[str, np.ndarray]:
-        """`draws` are counts, as ... × draws × groups × outcomes. Results lack the draws' axis.
+        """`draws` are counts, as ... × draws × groups × outcomes. The posterior `means`
+        of the counts lack the draws' axis, as the results do.
 
         If the counts are `whole` numbers, so are the ends of the intervals.
         """
@@ -53,8 +54,11 @@ class Question:
         totals[totals <= 0] = np.nan
         shares = counts / totals
         least, most = bounds.rates()
-        rate = _mean(shares).clip(least, most)
-        if whole and len(self.among) == draws.shape[-1]:
+        is_everyone = len(self.among) == draws.shape[-1]
+        sizes = means.sum(axis=-1, keepdims=True)
+        rate = means / np.where(sizes > 0, sizes, np.nan) if is_everyone else _mean(shares)
+        rate = rate.clip(least, most)
+        if whole and is_everyone:
             shares = counts.round() / totals
         low, high = self._interval(shares, rate)
         found = np.array([rate, low.clip(least, most), high.clip(least, most), least, most])
@@ -75,7 +79,7 @@ class Question:
             for rounded in (np.floor, np.ceil)
         )
         ends = below + (above - below) * (places % 1)
-        return np.minimum(ends[..., 0], mean), np.maximum(ends[..., 1], mean)
+        return np.fmin(ends[..., 0], mean), np.fmax(ends[..., 1], mean)
 
 
 def _mean(shares: np.ndarray) -> np.ndarray:

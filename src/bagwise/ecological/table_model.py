@@ -197,8 +197,9 @@ class TableModel:
 def _columns(
     question: Question, draws: np.ndarray, bounds: CountBounds, *, whole: bool
 ) -> dict[str, np.ndarray]:
-    counts = draws.mean(axis=-3)[..., question.among]
-    return {"count": counts, **question.columns(draws, bounds, whole=whole)}
+    means = draws.mean(axis=-3)
+    columns = question.columns(draws, means, bounds, whole=whole)
+    return {"count": means[..., question.among], **columns}
 
 
 def _canonical_order(

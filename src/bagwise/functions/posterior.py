@@ -1,49 +1,116 @@
-"""The doubt in a fit, as draws from Laplace's approximation to its posterior.
+"""The uncertainty of a fit, from Laplace's approximation to its posterior.
 
-Totals cannot tell whether a difference between bags belongs to their people or to their
-surroundings. So each bag's mean features join the model as further columns, under a narrower prior.
-Only known labels can tell the two apart; without them, that doubt does not shrink with more bags.
+Totals cannot tell whether a difference between bags belongs to their people or to the place. So the
+scores get a contextual effect Γ z, where z is the bag's whitened composition. The fit keeps the
+coefficients' posterior given Γ, and the likelihood of Γ. Any prior on Γ can then be applied later.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from bagwise.functions.composition import composition_axes
+from bagwise.functions.design import Function
 from bagwise.functions.ridge import Ridge
 from bagwise.objectives.counts import Spread
 from bagwise.solvers.gaussian import Regression
 
 DRAWS = 200
-SURROUNDINGS = 0.25  # the prior variance of a bag's mean feature, beside that of a person's own
-MANY_LABELS = 100  # from here on it is twice that: the labels, not the prior, then hold it in check
+MOST_AXES = 20  # of the composition
+MOST_COLUMNS, MOST_ROWS = 200, 50_000  # from which those axes are found
+LEAST_VARIANCE = 1e-6  # of a direction among the features, beside the largest
 
 
-def departures(ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> np.ndarray:
-    """What to add to the dense coefficients: first for the estimate, and then for each draw."""
+@dataclass(frozen=True)
+class Context:
+    """What the data say of Γ, which is flattened from contrasts × axes."""
+
+    axes: Function  # z is a bag's mean of these functions of the scaled columns
+    information: np.ndarray  # Fisher's, with the coefficients integrated out
+    score: np.ndarray  # at Γ = 0
+    response: Function  # how the fitted function moves with each entry of Γ
+    aligned: np.ndarray  # the Γ that would double the fitted differences between bags
+    noise: np.ndarray  # the variance of each bag's working response, apart from its effect
+
+
+def laplace(
+    ridge: Ridge, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray, spread: Spread
+) -> tuple[Function, Context]:
+    """Draws of what to add to the function if Γ = 0, after a first that is 0; and the context."""
     found, features, stride = ridge.linearised(coefs, spread)
-    variances, noise = ridge.dense_part(prior), found.variances(spread) / stride
-    seen = features @ ridge.dense_part(coefs - ridge.origin) + found.misses
+    noise = found.variances(spread) / stride
+    regression = Regression(features, ridge.dense_part(prior), noise)
+    draws = regression.draws(DRAWS, np.random.default_rng(0))
+    draws = np.vstack([np.zeros(draws.shape[1]), draws])
+
+    axes, z, aligned = _composition(ridge, columns, coefs)
+    contextual = found.of(z[ridge.counts.bags.index])
+    absorbed = np.reshape([regression.mean(own) for own in contextual.T], (-1, draws.shape[1]))
+    left = (contextual - features @ absorbed.T) / noise[:, None]
+    responses = features @ ridge.dense_part(coefs - ridge.origin) + found.misses
     of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
-    labelled = min(1.0, ridge.counts.known.sum() / MANY_LABELS)
-    around = SURROUNDINGS * (1 + labelled) * variances
-    around[ridge.design.n_dense - 1 :: ridge.design.n_dense] = 1e-12  # the intercepts
-    alone = Regression(features, variances, noise).mean(seen)
-    joint = Regression(
-        np.hstack([features, features * of_a_group[:, None]]), np.append(variances, around), noise
+
+    def as_function(values: np.ndarray) -> Function:
+        function = ridge.design.function(values.reshape(-1, len(coefs), ridge.design.n_dense))
+        return Function(function.weights.astype(np.float32), function.intercept, function.codes)
+
+    return as_function(draws), Context(
+        axes,
+        information=left.T @ contextual,
+        score=left.T @ responses,
+        response=as_function(-absorbed),
+        aligned=aligned.ravel(),
+        noise=found.noise[of_a_group],
     )
-    shift = joint.mean(seen)[: len(variances)] - alone
-    draws = joint.draws(DRAWS, np.random.default_rng(0))[:, : len(variances)]
-    return np.vstack([shift, shift + draws]).reshape(DRAWS + 1, len(coefs), -1)
+
+
+def _composition(
+    ridge: Ridge, columns: np.ndarray, coefs: np.ndarray
+) -> tuple[Function, np.ndarray, np.ndarray]:
+    """The functions whose means are z; each bag's z; and the aligned Γ."""
+    bags, are_groups = ridge.counts.bags, ridge.counts.are_groups
+    weights, people = bags.row_weights, bags.people * are_groups
+    if not (columns.shape[1] and people.any()):
+        nothing = Function(np.empty((0, columns.shape[1])), np.empty(0), np.empty(0))
+        return nothing, np.empty((len(bags), 0)), np.empty(0)
+    means = bags.weighted_means(columns)
+    centre = people @ means / people.sum()
+    means = (means - centre) * are_groups[:, None]
+    chosen = np.argsort(people @ means**2)[-MOST_COLUMNS:]
+
+    some = np.flatnonzero(weights * are_groups[bags.index])
+    some = np.random.default_rng(0).permutation(some)[:MOST_ROWS]
+    centred = columns[np.ix_(some, chosen)] - centre[chosen]
+    variances, directions = np.linalg.eigh(
+        centred.T * weights[some] @ centred / weights[some].sum()
+    )
+    kept = variances > LEAST_VARIANCE * max(variances.max(), LEAST_VARIANCE)
+    standardising = directions[:, kept] / np.sqrt(variances[kept])
+
+    axes = composition_axes(
+        means[are_groups][:, chosen] @ standardising, people[are_groups], MOST_AXES
+    )
+    loadings = np.zeros((columns.shape[1], len(axes.scales)))
+    loadings[chosen] = standardising @ axes.directions * axes.scales
+    z = means @ loadings
+    fitted = bags.weighted_means(ridge.design.scores(coefs).T)
+    slopes = (fitted.T * people @ z) / (people @ z**2)
+    return Function(loadings.T, -centre @ loadings, np.empty(0)), z, slopes * axes.reliabilities
 
 
 def standard_errors(
     ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Spread
-) -> np.ndarray:
-    """Of each outcome's logit, or of the log-odds of two, for each feature but the constant."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of each outcome's logit, or of the log-odds of two, for each feature but the constant.
+
+    Also each outcome's covariance matrix of the dense features' coefficients.
+    """
     found, features, stride = ridge.linearised(coefs, spread)
     model = Regression(features, ridge.dense_part(prior), found.variances(spread) / stride)
     shape = (len(coefs), ridge.design.n_dense)
     covariance = model.covariance_times(np.eye(features.shape[1])).reshape(*shape, *shape)
     outcomes = ridge.counts.contrasts if len(coefs) > 1 else np.ones((1, 1))
-    dense = (
-        np.einsum("jk,jili,lk->ki", outcomes, covariance, outcomes)[:, :-1] * ridge.design.basis**2
-    )
-    return np.sqrt(np.hstack([dense, outcomes.T**2 @ ridge.code_variances(coefs, prior, spread)]))
+    dense = np.einsum("jk,jilm,lk->kim", outcomes, covariance, outcomes, optimize=True)[:, :-1, :-1]
+    dense *= np.outer(ridge.design.basis, ridge.design.basis)
+    of_codes = outcomes.T**2 @ ridge.code_variances(coefs, prior, spread)
+    return np.sqrt(np.hstack([dense.diagonal(axis1=1, axis2=2), of_codes])), dense

@@ -39,7 +39,7 @@ class Ridge:
     @cached_property
     def origin(self) -> np.ndarray:
         """The model that gives everyone the overall shares."""
-        totals = (self.counts.low + self.counts.high).sum(axis=0) / 2
+        totals = self.counts.middles.sum(axis=0)
         logs = np.log(totals.clip(min(0.1, totals.sum() / 1000)))
         coefs = np.zeros((len(logs) - 1, self.design.n_dense + self.design.codes.shape[1]))
         coefs[:, self.design.n_dense - 1] = 2 * self.counts.contrasts @ logs

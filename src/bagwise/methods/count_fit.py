@@ -13,7 +13,7 @@ from bagwise.folds import Splits, dealt, fold_numbers, split_by
 from bagwise.functions import averaging, posterior
 from bagwise.functions.averaging import Candidate, HeldOut
 from bagwise.functions.boosting import Boosting
-from bagwise.functions.design import Design, Function
+from bagwise.functions.design import Design
 from bagwise.functions.ridge import Ridge
 from bagwise.objectives.counts import Counts, Spread, as_logits
 
@@ -74,12 +74,15 @@ class CountFit:
         if ridge.design.kernel:
             fitted |= {"kernel_": ridge.design.kernel, "dual_coef_": weights, "code_coef_": codes}
         else:
-            errors = posterior.standard_errors(ridge, coefs, prior, spread)
+            errors, fitted["coef_covariance_"] = posterior.standard_errors(
+                ridge, coefs, prior, spread
+            )
             fitted["coef_"] = np.concatenate([weights, codes], axis=-1)
             fitted["coef_errors_"] = errors.reshape(fitted["coef_"].shape)
-        draws = ridge.design.function(posterior.departures(ridge, coefs, prior, spread))
+        draws, context = posterior.laplace(ridge, self.rows.dense, coefs, prior, spread)
         return fitted | {
-            "draws_": Function(draws.weights.astype(np.float32), draws.intercept, draws.codes),
+            "draws_": draws,
+            "context_": context,
             "code_deviations_": np.sqrt(ridge.code_variances(coefs, prior, spread)),
         }
 

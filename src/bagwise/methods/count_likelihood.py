@@ -1,5 +1,6 @@
 """Maximum likelihood on the bags' counts."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -11,15 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, SPLITTER, Allowed, one_of, whole_from
 from bagwise.bags import Observations
-from bagwise.features.columns import Encoder
 from bagwise.features.preparation import Rows, digest
 from bagwise.features.sparse import SparseEncoder
 from bagwise.functions.design import Function
+from bagwise.functions.nonresponse import response_rates
+from bagwise.methods import coefficients
 from bagwise.methods.base import BagClassifier, Fitted, outcomes_of
 from bagwise.methods.count_fit import CountFit
 from bagwise.objectives.counts import Counts, Spread, as_contrasts, as_logits, probabilities
 
-KNOWN = dict.fromkeys(("bags", "totals", "sample_weight", "labels", "y_upper"), True)
+KNOWN = dict.fromkeys(
+    ("bags", "totals", "sample_weight", "labels", "y_upper", "survey_weight"), True
+)
 SPLITS = Allowed("a list of splits", lambda value: isinstance(value, list))
 SWITCH = Allowed("False or True", lambda value: isinstance(value, bool | np.bool_))
 
@@ -74,6 +78,12 @@ class CountLikelihood(BagClassifier):
     coefficients_ : DataFrame
         For "linear": `feature`, `outcome`, `coefficient` and `standard_error`. Unless the scaling
         is "rank", they are per unit of the column itself.
+    contrasts_ : DataFrame
+        The same, but each level of a category is set against the first, which is its `reference`
+        and has no row. Only such differences are identified, so report these.
+    response_rates_ : array of shape (n_classes,)
+        With a survey: each outcome's chance of a response relative to the highest, as the totals
+        show it. The respondents' weights are divided by it.
     """
 
     __metadata_request__fit: ClassVar = KNOWN
@@ -129,6 +139,7 @@ class CountLikelihood(BagClassifier):
         sample_weight: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         y_upper: ArrayLike | None = None,
+        survey_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn from the features of each row, and what is known of its bag.
 
@@ -138,30 +149,40 @@ class CountLikelihood(BagClassifier):
             As for every estimator. X may also be a sparse matrix.
         y : array of shape (n_rows,) or (n_rows, n_outcomes), or DataFrame
             The share of positives in the row's bag; or its share of each outcome, where a frame's
-            columns name `classes_`. Without `bags`, it may instead hold class labels.
+            columns name `classes_`. It is NaN throughout a bag that has no total. Without `bags`,
+            it may instead hold class labels.
         totals : array of shape (n_rows,), optional
             If a bag's rows are only a random sample of the group that has the share: the size of
             that group.
         sample_weight : array of shape (n_rows,), optional
-            How many alike people the row stands for. It equals repeating the row.
+            How many alike people the row stands for. It equals repeating the row, except for trees:
+            LightGBM counts rows, not people, when it bins a feature and limits a leaf.
         labels : array of shape (n_rows,), optional
             The row's own outcome, as in `classes_`, and NaN or None where it is unknown. Such a row
             still counts in its bag's share. The labelled rows are taken to be a random sample.
         y_upper : array of shape (n_rows,), optional
-            For two outcomes: the share is known only to lie between `y` and this, as when a count
-            is suppressed.
+            The share is known only to lie between `y` and this, as when a count is suppressed. It
+            has the shape of `y`.
+        survey_weight : array of shape (n_rows,), optional
+            A survey respondent's design weight, on any scale, and NaN for the population's rows. A
+            respondent's answer, in `labels`, informs the model and their bag's effect, but they are
+            no part of the bag's total. The survey counts for Kish's effective sample size. Where a
+            bag has `totals` and only respondents, they are also its sample of the population.
         """
         known = {
             "totals": totals,
             "sample_weight": sample_weight,
             "labels": labels,
             "y_upper": y_upper,
+            "survey_weight": survey_weight,
         }
         observed = self._fit(X, y, bags, **known)
         if isinstance(self.encoder_, SparseEncoder):  # back to the order of the matrix's columns
             order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
             for name in {"coef_", "coef_errors_"} & set(vars(self)):
                 setattr(self, name, getattr(self, name)[..., order])
+        if (covariance := vars(self).pop("coef_covariance_", None)) is not None:
+            self.contrast_errors_ = coefficients.contrast_errors(self, covariance)
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
         return self
@@ -176,9 +197,11 @@ class CountLikelihood(BagClassifier):
         totals: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         y_upper: ArrayLike | None = None,
+        survey_weight: ArrayLike | None = None,
     ) -> float:
         """The mean log-likelihood of these bags; without `bags`, the accuracy on labels."""
-        return self._score(X, y, sample_weight, bags, totals=totals, labels=labels, y_upper=y_upper)
+        known = {"totals": totals, "labels": labels, "y_upper": y_upper}
+        return self._score(X, y, sample_weight, bags, survey_weight=survey_weight, **known)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Each row's probability of each class, from its features alone."""
@@ -193,6 +216,7 @@ class CountLikelihood(BagClassifier):
         sample_weight: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         y_upper: ArrayLike | None = None,
+        survey_weight: ArrayLike | None = None,
     ) -> np.ndarray:
         """As `predict_proba`, given also what `fit` is given. `X` must hold whole bags.
 
@@ -203,6 +227,7 @@ class CountLikelihood(BagClassifier):
             "sample_weight": sample_weight,
             "labels": labels,
             "y_upper": y_upper,
+            "survey_weight": survey_weight,
         }
         scores = self.decision_function(X)
         observed = observations_for(self, len(scores), y, bags, **known)
@@ -210,30 +235,18 @@ class CountLikelihood(BagClassifier):
 
     @property
     def coefficients_(self) -> pd.DataFrame:
-        coef, errors = np.atleast_2d(self.coef_, self.coef_errors_)
-        scale = np.ones(coef.shape[1])
-        if isinstance(self.encoder_, SparseEncoder):
-            scale[self.encoder_.dense], scale[self.encoder_.rest] = (
-                self.scaler_.scale,
-                self.encoder_.scale,
-            )
-        else:
-            scale[: len(self.scaler_.scale)] = self.scaler_.scale
-        named = isinstance(self.encoder_, Encoder)
-        names = self.encoder_.features if named else [f"x{at}" for at in range(len(scale))]
-        return pd.DataFrame(
-            {
-                "feature": names * len(coef),
-                "outcome": self.classes_[-len(coef) :].repeat(len(scale)),
-                "coefficient": (coef / scale).ravel(),
-                "standard_error": (errors / scale).ravel(),
-            }
-        )
+        return coefficients.table(self)
+
+    @property
+    def contrasts_(self) -> pd.DataFrame:
+        return coefficients.contrasts(self)
 
     def _observe(
         self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
     ) -> tuple[np.ndarray, Observations]:
         classes, y = outcomes_of(y, bags, n_rows)
+        if np.ndim(y) == 2:
+            known["y_upper"] = _by_class("y_upper", known.get("y_upper"), classes)
         observed = _observed(n_rows, y, bags, classes, known)
         observed.require_informative()
         return classes, observed
@@ -242,10 +255,12 @@ class CountLikelihood(BagClassifier):
         return observations_for(self, len(np.asarray(y)), y, bags, **known)
 
     def _fit_path(self, rows: Rows, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
-        return [
-            CountFit(model, rows, Counts(bags), check_random_state(model.random_state)).run()
-            for model in path
-        ]
+        survey = {}
+        if bags.answers is not None:
+            survey["response_rates_"] = response_rates(rows, bags)
+            bags = bags.with_response_rates(survey["response_rates_"])
+        fits = (CountFit(m, rows, Counts(bags), check_random_state(m.random_state)) for m in path)
+        return [fit.run() | survey for fit in fits]
 
     def _decide(self, models: Sequence[Self], rows: Rows) -> np.ndarray:
         kernel, coef = getattr(self, "kernel_", None), getattr(self, "coef_", None)
@@ -279,16 +294,42 @@ class CountLikelihood(BagClassifier):
 def observations_for(model: Any, n_rows: int, y: Any, bags: Any, **known: Any) -> Observations:
     """Of bags that a fitted model is to judge. A frame's columns are matched to its classes."""
     check_is_fitted(model, "classes_")
-    classes, names = model.classes_, list(getattr(y, "columns", []))
-    if len(names) > 1 and set(names) == set(classes.tolist()):
-        y = y[classes.tolist()]
-    elif len(names) > 1 and classes.tolist() != list(range(len(classes))):
-        raise ValueError(
-            f"y has the columns {names}, but the model's outcomes are {classes.tolist()}."
-        )
+    classes, upper = model.classes_, known.pop("y_upper", None)
+    if np.ndim(y) == 1 or np.shape(y)[1:] == (1,):
+        y, upper = _of_second_class(y, upper, classes)
+    else:
+        y, upper = _by_class("y", y, classes), _by_class("y_upper", upper, classes)
     if (given := max(2, np.shape(y)[1] if np.ndim(y) == 2 else 2)) != len(classes):
         raise ValueError(f"y has {given} outcomes, but the model has {len(classes)}.")
-    return _observed(n_rows, y, bags, classes, known)
+    observed = _observed(n_rows, y, bags, classes, {**known, "y_upper": upper})
+    return observed.with_response_rates(getattr(model, "response_rates_", np.ones(len(classes))))
+
+
+def _by_class(name: str, shares: Any, classes: np.ndarray) -> Any:
+    names = list(getattr(shares, "columns", []))
+    if len(names) > 1 and set(names) == set(classes.tolist()):
+        return shares[classes.tolist()]
+    if len(names) > 1 and classes.tolist() != list(range(len(classes))):
+        raise ValueError(
+            f"{name} has the columns {names}, but the model's outcomes are {classes.tolist()}."
+        )
+    return shares
+
+
+def _of_second_class(y: Any, upper: Any, classes: np.ndarray) -> tuple[Any, Any]:
+    """One share a row is that of the second class, unless it bears the name of the first."""
+    (name,) = getattr(y, "columns", [getattr(y, "name", None)])
+    if len(classes) != 2 or not isinstance(classes.tolist()[0], str) or name == classes[1]:
+        return y, upper
+    if name != classes[0]:
+        first, second = classes.tolist()
+        message = f"y is read as the share of {second!r}. If it is of {first!r}, give it that name."
+        warnings.warn(message, stacklevel=4)
+        return y, upper
+    low = np.asarray(y, dtype=float).ravel()
+    if upper is None:
+        return 1 - low, None
+    return 1 - np.fmax(low, np.asarray(upper, dtype=float).ravel()), 1 - low
 
 
 def spread_of(model: CountLikelihood) -> Spread:
@@ -300,7 +341,7 @@ def _observed(n_rows: int, y: Any, bags: Any, classes: np.ndarray, known: Any) -
         raise ValueError(
             f"y has length {len(y)}, but X has {n_rows} rows. Give every row its bag's shares."
         )
-    return Observations.from_rows(y, bags, classes=classes.tolist(), **known)
+    return Observations.from_rows(y, bags, classes=classes.tolist(), may_lack_total=True, **known)
 
 
 def prepared(model: CountLikelihood, X: ArrayLike) -> Rows:

@@ -14,7 +14,10 @@ Everything else that can be known enters this one formula; docs/count-likelihood
 - People with a known label leave the second term, and their labels leave c.
 - If the rows are a sample, each stands for its part of the group, and τ² grows by the sampling
   error.
-- A count within bounds is a sum over the counts that they allow.
+- A count within bounds is a sum over the counts that they allow. With over two outcomes, it is put
+  at the middle of them.
+- A survey's respondents are further people with known labels, who are added to c.
+- A bag with no total has only its people with known labels.
 """
 
 from dataclasses import dataclass
@@ -25,7 +28,7 @@ import numpy as np
 from scipy.linalg import helmert
 from scipy.special import expit, softmax
 
-from bagwise.bags import Observations
+from bagwise.bags import Observations, midpoints
 from bagwise.solvers import lattice
 from bagwise.solvers.tilts import tilt
 
@@ -87,18 +90,30 @@ class Counts:
 
     def __init__(self, bags: Observations) -> None:
         self.bags, self.contrasts = bags, contrasts(bags.n_outcomes)
-        people, sizes = bags.people, bags.group_sizes
+        people, has_total = bags.people, bags.has_total
+        sizes = bags.group_sizes * has_total
         with np.errstate(all="ignore"):
-            self.sampling = np.nan_to_num(1 / people - 1 / sizes)
-            self.weights = bags.row_weights * np.nan_to_num(sizes / people)[bags.index]
-        self.known, self.known_counts = bags.known, bags.known_counts
+            self.sampling = np.nan_to_num(1 / people - 1 / sizes, neginf=0)
+            expanded = bags.row_weights * np.nan_to_num(sizes / people)[bags.index]
+        self.known, self.labelled = bags.known, bags.known_counts
+        self.weights = np.where(has_total[bags.index], expanded, self.known.sum(axis=1))
         self.unknown = self.weights - self.known.sum(axis=1)
-        self.low, self.high = (_snapped(limits) for limits in bags.count_limits)
+        self.sizes = np.where(has_total, sizes, self.labelled.sum(axis=1))
+        self.low, self.high = (
+            _snapped(np.where(has_total[:, None], ends, self.labelled))
+            for ends in bags.count_limits
+        )
+        self.answered = np.zeros(self.low.shape)  # by respondents, who are no part of the above
+        if bags.answers is not None:
+            self.answered = bags.sums(bags.answers)
+            self.known = self.known + bags.answers
+            self.weights = self.weights + bags.answers.sum(axis=1)
 
         # A case is a bag with one count that it may have. Rows are repeated for each case.
-        self.first = np.ceil(np.maximum(self.low[:, -1], self.known_counts[:, -1]) - WHOLE)
-        self.last = np.floor(np.minimum(self.high[:, -1], sizes - self.known_counts[:, 0]) + WHOLE)
+        self.first = np.ceil(np.maximum(self.low[:, -1], self.labelled[:, -1]) - WHOLE)
+        self.last = np.floor(np.minimum(self.high[:, -1], self.sizes - self.labelled[:, 0]) + WHOLE)
         self.bounded = (self.high[:, -1] > self.low[:, -1]) & (self.last >= self.first)
+        self.bounded &= bags.n_outcomes == 2
         self.n_cases = np.where(
             self.bounded, (self.last - self.first + 1).clip(1, NODES), 1
         ).astype(int)
@@ -139,13 +154,18 @@ class Counts:
     def posteriors(
         self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
     ) -> np.ndarray:
-        """Each row's probabilities given its bag's counts: exact for a small bag, or else q."""
-        q = self._by_row(*self._exactly(scores, spread, exact_up_to, posteriors=True)[1:]).clip(
-            0, 1
-        )
+        """Each row's probabilities given its bag's counts, or its label if it has one."""
+        q = self.unlabelled_posteriors(scores, spread, exact_up_to)
         labelled = self.known.any(axis=1)
         q[labelled] = self.known[labelled] > 0
         return q
+
+    def unlabelled_posteriors(
+        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+    ) -> np.ndarray:
+        """Those of a person like each row, whose label is unknown: exact in a small bag, or q."""
+        _, q, chances = self._exactly(scores, spread, exact_up_to, posteriors=True)
+        return self._by_row(q, chances).clip(0, 1)
 
     def with_effects(
         self, scores: np.ndarray, spread: Spread, counts: np.ndarray
@@ -204,10 +224,10 @@ class Counts:
 
     def _cases(self, scores: np.ndarray, spread: Spread) -> tuple[np.ndarray, np.ndarray]:
         bag, log_weights = self.bag_of_case, np.zeros(len(self.bag_of_case))
-        counts = (self.low + self.high)[bag] / 2
+        counts = self.middles[bag]
         if not self.bounded.any():
             return counts, log_weights
-        place, sizes = np.arange(len(bag)) - self._first_cases[bag], self.bags.group_sizes
+        place, sizes = np.arange(len(bag)) - self._first_cases[bag], self.sizes
         positives = self.first[bag] + place
         if (wide := (self.bounded & (self.last - self.first >= NODES))[bag]).any():
             # Only the counts within a few deviations of the likeliest one matter.
@@ -215,6 +235,7 @@ class Counts:
             mean, variance = (
                 np.bincount(self.bags.index, self.weights * x) for x in (p, p * (1 - p))
             )
+            mean -= self.answered[:, 1]
             centre = mean.clip(self.first, self.last)
             variance = np.maximum(
                 variance, centre * (1 - centre / sizes.clip(1)) * (centre != mean)
@@ -223,16 +244,16 @@ class Counts:
             start = np.maximum(centre - reach, self.first - 0.5)[bag]
             half = (np.minimum(centre + reach, self.last + 0.5)[bag] - start) / 2
             nodes, weights = (part[place] for part in np.polynomial.legendre.leggauss(NODES))
-            least, most = self.known_counts[bag, 1], (sizes - self.known_counts[:, 0])[bag]
+            least, most = self.labelled[bag, 1], (sizes - self.labelled[:, 0])[bag]
             positives[wide] = (start + half * (nodes + 1)).clip(least, most)[wide]
             log_weights[wide] = np.log((half * weights)[wide])
-        within = np.column_stack([sizes[bag] - positives, positives])
+        within = np.column_stack([sizes[bag] - positives, positives]) + self.answered[bag]
         return np.where(self.bounded[bag, None], within, counts), log_weights
 
     def _unknown_counts(self, counts: np.ndarray) -> np.ndarray:
         if self.bags.labels is None:
             return counts
-        left = _snapped(counts - self.known_counts[self.bag_of_case]).clip(0)
+        left = _snapped(counts - (self.labelled + self.answered)[self.bag_of_case]).clip(0)
         # A rounded share can leave a count a little below the labels.
         people = np.bincount(self.case_of_row, self._by_case[1])
         return _snapped(left * (people / left.sum(axis=1).clip(1e-300))[:, None])
@@ -274,11 +295,15 @@ class Counts:
         return _Tilted(*tilt(*given))
 
     @cached_property
+    def middles(self) -> np.ndarray:
+        """Each bag's counts, at the middle of any bounds, and with its respondents' answers."""
+        return midpoints(self.low, self.high, self.sizes) + self.answered
+
+    @cached_property
     def are_groups(self) -> np.ndarray:
         """The bags that could show an effect of their own: not one person, or one labelled row."""
-        is_a_label = (
-            (self.bags.sizes == 1) & ((self.high > 0).sum(axis=1) <= 1) & (self.sampling == 0)
-        )
+        is_unanimous = (self.bags.count_limits[1] > 0).sum(axis=1) <= 1
+        is_a_label = (self.bags.sizes == 1) & is_unanimous & (self.sampling == 0)
         return (self.bags.group_sizes > 1) & ~is_a_label
 
     @cached_property

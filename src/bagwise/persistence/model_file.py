@@ -19,7 +19,7 @@ from bagwise.features.columns import Encoder
 from bagwise.persistence.model_state import UnknownClassError, flatten, migrate, rebuild
 
 FORMAT = "bagwise model"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 JSON_GROWTH = 20  # from its text to Python's objects
 DEVIATIONS = 3  # from the mean, within which nearly all values of training lay

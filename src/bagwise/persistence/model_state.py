@@ -18,6 +18,7 @@ MODULES = {
     "BagSearchCV": "selection",
     "BlendedKernel": "functions.blended_kernel",
     "Column": "features.columns",
+    "Context": "functions.posterior",
     "CountLikelihood": "methods.count_likelihood",
     "Curve": "features.scaling",
     "Encoder": "features.columns",
