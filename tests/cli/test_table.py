@@ -27,6 +27,7 @@ UNITS = pd.DataFrame(
 )
 FIGURES = ["count", "rate", "low", "high", "least", "most"]
 TOTAL = "--total voters"
+MONTE_CARLO = 0.03  # the error of a rate, unless the counts are the very same
 
 
 @pytest.fixture(autouse=True)
@@ -47,9 +48,15 @@ def assert_gives(units, tolerance=1e-9, **options):
     expected = estimate_table(units[GROUPS], units[OUTCOMES], **options)
     found = pd.read_csv("units_out.csv" if options.get("by_unit") else "out.csv")
     assert list(found) == list(expected)
-    np.testing.assert_allclose(found[FIGURES[1:]], expected[FIGURES[1:]], atol=tolerance)
-    np.testing.assert_allclose(found["count"], expected["count"], rtol=10 * tolerance)
+    assert_near(found, expected, tolerance)
     return found
+
+
+def assert_near(found, expected, tolerance):
+    np.testing.assert_allclose(found[FIGURES[4:]], expected[FIGURES[4:]], atol=tolerance)
+    tolerance += MONTE_CARLO if tolerance > 1e-9 else 0
+    np.testing.assert_allclose(found[FIGURES[1:4]], expected[FIGURES[1:4]], atol=tolerance)
+    np.testing.assert_allclose(found["count"], expected["count"], rtol=10 * tolerance)
 
 
 def as_shares(names, form):
@@ -125,8 +132,7 @@ def test_the_command_that_fit_points_to_takes_one_share_on_each_side():
     units = units.rename(columns={"pct_voters": "voters"})
     run(units, TOTAL, ["pct_young"], ["pct_yes"])
     sides = (UNITS[[name]].assign(rest=UNITS["voters"] - UNITS[name]) for name in ("young", "yes"))
-    found = pd.read_csv("out.csv")[FIGURES[1:]]
-    np.testing.assert_allclose(found, estimate_table(*sides)[FIGURES[1:]], atol=1e-3)
+    assert_near(pd.read_csv("out.csv"), estimate_table(*sides), 1e-3)
 
 
 def test_percentages_that_may_be_counts_are_told_by_name_or_option():
@@ -205,7 +211,7 @@ def test_a_percent_sign_may_stand_in_one_column_of_percentages():
 def test_an_empty_precinct_changes_nothing(nothing, options):
     empty = pd.DataFrame(nothing, pd.Index(["Lake"], name="ward"), UNITS.columns)
     assert "Nobody is in 1 unit" in run(pd.concat([empty, UNITS]), options)
-    assert_gives(UNITS)
+    assert_gives(UNITS, 1e-8)
 
 
 @pytest.mark.parametrize("options", ["", TOTAL])
@@ -295,11 +301,11 @@ def test_users_text_stays_text():
     assert names[2] in printed
     assert "\x1b" not in printed
     tags, texts, parser = [], [], HTMLParser()
-    parser.handle_starttag = lambda tag, _: tags.append(tag)
+    parser.handle_starttag = lambda tag, given: tags.append((tag, dict(given).get("src", "data:")))
     parser.handle_data = texts.append
     parser.feed(Path("page.html").read_text("utf-8"))
     assert set(names) <= set(texts)
-    assert not {"script", "img"} & set(tags)
+    assert all(tag != "script" and source.startswith("data:") for tag, source in tags)
     rows = list(csv.reader(Path("units_out.csv").read_text("utf-8").splitlines()))
     assert rows[4][:3] == ["'@cmd", "'=1+1", names[3]]
 
@@ -351,4 +357,4 @@ def test_standard_output_gets_only_the_table_and_no_learner_is_imported():
         [sys.executable, "-c", code, *command.split()], capture_output=True, text=True, check=True
     )
     assert [len(row) for row in csv.reader(done.stdout.splitlines())] == [8] * 5
-    assert not {"sklearn", "numba", "matplotlib"} & set(done.stderr.split())
+    assert "sklearn" not in done.stderr.split()

@@ -145,6 +145,14 @@ def test_chance_sums_among_many_tiny_units_stay():
     assert (len(groups), told) == (3_000, [])
 
 
+def test_a_near_sum_among_many_lines_is_chance():
+    random = np.random.default_rng(0)
+    truth = true_table(random, random.integers(2_000, 9_000, 2_000))
+    truth.loc[700, FIGURES] = truth[FIGURES][:3].sum() + np.array([9, 9, 0, 0, 9, 0])
+    groups, _, told = read(saved(truth))
+    assert (len(groups), told) == (2_000, [])
+
+
 TRUTH = true_table(np.random.default_rng(1), np.random.default_rng(2).integers(300, 900, 12))
 
 

@@ -4,21 +4,23 @@ import base64
 import io
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from bagwise._support.by_key import grouped
-from bagwise.quality import Quality
+
+if TYPE_CHECKING:  # `table` draws with these too, and needs no scikit-learn
+    from bagwise.quality import Quality
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", GREY)
 MOST_BAGS, MOST_TICKS = 1_000, 6
 
 
-def shares(quality: Quality) -> str | None:
+def shares(quality: "Quality") -> str | None:
     """With over two outcomes, a bag has a dot for each."""
     true, predicted = (
         part.reshape(len(part), -1) for part in (quality.true_shares, quality.predicted_shares)
@@ -35,7 +37,7 @@ def shares(quality: Quality) -> str | None:
     return address(figure)
 
 
-def calibration(quality: Quality) -> str | None:
+def calibration(quality: "Quality") -> str | None:
     if quality.label_calibration is None:
         return None
     predicted, seen, people = quality.label_calibration.T

@@ -15,6 +15,7 @@ from bagwise.io.values import words
 from bagwise.io.values.reader import NEARLY_ALL
 
 FEWEST_EXPECTED = 5  # people, for it to be odd that there are none
+COMMON = 0.1  # the least share of any unit that has an outcome, for units with none to stand apart
 
 
 def other_form(lines: Lines, margin: Margin, sizes: np.ndarray) -> str:
@@ -109,7 +110,7 @@ def _warn_of_no_outcomes(figures: Figures, outcomes: Margin, people: np.ndarray)
         for other in names
         if one is not other and has_none.any()
     )
-    if points_elsewhere or has_none.sum() >= FEWEST_ALIKE:
+    if points_elsewhere or (has_none.sum() >= FEWEST_ALIKE and lowest > COMMON and has_some.any()):
         warn(
             f"{figures.about(has_none)} has people but none of the outcomes, unlike any other "
             "unit. If it is counted with a neighbour, add up their lines with "

@@ -14,6 +14,7 @@ NAMED_TOLERANCE = 0.02  # for a line that is called a total
 FEWEST_PARTS = 3  # of a sum that has neither a name nor a key
 FEWEST_ALIKE = 3  # sums of one kind, for them to be no accident
 SHUFFLES = 20
+FEW_LINES = 100  # among more, a lone sum with no name must be the closer, as chance has more tries
 LARGEST = 20  # lines, which are compared with every run
 
 
@@ -25,6 +26,7 @@ class Tally:
     high: np.ndarray
     sizes: np.ndarray  # the sum of the columns that are least hidden, by which runs are found
     called: np.ndarray  # whether it is called a total
+    tolerance: float = TOLERANCE
 
     @classmethod
     def of(cls, margins: Sequence[Margin], weights: np.ndarray, called: np.ndarray) -> "Tally":
@@ -41,11 +43,12 @@ class Tally:
         return cls(low, np.minimum(high, 2 * low.max() + 1), sizes, called)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Tally":
-        return Tally(self.low[rows], self.high[rows], self.sizes[rows], self.called[rows])
+        low, high = self.low[rows], self.high[rows]
+        return Tally(low, high, self.sizes[rows], self.called[rows], self.tolerance)
 
-    def equals(self, low: np.ndarray, high: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
+    def equals(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """Which lines agree with these sums in every column, and closely in at least one."""
-        allowed = np.where(self.called, NAMED_TOLERANCE, TOLERANCE).clip(tolerance)
+        allowed = np.where(self.called, NAMED_TOLERANCE, self.tolerance)
         slack = (allowed * self.low.max(axis=1))[:, None]
         agree = (low <= self.high + slack) & (high >= self.low - slack)
         is_telling = (high - low) + (self.high - self.low) < self.low / 4
@@ -128,6 +131,8 @@ def _credible(
         return found
     if tally.low.any(axis=0).sum() < 2:  # one number is too easily the sum of others
         return named
+    tally = replace(tally, tolerance=TOLERANCE * min(1, FEW_LINES / len(rows)))
+    found[rows] &= search(tally[rows], rows)
     return found & (tally.sizes > 2 * _size_by_chance(search, tally, others))
 
 

@@ -1,5 +1,7 @@
 """The rule for totals among the units and the outcomes, whose people would count twice."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bagwise.io.errors import InputError, counted, flag, listed, note, quoted, warn
@@ -61,7 +63,20 @@ def without_summing_units(figures: Figures) -> Figures:
     warn_of_kept(figures, kept & (is_total | is_average | (called & ~has_total)))
     _warn_of_a_near_sum(figures.of(kept), tally[kept])
     figures = figures.without(found, "it is the sum of other lines.")
-    return figures.without(unproved[~found], "it calls itself a total or an average.", KEEP)
+    figures = figures.without(unproved[~found], "it calls itself a total or an average.", KEEP)
+    return _without_unlisted_outcomes(figures)
+
+
+def _without_unlisted_outcomes(figures: Figures) -> Figures:
+    """In a long file, a line of totals may have been the only one of its kind."""
+    lines = figures.lines
+    for side in lines.sides:
+        if side.by is not None:
+            kinds, margin = lines.kinds(side.by), figures.margins[side.role]
+            codes = np.unique(kinds.codes[np.isin(lines.units, figures.units)])
+            is_listed = np.isin(margin.names, [kinds.texts[code] for code in codes])
+            figures = figures.with_margin(margin.columns(is_listed))
+    return figures
 
 
 def _averages(figures: Figures, called: np.ndarray, are_units: np.ndarray) -> np.ndarray:
@@ -97,7 +112,8 @@ def warn_of_kept(figures: Figures, chosen: np.ndarray) -> None:
 
 
 def _warn_of_a_near_sum(figures: Figures, tally: Tally) -> None:
-    near = tally.equals(*tally.of_others(np.zeros(len(tally.sizes), dtype=int)), NEAR)
+    sums = tally.of_others(np.zeros(len(tally.sizes), dtype=int))
+    near = replace(tally, tolerance=NEAR).equals(*sums)
     if near.any() and (tally.sizes > 0).sum() > 2 * FEWEST_PARTS:
         warn(
             f"{figures.about(near)} is nearly the sum of all other lines, but it is kept. If it is "
