@@ -79,6 +79,27 @@ def suite():
     yield f"{cells['heart', 'clusters_40']:.3f} on Heart in `clusters_40`"
 
 
+def classes():
+    trials, cell = read("classes/trials"), ["dataset", "design"]
+
+    def lead(metric, keys):
+        return trials.pivot_table(metric, keys, "method").eval("count - proportion_matching")
+
+    each = lead("accuracy", [*cell, "seed"])
+    yield f"in all {(lead('accuracy', cell) > 0).sum()} cells"
+    yield f"ahead in {(each > 0).sum()} of the {len(each)} trials, by {100 * each.mean():.1f} points"
+    yield f"log loss is lower in {(lead('log_loss', cell) < 0).sum()} cells"
+    marks = (REFERENCE / "classes/table.tex").read_text().count("\\underline")
+    yield f"in only {len(each) // 3 - marks} cells"
+    smallest = trials["settings"].value_counts()
+    yield "smallest penalty in {} trials, and `count` in {}".format(
+        *smallest[['{"penalty": 1e-07}', '{"penalty": 0.001}']]
+    )
+    seconds = trials.pivot_table("cpu_seconds", cell, "method")
+    yield f"takes {seconds['count'].sum() / seconds['proportion_matching'].sum():.1f} times"
+    yield f"up to {seconds.eval('count / proportion_matching').max():.1f} times"
+
+
 def franco():
     accuracy = read("franco/comparison").pivot(index="design", columns="method")["accuracy"]
     yield f"method on {(accuracy['count'] > accuracy['best published']).sum()} of the"
@@ -176,7 +197,7 @@ FIGURES = {
     "multiple-instance": [witnesses],
     "performance": [costs],
     "ecological-inference": [elections, real_groups],
-    "benchmarks": [suite, franco],
+    "benchmarks": [suite, classes, franco],
 }
 
 
