@@ -1,0 +1,47 @@
+"""Batches of whole bags."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Sampler
+
+from bagwise.bags import number_bags
+
+
+class BagBatchSampler(Sampler[list[int]]):
+    """A `batch_sampler` for a `DataLoader`, whose batches hold `bags_per_batch` whole bags.
+
+    `bags` names the bag of each row of the data set. Every pass gives each row once, and the last
+    batch may have fewer bags. With `shuffle`, every pass takes the bags in a new order, drawn from
+    `generator` or else from PyTorch's global generator.
+    """
+
+    def __init__(
+        self,
+        bags: Any,
+        bags_per_batch: int,
+        *,
+        shuffle: bool = True,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        if not isinstance(bags_per_batch, Integral) or bags_per_batch < 1:
+            raise ValueError(f"bags_per_batch must be a positive integer, not {bags_per_batch!r}.")
+        if isinstance(bags, torch.Tensor):
+            bags = bags.numpy(force=True)
+        index, _ = number_bags(bags, len(bags))
+        self._rows = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum()[:-1])
+        self.bags_per_batch, self.shuffle, self.generator = bags_per_batch, shuffle, generator
+
+    def __len__(self) -> int:
+        return -(-len(self._rows) // self.bags_per_batch)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        if self.shuffle:
+            order = torch.randperm(len(self._rows), generator=self.generator)
+        else:
+            order = torch.arange(len(self._rows))
+        for chosen in order.split(int(self.bags_per_batch)):
+            yield np.concatenate([self._rows[bag] for bag in chosen.tolist()]).tolist()
