@@ -1,0 +1,60 @@
+from importlib.util import find_spec
+
+from studies.images import study as images_study
+
+NEEDS_TORCH = "The study `images` needs PyTorch. Install it with: pip install 'bagwise[torch]'"
+
+
+def unless_torch_is_missing(study):
+    """The study's target, or nothing if it is `images` and that cannot run."""
+
+    def left_out(_):
+        logger.warning(f"{NEEDS_TORCH}. The other studies go on without it.")
+        return []
+
+    needs_torch = isinstance(STUDIES[study], images_study.Images)
+    return left_out if needs_torch and not find_spec("torch") else target(study)
+
+
+def images_target(wildcards):
+    if "images" in STUDIES and not find_spec("torch"):
+        raise WorkflowError(NEEDS_TORCH)
+    return target("images")(wildcards)
+
+
+# A user's own study may have had the name first.
+if "images" not in config.get("studies", {}):
+
+    rule images:
+        """A convolutional network on Fashion-MNIST, trained from bags with each loss."""
+        input:
+            images_target,
+
+    use rule step as images_fetch with:
+        """Fashion-MNIST, and where it came from."""
+        localrule: True
+        output:
+            images=f"{images_study.DATA}.npz",
+            record=f"{images_study.DATA}.json",
+        log:
+            "logs/images/fetch.log",
+        params:
+            **call("images.data.write_images"),
+        priority: 10**6  # a missing source shows at once
+        conda:
+            str(WORKFLOW.parent / "envs/fetch.yaml")
+
+    use rule step as images_trials with:
+        """One loss at one bag size: every learning rate and seed, scored after each epoch."""
+        input:
+            images=f"{images_study.DATA}.npz",
+        output:
+            record=f"results/{images_study.TRIALS}.json",
+        log:
+            f"logs/{images_study.TRIALS}.log",
+        params:
+            **call("images.trials.write_trials", lambda w: STUDIES["images"].job(w.method, w.size)),
+        resources:
+            **request(megabytes=2000, minutes=lambda w: STUDIES["images"].minutes(w.size)),
+
+    RESULTS["images"] = []
