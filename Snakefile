@@ -148,6 +148,7 @@ include: "workflow/rules/natural.smk"
 include: "workflow/rules/theory.smk"
 include: "workflow/rules/mil.smk"
 include: "workflow/rules/ecological.smk"
+include: "workflow/rules/images.smk"
 
 
 # A user's study from before these existed keeps its name.
@@ -158,9 +159,9 @@ for name in ("demographic", "survey"):
 
 
 rule everything:
-    """Every study in config.yaml."""
+    """Every study in config.yaml. Without PyTorch, `images` is left out."""
     input:
-        [target(study) for study in STUDIES],
+        [unless_torch_is_missing(study) for study in STUDIES],
 
 
 rule finished:

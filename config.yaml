@@ -207,6 +207,22 @@ survey:
   seeds: [0, 1, 2, 3]  # they move the sample and the withheld totals
   methods: [bagwise, mrp_shifted, mrp, direct]
 
+# A small convolutional network on Fashion-MNIST in random bags, with each loss of bagwise.torch.
+# It needs PyTorch. Time grows in proportion to the epochs, and to the seeds plus the rates less one.
+images:
+  losses: [count, dllp, llpfc, easy_llp, supervised]  # the last is the ceiling, in bags of 1
+  bag_sizes: [16, 64, 256]
+  epochs: {1: 12, 16: 12, 64: 13, 256: 24}  # by bag size; held-out bags choose where to stop
+  seeds: [0, 1, 2]  # they move the bags, the initial weights and the batches
+  learning_rates: [0.001, 0.0025, 0.006]  # of AdamW; held-out bags choose one on the first seed
+  held_out_rows: 6144  # of the 60,000 training images
+  training:
+    batch_rows: 1024  # at least two bags, for the batch normalisation
+    channels: 32  # of both convolutions
+    hidden_units: 64
+    weight_decay: 0.1
+    averaging: 0.97  # the decay, at each step, of the moving average of weights that is tested
+
 # Studies that are nothing but configuration. docs/own-study.md shows how to add yours.
 designs:
   drawn_20: {shares: [0.1, 0.9], bags: 20}  # with no size, they take half the rows, up to 256 each

@@ -136,6 +136,27 @@ properties:
       responses: {$ref: "#/$defs/list", items: {type: number, exclusiveMinimum: 0}}
       seeds: {$ref: "#/$defs/seeds"}
       methods: {$ref: "#/$defs/names"}
+  images:
+    type: object
+    additionalProperties: false
+    required: [losses, bag_sizes, epochs, seeds, learning_rates, held_out_rows, training]
+    properties:
+      losses: {$ref: "#/$defs/names"}
+      bag_sizes: {$ref: "#/$defs/list", items: {type: integer, minimum: 2}}
+      epochs: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
+      seeds: {$ref: "#/$defs/seeds"}
+      learning_rates: {$ref: "#/$defs/list", items: {type: number, exclusiveMinimum: 0}}
+      held_out_rows: {$ref: "#/$defs/count"}
+      training:
+        type: object
+        additionalProperties: false
+        required: [batch_rows, channels, hidden_units, weight_decay, averaging]
+        properties:
+          batch_rows: {$ref: "#/$defs/count"}
+          channels: {$ref: "#/$defs/count"}
+          hidden_units: {$ref: "#/$defs/count"}
+          weight_decay: {type: number, minimum: 0}
+          averaging: {type: number, minimum: 0, exclusiveMaximum: 1}
 
 $defs:
   list: {type: array, minItems: 1, uniqueItems: true}

@@ -59,7 +59,7 @@ def _taken_names(config: Mapping[str, Any]) -> Iterator[str]:
     for block, taken, owner in [
         ("datasets", tuple(CATALOGUE), "a built-in data set"),
         ("designs", tuple(GIVEN_DESIGNS), "a built-in design"),
-        ("studies", STUDY_TYPES.keys() - {"demographic", "survey"}, "a built-in study"),
+        ("studies", STUDY_TYPES.keys() - {"demographic", "survey", "images"}, "a built-in study"),
         ("studies", FOLDERS, "a folder of results/"),
     ]:
         for name in config.get(block, {}):

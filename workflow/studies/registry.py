@@ -5,6 +5,7 @@ from typing import Any
 
 from studies.configured.study import ConfiguredStudy
 from studies.ecological.study import Demographic, Elections, RealGroups, Survey
+from studies.images.study import Images
 from studies.mil.study import MultipleInstanceStudy
 from studies.natural.study import Natural
 from studies.study import Study
@@ -22,6 +23,7 @@ STUDY_TYPES: dict[str, type[Study]] = {
     "elections": Elections,
     "demographic": Demographic,
     "survey": Survey,
+    "images": Images,
 }
 
 

@@ -14,11 +14,12 @@ import psutil
 PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
 
-def write_record(path: Path, **content: Any) -> None:
+def write_record(path: Path, *packages: str, **content: Any) -> None:
     """A job's findings, and for the provenance what it ran on and used."""
+    versions = {package: version(package) for package in (*PACKAGES, *packages)}
     job = {
         "processor": processor(),
-        "versions": {"python": platform.python_version(), **{p: version(p) for p in PACKAGES}},
+        "versions": {"python": platform.python_version(), **versions},
         "cpu_seconds": time.process_time(),
         "wall_seconds": time.time() - psutil.Process().create_time(),
         "peak_megabytes": peak_megabytes(),
