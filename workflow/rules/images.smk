@@ -56,5 +56,46 @@ if "images" not in config.get("studies", {}):
             **call("images.trials.write_trials", lambda w: STUDIES["images"].job(w.method, w.size)),
         resources:
             **request(megabytes=2000, minutes=lambda w: STUDIES["images"].minutes(w.size)),
+        conda:
+            str(WORKFLOW.parent / "envs/images.yaml")
 
-    RESULTS["images"] = []
+    use rule step as images_tables with:
+        """Every epoch, the epochs that held-out bags chose, and the tables."""
+        localrule: True
+        input:
+            records=lambda _: STUDIES["images"].trials(),
+        output:
+            epochs_csv="results/images/epochs.csv",
+            trials_csv="results/images/trials.csv",
+            equal_time_csv="results/images/equal_time.csv",
+            table_md="results/images/table.md",
+        log:
+            "logs/images/tables.log",
+        params:
+            **call("images.summaries.write_tables"),
+
+    use rule step as images_accuracy with:
+        """Accuracy by bag size."""
+        localrule: True
+        input:
+            trials_csv="results/images/trials.csv",
+        output:
+            plot=shown("results/images/accuracy.png", "images_accuracy", "accuracy.png", "images"),
+        log:
+            "logs/images/accuracy.log",
+        params:
+            **call("images.summaries.write_accuracy_plot"),
+
+    use rule step as images_time with:
+        """Accuracy by processor time."""
+        localrule: True
+        input:
+            epochs_csv="results/images/epochs.csv",
+        output:
+            plot=shown("results/images/time.png", "images_time", "time.png", "images"),
+        log:
+            "logs/images/time.log",
+        params:
+            **call("images.summaries.write_time_plot"),
+
+    RESULTS["images"] = [rules.images_tables, rules.images_accuracy, rules.images_time]
