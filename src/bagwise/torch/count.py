@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from bagwise.torch.batch import checked_batch
 
@@ -33,7 +32,17 @@ def count_loss(logits: Tensor, counts: Any, bags: Any) -> Tensor:
     It is the smooth approximation that `CountLikelihood` fits. Bags may differ in size and lack
     classes, and counts may be fractional. The gradient is exact; there is no second derivative.
     """
-    return _CountLoss.apply(*checked_batch(logits, counts, bags))
+    logits, counts, bags, sizes = checked_batch(logits, counts, bags)
+    most_present = int(counts.count_nonzero(dim=1).max())
+    if 2 * most_present > counts.shape[1]:
+        return _CountLoss.apply(logits, counts, bags, sizes)
+
+    # Time grows with the cube of the classes, so leave out those that a bag lacks. The probability
+    # of the counts is that of every row having a kept class, times that of the counts given this.
+    kept_counts, kept = counts.topk(most_present, dim=1)
+    kept_logits = logits.gather(1, kept[bags])
+    log_all_kept = (kept_logits.logsumexp(dim=1) - logits.logsumexp(dim=1)).sum()
+    return _CountLoss.apply(kept_logits, kept_counts, bags, sizes) - log_all_kept / len(counts)
 
 
 class _CountLoss(torch.autograd.Function):
@@ -50,8 +59,9 @@ class _CountLoss(torch.autograd.Function):
         return ((tilted.loss + log_determinants.sum()) / len(counts)).to(logits.dtype)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("count_loss has no second derivative: leave out create_graph=True.")
         return upstream * ctx.saved_tensors[0], None, None, None
 
 
@@ -106,7 +116,8 @@ def _tilt(log_p: Tensor, counts: Tensor, blocks: _Blocks, tolerance: float) -> _
     """
     sizes = counts.sum(dim=1, keepdim=True)
     shares, allowed, absent = counts / sizes, tolerance * sizes, counts == 0
-    # Shifting all classes alike changes nothing. This term rules that out, and fixes absent ones.
+    # V is singular: shifting all classes alike changes nothing, and nor does shifting an absent
+    # one. Adding `pins` makes it invertible, and leaves the step as it is in other directions.
     pins = torch.baddbmm(torch.diag_embed((absent + RIDGE * sizes)[:, :, 0]), shares, shares.mT)
     tilt = _first_tilt(log_p, counts, blocks)
     for _ in range(MAX_STEPS):

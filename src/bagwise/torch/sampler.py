@@ -1,7 +1,6 @@
 """Batches of whole bags."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -27,11 +26,12 @@ class BagBatchSampler(Sampler[list[int]]):
         shuffle: bool = True,
         generator: torch.Generator | None = None,
     ) -> None:
-        if not isinstance(bags_per_batch, Integral) or bags_per_batch < 1:
+        if not isinstance(bags_per_batch, int | np.integer) or bags_per_batch < 1:
             raise ValueError(f"bags_per_batch must be a positive integer, not {bags_per_batch!r}.")
-        if isinstance(bags, torch.Tensor):
-            bags = bags.numpy(force=True)
-        index, _ = number_bags(bags, len(bags))
+        if len(bags) == 0:
+            raise ValueError("bags has no rows. Give the bag of each row of the data set.")
+        ids = bags.numpy(force=True) if isinstance(bags, torch.Tensor) else bags
+        index, _ = number_bags(ids, len(ids))
         self._rows = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum()[:-1])
         self.bags_per_batch, self.shuffle, self.generator = bags_per_batch, shuffle, generator
 
