@@ -22,6 +22,37 @@ def images_target(wildcards):
     return target("images")(wildcards)
 
 
+use rule step as images_fetch with:
+    """Fashion-MNIST, and where it came from."""
+    localrule: True
+    output:
+        images=f"{images_study.DATA}.npz",
+        record=f"{images_study.DATA}.json",
+    log:
+        "logs/images/fetch.log",
+    params:
+        **call("images.data.write_images"),
+    priority: 10**6  # a missing source shows at once
+    conda:
+        str(WORKFLOW.parent / "envs/fetch.yaml")
+
+
+use rule step as images_trials with:
+    """One loss at one bag size: every learning rate and seed, scored after each epoch."""
+    input:
+        images=f"{images_study.DATA}.npz",
+    output:
+        record=f"results/{images_study.TRIALS}.json",
+    log:
+        f"logs/{images_study.TRIALS}.log",
+    params:
+        **call("images.trials.write_trials", lambda w: STUDIES["images"].job(w.method, w.size)),
+    resources:
+        **request(megabytes=2000, minutes=lambda w: STUDIES["images"].minutes(w.size)),
+    conda:
+        str(WORKFLOW.parent / "envs/images.yaml")
+
+
 # A user's own study may have had the name first.
 if "images" not in config.get("studies", {}):
 
@@ -29,35 +60,6 @@ if "images" not in config.get("studies", {}):
         """A convolutional network on Fashion-MNIST, trained from bags with each loss."""
         input:
             images_target,
-
-    use rule step as images_fetch with:
-        """Fashion-MNIST, and where it came from."""
-        localrule: True
-        output:
-            images=f"{images_study.DATA}.npz",
-            record=f"{images_study.DATA}.json",
-        log:
-            "logs/images/fetch.log",
-        params:
-            **call("images.data.write_images"),
-        priority: 10**6  # a missing source shows at once
-        conda:
-            str(WORKFLOW.parent / "envs/fetch.yaml")
-
-    use rule step as images_trials with:
-        """One loss at one bag size: every learning rate and seed, scored after each epoch."""
-        input:
-            images=f"{images_study.DATA}.npz",
-        output:
-            record=f"results/{images_study.TRIALS}.json",
-        log:
-            f"logs/{images_study.TRIALS}.log",
-        params:
-            **call("images.trials.write_trials", lambda w: STUDIES["images"].job(w.method, w.size)),
-        resources:
-            **request(megabytes=2000, minutes=lambda w: STUDIES["images"].minutes(w.size)),
-        conda:
-            str(WORKFLOW.parent / "envs/images.yaml")
 
     use rule step as images_tables with:
         """Every epoch, the epochs that held-out bags chose, and the tables."""
