@@ -9,13 +9,14 @@ BAGWISE_PROGRESS ?= 1
 BIN := .venv/bin
 HAS := .venv/.has-
 CONDA_FORGE := micromamba create --yes --quiet --override-channels --channel conda-forge
-LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/test_docs.py tests/test_figures.py, \
+LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/torch/% tests/test_docs.py tests/test_figures.py, \
 	$(wildcard tests/*/test_*.py tests/test_*.py))
 # A process a core, each with one thread. The tests of a file share their workflow runs.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
 	-n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 .PHONY: all test test-slurm test-conda test-install test-oldest test-newest
+.PHONY: test-torch
 .PHONY: lint report benchmark api reference constraints
 
 all: $(HAS)$(if $(ARGS),workflow,table)
@@ -26,6 +27,13 @@ test: $(HAS)dev
 
 test-slurm test-conda test-install: test-%: $(HAS)dev
 	$(BIN)/pytest -m $*
+
+test-torch: $(HAS)torch
+	$(PYTEST) tests/torch
+
+$(HAS)torch: $(HAS)dev
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt torch==2.13.0
+	@touch $@
 
 # The library's tests again, in environments that micromamba makes: with each dependency at its
 # lower bound, and on the newest Python, where the workflow runs once too.

@@ -5,6 +5,7 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
+from benchmarks.networks import networks
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "svr_svm": mil.svr_svm,
     "adult_files": command_line.adult_files,
     "million_rows": command_line.million_rows,
+    "networks": networks,
 }
 
 

@@ -65,6 +65,7 @@ def documented_names():
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     dotted = re.findall(r"\bbagwise\.(\w[\w.]*\w)|`(bounds\.\w+_\w+)`", text)
     names = {*bagwise.__all__, *map("".join, dotted)} - {"__all__", "methods.mine.Mine"}
+    names = {name for name in names if name.split(".")[0] != "torch"}  # tests/torch/ pins those
     return sorted(f"bagwise.{name}" for name in names)
 
 

@@ -22,6 +22,7 @@ ON_CONDA_FORGE = {
     "python_calamine": "python-calamine",
     "scikit_posthocs": "scikit-posthocs",
     "sklearn": "scikit-learn",
+    "torch": "pytorch-cpu",
     "yaml": "pyyaml",
 }
 
@@ -60,12 +61,15 @@ def test_the_diagram_has_each_rule_with_its_function_and_its_files():
             assert file.replace("{TRIALS}", "seeds-{seeds}") in boxes[name]
 
 
-@pytest.mark.parametrize("environment", ["fetch", "environment"])
+@pytest.mark.parametrize("environment", ["fetch", "environment", "images"])
 def test_a_conda_environment_has_what_its_jobs_import(environment):
     graph = grimp.build_graph("studies", "bagwise", include_external_packages=True, cache_dir=None)
     modules = {f"studies.{name.rpartition('.')[0]}" for name in re.findall(CALL, RULES)}
-    fetch = {"studies.datasets.fetch"}
-    modules = {"studies.__main__", *(fetch if environment == "fetch" else modules - fetch)}
+    apart = {
+        "fetch": {"studies.datasets.fetch", "studies.images.data"},
+        "images": {"studies.images.trials"},
+    }
+    modules = {"studies.__main__", *apart.get(environment, modules.difference(*apart.values()))}
     imported = {name.partition(".")[0] for m in modules for name in graph.find_upstream_modules(m)}
     needed = imported - {"studies", "bagwise", *sys.stdlib_module_names}
     listed = yaml.safe_load((ROOT / f"envs/{environment}.yaml").read_text())["dependencies"]
