@@ -1,25 +1,10 @@
-from importlib.util import find_spec
-
 from studies.images import study as images_study
 
-NEEDS_TORCH = "The study `images` needs PyTorch. Install it with: pip install 'bagwise[torch]'"
 
-
-def unless_torch_is_missing(study):
-    """The study's target, or nothing if it is `images` and that cannot run."""
-
-    def left_out(_):
-        logger.warning(f"{NEEDS_TORCH}. The other studies go on without it.")
-        return []
-
-    needs_torch = isinstance(STUDIES[study], images_study.Images)
-    return left_out if needs_torch and not find_spec("torch") else target(study)
-
-
-def images_target(wildcards):
-    if "images" in STUDIES and not find_spec("torch"):
-        raise WorkflowError(NEEDS_TORCH)
-    return target("images")(wildcards)
+rule images:
+    """A convolutional network on Fashion-MNIST, trained from bags with each loss."""
+    input:
+        target("images"),
 
 
 use rule step as images_fetch with:
@@ -53,51 +38,46 @@ use rule step as images_trials with:
         str(WORKFLOW.parent / "envs/images.yaml")
 
 
-# A user's own study may have had the name first.
-if "images" not in config.get("studies", {}):
+use rule step as images_tables with:
+    """Every epoch, the epochs that held-out bags chose, and the tables."""
+    localrule: True
+    input:
+        records=lambda _: STUDIES["images"].trials(),
+    output:
+        epochs_csv="results/images/epochs.csv",
+        trials_csv="results/images/trials.csv",
+        equal_time_csv="results/images/equal_time.csv",
+        table_md="results/images/table.md",
+    log:
+        "logs/images/tables.log",
+    params:
+        **call("images.summaries.write_tables"),
 
-    rule images:
-        """A convolutional network on Fashion-MNIST, trained from bags with each loss."""
-        input:
-            images_target,
 
-    use rule step as images_tables with:
-        """Every epoch, the epochs that held-out bags chose, and the tables."""
-        localrule: True
-        input:
-            records=lambda _: STUDIES["images"].trials(),
-        output:
-            epochs_csv="results/images/epochs.csv",
-            trials_csv="results/images/trials.csv",
-            equal_time_csv="results/images/equal_time.csv",
-            table_md="results/images/table.md",
-        log:
-            "logs/images/tables.log",
-        params:
-            **call("images.summaries.write_tables"),
+use rule step as images_accuracy with:
+    """Accuracy by bag size."""
+    localrule: True
+    input:
+        trials_csv="results/images/trials.csv",
+    output:
+        plot=shown("results/images/accuracy.png", "images_accuracy", "accuracy.png", "images"),
+    log:
+        "logs/images/accuracy.log",
+    params:
+        **call("images.summaries.write_accuracy_plot"),
 
-    use rule step as images_accuracy with:
-        """Accuracy by bag size."""
-        localrule: True
-        input:
-            trials_csv="results/images/trials.csv",
-        output:
-            plot=shown("results/images/accuracy.png", "images_accuracy", "accuracy.png", "images"),
-        log:
-            "logs/images/accuracy.log",
-        params:
-            **call("images.summaries.write_accuracy_plot"),
 
-    use rule step as images_time with:
-        """Accuracy by processor time."""
-        localrule: True
-        input:
-            epochs_csv="results/images/epochs.csv",
-        output:
-            plot=shown("results/images/time.png", "images_time", "time.png", "images"),
-        log:
-            "logs/images/time.log",
-        params:
-            **call("images.summaries.write_time_plot"),
+use rule step as images_time with:
+    """Accuracy by processor time."""
+    localrule: True
+    input:
+        epochs_csv="results/images/epochs.csv",
+    output:
+        plot=shown("results/images/time.png", "images_time", "time.png", "images"),
+    log:
+        "logs/images/time.log",
+    params:
+        **call("images.summaries.write_time_plot"),
 
-    RESULTS["images"] = [rules.images_tables, rules.images_accuracy, rules.images_time]
+
+RESULTS["images"] = [rules.images_tables, rules.images_accuracy, rules.images_time]

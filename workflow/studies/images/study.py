@@ -1,6 +1,7 @@
 """The jobs of the study. Snakemake reads this file, with PyTorch or without."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 from studies.study import Study, unknown
@@ -33,6 +34,13 @@ class Images(Study):
     def epochs(self) -> dict[str, int]:
         """By bag size, which is text if the configuration has been through JSON."""
         return {str(size): epochs for size, epochs in self.block["epochs"].items()}
+
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps the study from running here."""
+        if find_spec("torch"):
+            return None
+        return "The study `images` needs PyTorch. Install it with `pip install 'bagwise[torch]'`."
 
     def problems(self) -> Iterator[str]:
         block = self.block
