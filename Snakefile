@@ -148,11 +148,10 @@ include: "workflow/rules/natural.smk"
 include: "workflow/rules/theory.smk"
 include: "workflow/rules/mil.smk"
 include: "workflow/rules/ecological.smk"
-include: "workflow/rules/images.smk"
 
 
 # A user's study from before these existed keeps its name.
-for name in ("demographic", "survey"):
+for name in ("demographic", "survey", "images"):
     if name not in config.get("studies", {}):
 
         include: f"workflow/rules/{name}.smk"
@@ -161,7 +160,7 @@ for name in ("demographic", "survey"):
 rule everything:
     """Every study in config.yaml. Without PyTorch, `images` is left out."""
     input:
-        [unless_torch_is_missing(study) for study in STUDIES],
+        [target(study, optional=True) for study in STUDIES],
 
 
 rule finished:

@@ -146,10 +146,15 @@ def results_of(study):
     return list(dict.fromkeys(map(str, paths)))
 
 
-def target(study):
+def target(study, optional=False):
     """All that a study makes: its tables and figures, their provenance, and the report's pages."""
 
     def inputs(_):
+        if obstacle := getattr(STUDIES.get(study), "obstacle", None):
+            if not optional:
+                raise WorkflowError(obstacle)
+            logger.warning(f"{obstacle} The other studies go on without it.")
+            return []
         ASKED_FOR.append(study)
         for name in getattr(STUDIES.get(study), "unpaired", []):
             logger.warning(f"{study}: {name!r} is in no pair of `differences`. One is added for it.")
@@ -164,7 +169,7 @@ def finished_studies(wildcards):
     finished = [name for name in STUDIES if Path(f"results/{name}/provenance.json").exists()]
     if not finished:
         raise WorkflowError("No study has finished. Run `make` first.")
-    return [path for name in finished for path in target(name)(wildcards)]
+    return [path for name in finished for path in target(name, optional=True)(wildcards)]
 
 
 def provenance_settings(wildcards):
