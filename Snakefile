@@ -151,16 +151,16 @@ include: "workflow/rules/ecological.smk"
 
 
 # A user's own study with one of these names wins.
-for name in ("demographic", "survey"):
+for name in ("demographic", "survey", "images"):
     if name in BUILT_IN:
 
         include: f"workflow/rules/{name}.smk"
 
 
 rule everything:
-    """Every study in config.yaml."""
+    """Every study in config.yaml. Without PyTorch, `images` is left out."""
     input:
-        [target(study) for study in STUDIES],
+        [target(study, optional=True) for study in STUDIES],
 
 
 rule finished:
