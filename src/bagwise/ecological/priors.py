@@ -23,11 +23,12 @@ class LogNormal:
 class Priors:
     """Effects are on the logits of the outcomes, unless they are ratios."""
 
-    # Measured on the true cells of real tables, by the study `demographic`.
-    context_ratio: LogNormal = LogNormal(0.55, 0.8)  # κ: contextual over unexplained deviation
-    association: LogNormal = LogNormal(0.4, 0.85)  # s: the deviation of the groups' logits
-    cell_ratio: float = 0.75  # ρ: the deviation of a cell's effect over that of its unit's
-    unit_deviation: float = 0.22  # τ, where the units are too few to tell it
+    # Measured on the true cells of real tables, by the study `demographic`. Its source `surveys`
+    # is left out, since it shares its rows with the studies of rates.
+    context_ratio: LogNormal = LogNormal(0.42, 0.77)  # κ: contextual over unexplained deviation
+    association: LogNormal = LogNormal(0.42, 0.83)  # s: the deviation of the groups' logits
+    cell_ratio: float = 1.08  # ρ: the deviation of a cell's effect over that of its unit's
+    unit_deviation: float = 0.21  # τ, where the units are too few to tell it
 
     # Chosen on the districts of 2002 and 2008 in the study `elections`.
     amplification: float = 0.25  # λ: by this share, context may widen the gaps between groups

@@ -1,7 +1,7 @@
 """Draws of a fitted `CountLikelihood`'s function, under the tables' prior on contextual effects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -73,21 +73,42 @@ def _draw_context(
     n_pairs: int,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """Γ, from the mixture over κ and λ. Given those, it is normal about λ × the aligned Γ."""
-    information, directions = np.linalg.eigh(found.information)
-    information, score = information.clip(0), found.score @ directions
+    """Γ, from the mixture over κ and λ.
+
+    Totals could favour one κ only through the assumed form of the function, so the mixture's
+    weights follow what labels add to the evidence, and with no labels they are the prior's.
+    """
     pairs, probabilities = priors.contextual_effects(context)
     ratios, amplifications = np.transpose(pairs)[:, :, None]
+    prior = (amplifications / (1 + amplifications) * found.aligned, ratios**2 * effect_variance)
+    given_all = _posterior(*prior, found.information, found.score)
+    given_totals = _posterior(*prior, found.totals_information, found.totals_score)
+    weights = softmax(np.log(probabilities) + given_all.evidence - given_totals.evidence)
 
-    prior_means = amplifications / (1 + amplifications) * (found.aligned @ directions)
-    prior_variances = ratios**2 * effect_variance
+    chosen = np.searchsorted(weights.cumsum(), (np.arange(n_pairs) + 0.5) / n_pairs)
+    means = given_all.means[chosen]
+    noise = np.sqrt(given_all.variances[chosen]) * random.standard_normal(means.shape)
+    return np.vstack([means + noise, means - noise]) @ given_all.directions.T
+
+
+class _Posterior(NamedTuple):
+    """Of Γ under each of several priors, along the `directions` in which it is independent."""
+
+    directions: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+    evidence: np.ndarray  # the logarithm, beside that of Γ = 0
+
+
+def _posterior(
+    prior_means: np.ndarray, prior_variances: np.ndarray, information: np.ndarray, score: np.ndarray
+) -> _Posterior:
+    information, directions = np.linalg.eigh(information)
+    information, score = information.clip(0), score @ directions
+    prior_means = prior_means @ directions
     variances = prior_variances / (1 + prior_variances * information)
     gradients = score - information * prior_means
     evidence = prior_means * (score + gradients) + variances * gradients**2
     evidence -= np.log1p(prior_variances * information)
-    posterior = softmax(np.log(probabilities) + evidence.sum(axis=1) / 2)
-
-    chosen = np.searchsorted(posterior.cumsum(), (np.arange(n_pairs) + 0.5) / n_pairs)
-    means = (prior_means + variances * gradients)[chosen]
-    noise = np.sqrt(variances[chosen]) * random.standard_normal(means.shape)
-    return np.vstack([means + noise, means - noise]) @ directions.T
+    means = prior_means + variances * gradients
+    return _Posterior(directions, means, variances, evidence.sum(axis=1) / 2)

@@ -128,21 +128,24 @@ def draw_subgroups(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each subgroup's mean counts, and its draws as draws × subgroups × outcomes.
 
-    The means leave out chance, which would add only Monte Carlo error, and the draws are centred
-    on them.
+    The fitted rates are already means over the effects of bags and cells. So the mean counts take
+    only what labelled people say of those effects, and the draws are centred on them.
     """
-    n_draws = expected.rates.shape[1]
-    members = np.repeat(cells.unlabelled[:, None], n_draws, axis=1)
-    counts = np.repeat(expected.counts[:, None], n_draws, axis=1)
     of_a_logit = max(effect_variance / 2, TINY)
     of_a_cell = max(of_a_logit * cell_ratio**2 / (1 + cell_ratio**2), TINY)
 
-    rates = _with_bag_effects(cells, expected, of_a_logit, random)
-    placeholders = np.where(members > 0, members, TINY)  # so that a cell of labels keeps its rates
-    rates = _shares(cells.raked(rates, placeholders, counts, ROUGH) + TINY * rates)
-    rates = rates * _effects(cells, np.arange(len(rates)), rates, expected, of_a_cell, random)
-    means = cells.raked(rates, members, counts, FINE).mean(axis=1)
+    def with_effects(rates: np.ndarray, random: np.random.Generator | None) -> np.ndarray:
+        members = np.repeat(cells.unlabelled[:, None], rates.shape[1], axis=1)
+        members[members == 0] = TINY  # so that a cell of labelled people keeps its rates
+        counts = np.repeat(expected.counts[:, None], rates.shape[1], axis=1)
+        rates = _with_bag_effects(cells, rates, expected, of_a_logit, random)
+        rates = _shares(cells.raked(rates, members, counts, ROUGH) + TINY * rates)
+        return rates * _effects(cells, np.arange(len(rates)), rates, expected, of_a_cell, random)
 
+    central = with_effects(expected.rates.mean(axis=1, keepdims=True), None)
+    means = cells.raked(central, cells.unlabelled[:, None], expected.counts[:, None], FINE)[:, 0]
+
+    rates, n_draws = with_effects(expected.rates, random), expected.rates.shape[1]
     members, counts = _draw_members(cells, n_draws, random), _draw_counts(cells, expected, random)
     tables = cells.raked(rates, members, counts, ROUGH)
     tables = with_chance(tables, random, expected.dispersion.clip(LEAST_DISPERSION)[:, None, None])
@@ -154,15 +157,17 @@ def draw_subgroups(
 
 
 def _with_bag_effects(
-    cells: Cells, expected: Expectations, variance: float, random: np.random.Generator
+    cells: Cells,
+    rates: np.ndarray,
+    expected: Expectations,
+    variance: float,
+    random: np.random.Generator | None,
 ) -> np.ndarray:
     """Only a bag with no total keeps its effect, since raking would undo that of any other."""
     if cells.bags.has_total.all():
-        return expected.rates
-    # The model's rates are means over the effects. To second order, this gives those with none.
-    rates = _shares(expected.rates * np.exp(variance * expected.rates))
-    rates = _shares(rates * _effects(cells, cells.bag, rates, expected, variance, random))
-    return np.where(cells.bags.has_total[cells.bag, None, None], expected.rates, rates)
+        return rates
+    moved = _shares(rates * _effects(cells, cells.bag, rates, expected, variance, random))
+    return np.where(cells.bags.has_total[cells.bag, None, None], rates, moved)
 
 
 def _effects(
@@ -171,11 +176,12 @@ def _effects(
     rates: np.ndarray,
     expected: Expectations,
     variance: float,
-    random: np.random.Generator,
+    random: np.random.Generator | None,
 ) -> np.ndarray:
     """Factors on each cell's odds, shared by the cells of one `owner`, given its labelled people.
 
-    A gamma prior with the `variance` is conjugate to their counts, taken as Poisson.
+    A gamma prior with the `variance` is conjugate to their counts, taken as Poisson. Without
+    `random`, these are the posterior means.
     """
     labelled = sums(cells.of_row, cells.labelled_rows)
     predicted = (
@@ -183,7 +189,8 @@ def _effects(
     )
     shape = 1 / variance + sums(owner, labelled)[:, None]
     rate = 1 / variance + sums(owner, predicted)
-    return (random.standard_gamma(shape, rate.shape) / rate)[owner]
+    gammas = shape if random is None else random.standard_gamma(shape, rate.shape)
+    return (gammas / rate)[owner]
 
 
 def _draw_members(cells: Cells, n_draws: int, random: np.random.Generator) -> np.ndarray:

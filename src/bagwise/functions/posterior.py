@@ -6,6 +6,7 @@ coefficients' posterior given Γ, and the likelihood of Γ. Any prior on Γ can 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,37 +29,94 @@ class Context:
     axes: Function  # z is a bag's mean of these functions of the scaled columns
     information: np.ndarray  # Fisher's, with the coefficients integrated out
     score: np.ndarray  # at Γ = 0
+    totals_information: np.ndarray  # those two from the totals alone, without any labels
+    totals_score: np.ndarray
     response: Function  # how the fitted function moves with each entry of Γ
     aligned: np.ndarray  # the Γ that would double the fitted differences between bags
     noise: np.ndarray  # the variance of each bag's working response, apart from its effect
 
 
+@dataclass(frozen=True)
+class _Coefficients:
+    """The dense coefficients, flattened, and then one more that multiplies the whole fit.
+
+    A normal prior holds a strong effect too firmly near 0, and would then credit it to Γ. The last
+    coefficient has a standard normal prior, so that the fit's size is as uncertain as it is large.
+    """
+
+    ridge: Ridge
+    coefs: np.ndarray
+
+    @cached_property
+    def fitted(self) -> np.ndarray:
+        return np.append(self.ridge.dense_part(self.coefs - self.ridge.origin), 0)
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        slopes, n_dense = self.fitted[:-1].copy(), self.ridge.design.n_dense
+        slopes[n_dense - 1 :: n_dense] = 0  # the intercepts
+        return slopes
+
+    def features(self, dense: np.ndarray) -> np.ndarray:
+        return np.column_stack([dense, dense @ self._slopes])
+
+    def function(self, values: np.ndarray) -> Function:
+        dense = values[:, :-1] + values[:, -1:] * self._slopes
+        design = self.ridge.design
+        found = design.function(dense.reshape(len(values), len(self.coefs), design.n_dense))
+        return Function(found.weights.astype(np.float32), found.intercept, found.codes)
+
+
 def laplace(
-    ridge: Ridge, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray, spread: Spread
+    ridge: Ridge,
+    columns: np.ndarray,
+    coefs: np.ndarray,
+    scores: np.ndarray,
+    prior: np.ndarray,
+    spread: Spread,
 ) -> tuple[Function, Context]:
-    """Draws of what to add to the function if Γ = 0, after a first that is 0; and the context."""
-    found, features, stride = ridge.linearised(coefs, spread)
-    noise = found.variances(spread) / stride
-    regression = Regression(features, ridge.dense_part(prior), noise)
-    draws = regression.draws(DRAWS, np.random.default_rng(0))
-    draws = np.vstack([np.zeros(draws.shape[1]), draws])
+    """What to add to the function if Γ = 0: first the mean, and then draws. And the context."""
+    bags, coefficients = ridge.counts.bags, _Coefficients(ridge, coefs)
+    found, stride = ridge.readings_at(scores, spread)
+    noise, variances = found.variances(spread) / stride, np.append(ridge.dense_part(prior), 1)
+    dense = found.of(ridge.design.dense)
+    draws = Regression(coefficients.features(dense), variances, noise).draws(
+        DRAWS, np.random.default_rng(0)
+    )
+
+    # Γ can take over a large part of the fit, which is too far for the likelihood's curvature to
+    # hold. So for a total, the regressors are its bag's plain means, as in ecological regression.
+    of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
+    of_a_total = of_a_group & bags.has_total[found.bags]
+    means = found.of_bags(bags.weighted_means(ridge.design.dense), bags.index)
+    features = coefficients.features(np.where(of_a_total[:, None], means, dense))
+    responses = features @ coefficients.fitted + found.misses
+    regression = Regression(features, variances, noise)
+
+    # The fit was chosen to predict totals, and may give them all the weight. This regression gives
+    # labels theirs, so the estimate moves to its mean by the labels' share of the observations.
+    shift = (1 - of_a_total.mean()) * (regression.mean(responses) - coefficients.fitted)
 
     axes, z, aligned = _composition(ridge, columns, coefs)
-    contextual = found.of(z[ridge.counts.bags.index])
-    absorbed = np.reshape([regression.mean(own) for own in contextual.T], (-1, draws.shape[1]))
-    left = (contextual - features @ absorbed.T) / noise[:, None]
-    responses = features @ ridge.dense_part(coefs - ridge.origin) + found.misses
-    of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
+    contextual = found.of_bags(z, bags.index)
 
-    def as_function(values: np.ndarray) -> Function:
-        function = ridge.design.function(values.reshape(-1, len(coefs), ridge.design.n_dense))
-        return Function(function.weights.astype(np.float32), function.intercept, function.codes)
+    def integrated(model: Regression, kept: np.ndarray | slice) -> tuple[np.ndarray, ...]:
+        """Γ's information and score, and the coefficients that would stand in for each entry."""
+        absorbed = model.mean(contextual[kept].T)
+        left = (contextual[kept].T - absorbed @ features[kept].T) / noise[kept]
+        return left @ contextual[kept], left @ responses[kept], absorbed
 
-    return as_function(draws), Context(
+    information, score, absorbed = from_totals = integrated(regression, slice(None))
+    if not of_a_total.all():
+        from_totals = integrated(
+            Regression(features[of_a_total], variances, noise[of_a_total]), of_a_total
+        )
+    return coefficients.function(np.vstack([shift, shift + draws])), Context(
         axes,
-        information=left.T @ contextual,
-        score=left.T @ responses,
-        response=as_function(-absorbed),
+        information,
+        score,
+        *from_totals[:2],
+        response=coefficients.function(-absorbed),
         aligned=aligned.ravel(),
         noise=found.noise[of_a_group],
     )

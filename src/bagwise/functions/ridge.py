@@ -117,6 +117,12 @@ class Ridge:
             self._latest[key] = found, found.of(self.design.dense), stride
         return self._latest[key]
 
+    def readings_at(self, scores: np.ndarray, spread: Spread) -> tuple[Readings, int]:
+        """As in `linearised`, for scores that may include a part outside the design."""
+        stride = self._stride(self.design.n_dense, CURVATURE_WORK)
+        used = np.arange(len(self.counts.bags)) % stride == 0
+        return readings(self.counts, scores, spread, used), stride
+
     def dense_part(self, values: np.ndarray) -> np.ndarray:
         """Of coefficients or variances, in the order of the readings' features."""
         return np.broadcast_to(values, self.origin.shape)[:, : self.design.n_dense].ravel()

@@ -79,7 +79,7 @@ class CountFit:
             )
             fitted["coef_"] = np.concatenate([weights, codes], axis=-1)
             fitted["coef_errors_"] = errors.reshape(fitted["coef_"].shape)
-        draws, context = posterior.laplace(ridge, self.rows.dense, coefs, prior, spread)
+        draws, context = posterior.laplace(ridge, self.rows.dense, coefs, scores, prior, spread)
         return fitted | {
             "draws_": draws,
             "context_": context,

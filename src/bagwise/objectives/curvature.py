@@ -5,7 +5,7 @@ variance 1/V + τ², where V is that of its count. So Σ a aᵀ / variance is th
 a reading's mean features a. Each known label gives readings too, of its row less its bag's mean.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,12 @@ class Readings:
             raw = np.empty((means[0].shape[0], len(means) * features.shape[1]))
             shared(write, pieces(len(raw), PIECE), len(features))
         return raw if self.centring is None else self.centring @ raw
+
+    def of_bags(self, features: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """As `of`, for features with a row for each bag. `index` is each row's bag."""
+        entries = (np.ones(len(index)), index, np.arange(len(index) + 1))
+        membership = csr_array(entries, shape=(len(index), len(features)))
+        return replace(self, means=[mean @ membership for mean in self.means]).of(features)
 
     def variances(self, spread: Spread) -> np.ndarray:
         return self.noise + np.array(spread) @ self.exposure

@@ -24,9 +24,10 @@ class Regression:
         return self._solve(vectors).T * self.prior
 
     def mean(self, seen: np.ndarray) -> np.ndarray:
+        """Of the posterior. Each set of responses lies along the last axis."""
         if self.wide:
-            return self._solve(seen / self.noise) @ self.scaled * self.prior
-        return self._solve(seen / self.noise @ self.scaled) * self.prior
+            return self._solve((seen / self.noise).T).T @ self.scaled * self.prior
+        return self._solve((seen / self.noise @ self.scaled).T).T * self.prior
 
     def draws(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Departures from the posterior mean."""
