@@ -190,3 +190,53 @@ def test_users_text_stays_text(rates):
     np.testing.assert_allclose(dots, 100 * output()["rate"], atol=0.006)
     written = {row[0] for row in csv.reader(Path("out.csv").read_text("utf-8").splitlines())}
     assert written == {"'@<b>", "'=1+1", names[0], *names[2:]}
+
+
+def test_samples_of_unequal_groups_add_up_to_the_totals():
+    sizes = np.where(YES.gt(YES.median()), 20_000, 200)
+    counts = YES * sizes // 20
+    pd.DataFrame({"yes": counts, "size": sizes}).to_csv("counts.csv")
+    overall = counts.sum() / sizes.sum()
+    assert overall > YES.mean() / 20 + 0.1
+    assert f"mean share is {overall:.1%}" in run(f"{FIT} --bag district --count yes --total size")
+    run(f"{RATES} --by housing")
+    assert output()["people"].sum() == pytest.approx(sizes.sum())
+    assert output()["rate"] @ output()["people"] == pytest.approx(counts.sum())
+
+
+def test_hiding_the_lowest_third_of_the_counts_hardly_raises_the_overall_rate():
+    """Putting them at their upper bound would raise it by 4 points."""
+    bags, misses = np.arange(40).repeat(25), []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        has_it = random.random(1_000) < random.uniform(0.05, 0.9, 40)[bags]
+        people = pd.DataFrame({"district": bags, "x": random.normal(size=1_000) + has_it})
+        people.to_csv("people.csv", index=False)
+        counts = pd.Series(has_it, name="yes").groupby(people["district"]).sum()
+        counts.astype(str).mask(counts <= 8, "≤8").to_csv("counts.csv")
+        run(f"{FIT} --bag district --count yes")
+        run(RATES)
+        misses.append(output()["rate"].item() - has_it.mean())
+    assert abs(np.mean(misses)) < 0.012
+
+
+@pytest.mark.parametrize(
+    ("totals", "options"),
+    [
+        (YES * 9, ""),
+        (YES * 812.55, ""),
+        ("$" + YES.astype(str), ""),
+        (pd.DataFrame({"yes": YES * 9, "adults": 20}), ""),
+        (pd.DataFrame({"yes": YES * 9, "adults": 20}), "--total adults"),
+    ],
+)
+def test_totals_of_events_or_amounts_are_not_supported(totals, options):
+    totals.to_csv("counts.csv")
+    printed = run(f"{FIT} --bag district --count yes {options}", 2)
+    assert "totals of events or amounts, are not supported" in printed
+    assert "--total" not in printed
+
+
+def test_a_sample_is_pointed_to_the_column_of_sizes():
+    pd.DataFrame({"yes": YES * 9, "adults": 180}).to_csv("counts.csv")
+    assert "with --total adults." in run(f"{FIT} --bag district --count yes", 2)

@@ -63,7 +63,8 @@ def test_the_cure_of_a_message_gives_the_clean_table(case, status, pattern):
         (
             "name_spans_columns",
             "'Oak' stands above columns 2 to 4",
-            "--columns P,,,Oak,,,Pine,,,Yes,,,No --group Oak --group Pine --outcome Yes --outcome No",
+            "--columns P,,,Oak,,,Pine,,,Yes,,,No --group Oak --group Pine --outcome Yes "
+            "--outcome No",
         ),
         (
             "header_three_rows",
@@ -196,7 +197,7 @@ def test_equal_parts_get_a_warning():
 
 
 def test_one_cell_does_not_rescale_every_bag():
-    fit, rates = commands("sum_over_total_one_cell")
+    fit, _ = commands("sum_over_total_one_cell")
     assert "line 102: bag 'D20' has 0 in column 'size', but 161" in run(fit, 2)
     shares = pd.read_csv("shares.csv")
     shares.assign(size=shares["size"].replace(0, 161)).to_csv("shares.csv", index=False)
@@ -239,7 +240,6 @@ def test_na_may_be_a_category():
         assert overall().set_index("region")["people"].to_dict() == expected
 
 
-@pytest.mark.xfail(reason="CountLikelihood takes no y_upper for several outcomes yet.", strict=True)
 def test_hidden_counts_of_several_outcomes_keep_their_bounds():
     fit, rates = commands("hidden_several_bounds")
     run(fit), run(rates)
@@ -267,7 +267,7 @@ def test_lists_in_cells_are_refused(as_text):
 
 
 def test_own_names_go_to_the_file_that_they_fit():
-    fit, rates = commands("outcome_named_All")
+    fit, _ = commands("outcome_named_All")
     expected = run(fit)
     for name, columns in (("shares", "district,answer,votes"), ("people", "own,age,district")):
         Path(f"{name}.csv").write_text(Path(f"{name}.csv").read_text().partition("\n")[2])

@@ -95,7 +95,8 @@ def test_a_multiple_instance_model_keeps_its_rule_for_bags(tmp_path):
 
 
 def test_every_public_estimator_can_be_saved():
-    public = [name for name in bagwise.__all__ if hasattr(getattr(bagwise, name), "fit")]
+    """`TableModel` predicts nothing: it holds the draws of one table."""
+    public = [name for name in bagwise.__all__ if hasattr(getattr(bagwise, name), "predict")]
     assert "LMMCM" in public
     assert set(public) <= set(MODULES)
 
@@ -151,7 +152,7 @@ def with_objects(_):
     ("name", "change", "checksums", "message"),
     [
         ("model.json", lambda text: text.replace(b"high", b"huge"), False, "altered"),
-        ("manifest.json", lambda t: t.replace(b'"version": 2', b'"version": 3'), False, "newer"),
+        ("manifest.json", lambda t: t.replace(b'"version": 3', b'"version": 4'), False, "newer"),
         ("manifest.json", lambda _: b"{}", False, "not a bagwise model"),
         ("manifest.json", lambda _: b"[", False, "damaged"),
         ("model.json", lambda text: text.replace(b"InvCal", b"Path"), True, "'Path'.*newer"),

@@ -22,6 +22,10 @@ MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows
 FIGURES = list(RATES)
 FEW = 5  # groups or outcomes, which are drawn in their own order; more go by their size
 SCALES = (0.001, 0.01, 0.1)  # the ends of the axis, for rare outcomes
+NO_CONTEXT = (
+    "With --context 0, the intervals assume that there is no contextual effect. On real tables "
+    "they are then much too narrow."
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Answer:
     among: Sequence[str] | None = None  # the outcomes whose people are the rates' denominator
     versus: str | None = None  # the group that the differences are from
     undrawn: Sequence[str] = ()  # groups that the chart leaves out
+    counts_denominator: bool = True  # whether `people` are those whom the rates are among
 
     @property
     def names(self) -> list[str]:
@@ -82,6 +87,8 @@ class Answer:
         if self.among:
             outcomes = " or ".join(map(repr, self.among))
             notes.append(f"The rates are among the people whose outcome is {outcomes}.")
+        if not self.counts_denominator:
+            notes.append("A group's number of people includes all its outcomes.")
         if self.versus is not None:
             notes.append(f"A difference is the rate less that of {self.versus!r}, in points.")
         return notes
@@ -132,6 +139,7 @@ class Answer:
             level=f"{100 * self.level:g}%",
             has_intervals=self.has_intervals,
             panels=panels,
+            has_overall=self.counts_denominator,
             n_left_off=(~is_large).sum(),
             header=header,
             body=body,

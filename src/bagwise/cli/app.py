@@ -10,6 +10,7 @@ from bagwise.cli.command import Command, Commands
 from bagwise.cli.messages import plainly
 from bagwise.cli.options import (
     PEOPLE,
+    AllBags,
     Learner,
     Method,
     Model,
@@ -17,6 +18,7 @@ from bagwise.cli.options import (
     Rows,
     Several,
     Shares,
+    Survey,
     option,
     with_reading,
 )
@@ -77,6 +79,8 @@ def fit(
     out: Annotated[Path, option("MODEL", "The model file to write.")],
     report: Annotated[Path | None, option("FILE.html", "A page on the model.")] = None,
     reading: Reading,
+    survey: Survey = None,
+    all_bags: AllBags = False,
     ignore: Annotated[Several, option("COL...", "A column not to use.", PEOPLE)] = None,
     learner: Annotated[
         Learner | None, option("NAME", "auto, kernel, boost; linear prints coefficients.", FITTING)
@@ -99,12 +103,17 @@ def fit(
     One line for each precinct, office and candidate:
       bagwise fit voters.csv --bag county --bag precinct --shares results.csv \\
           --count votes --where office=Mayor --outcome candidate --out model.bagwise
+    Census cells, results and a poll:
+      bagwise fit census.csv --bag state --weight people --shares results.csv --count yes \\
+          --survey poll.csv --known vote --survey-weight wt --out model.bagwise
     """
     with plainly() as warned:
         from bagwise.cli import fit
 
         method = method or ("svr_svm" if reading.label else "count")
-        request = fit.Request(rows, shares, reading, ignore or [], method, learner, seed)
+        request = fit.Request(
+            rows, shares, reading, ignore or [], method, learner, seed, survey, all_bags
+        )
         fit.run(request, out, report, warned)
 
 

@@ -1,4 +1,4 @@
-"""`bagwise demo`: made-up residents who took up an offer, and made-up precincts that voted."""
+"""`bagwise demo`: made-up residents who took up an offer, precincts that voted, and a poll."""
 
 import shlex
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bagwise._support.files import written_whole
+from bagwise.cli import demo_poll
 
 N_DISTRICTS, N_SURVEYED, N_PRECINCTS = 80, 200, 120
 HOUSING = {"owns": 1.2, "rents": -0.8, "with family": -0.3}  # each one's part in the log-odds
@@ -25,12 +26,22 @@ bagwise show {model}
 What share of each group signed up, or voted yes?
 bagwise rates {model} {people} --shares {districts} --by housing --out {rates} --report {page}
 bagwise table {precincts} --group young --group middle --group old --outcome yes --outcome no \
---total voters --out {votes} --report {drawn}"""
+--total voters --out {votes} --report {drawn}
+
+How did each group vote in each region, by a census, the results and a poll?
+bagwise fit {census} --bag region --weight people --shares {results} --count yes --count no \
+--survey {poll} --known vote --survey-weight wt --out {polled}
+bagwise rates {polled} {census} --shares {results} --survey {poll} --by region --by degree \
+--among yes --among no --out {regions}
+bagwise rates {polled} {census} --shares {results} --survey {poll} --by age \
+--among yes --among no --versus 65+ --out {ages}"""
 FILES = {
     **{
         name: f"{name}.csv"
         for name in ("people", "districts", "precincts", "out", "rates", "votes")
     },
+    **{name: f"{name}.csv" for name in ("census", "results", "poll", "regions", "ages")},
+    "polled": "poll.bagwise",
     "model": "model.bagwise",
     "report": "report.html",
     "page": "rates.html",
@@ -47,6 +58,7 @@ def run(folder: Path) -> None:
         folder / "districts.csv": everyone.groupby("district")["signed_up"].sum().reset_index(),
         folder / "surveyed.csv": people.assign(answer=answers),
         folder / "precincts.csv": _precincts(ballots()),
+        **{folder / f"{name}.csv": table for name, table in demo_poll.tables().items()},
     }
     contents = {path: t.to_csv(index=False, lineterminator="\n") for path, t in tables.items()}
     for path, text in contents.items():
@@ -59,11 +71,14 @@ def run(folder: Path) -> None:
 
     paths = {key: shlex.quote((folder / name).as_posix()) for key, name in FILES.items()}
     print(
-        f"Wrote four made-up files to {folder}:\n"
+        f"Wrote seven made-up files to {folder}:\n"
         f"  people.csv     {len(people):,} residents\n"
         f"  districts.csv  how many in each of {N_DISTRICTS} districts signed up for an offer\n"
         f"  surveyed.csv   the residents again, with the answers of {N_SURVEYED} of them\n"
-        f"  precincts.csv  the ages and the votes in {N_PRECINCTS} precincts\n\n"
+        f"  precincts.csv  the ages and the votes in {N_PRECINCTS} precincts\n"
+        f"  census.csv     the adults of {demo_poll.N_REGIONS} regions, by age, sex and degree\n"
+        f"  results.csv    a referendum's votes in {demo_poll.N_COUNTED} of those regions\n"
+        f"  poll.csv       {demo_poll.N_RESPONDENTS:,} respondents, with design weights\n\n"
         + COMMANDS.format(**paths)
     )
 

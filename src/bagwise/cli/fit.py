@@ -40,6 +40,8 @@ class Request:
     method: str
     learner: str | None
     seed: int
+    survey: Path | None = None
+    all_bags: bool = False
 
     @property
     def roles(self) -> Roles:
@@ -48,7 +50,7 @@ class Request:
 
 def run(request: Request, out: Path, report: Path | None, warned: Sequence[str]) -> None:
     _check(request)
-    check_outputs({"--out": out, "--report": report}, request.rows, request.shares)
+    check_outputs({"--out": out, "--report": report}, request.rows, request.shares, request.survey)
     reading = request.reading
     with progress("Reading"):
         data = read_training(
@@ -61,6 +63,8 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
             categories=reading.category or (),
             numbers=reading.number or (),
             columns=reading.columns or (),
+            survey_path=request.survey,
+            all_bags=request.all_bags,
         )
     pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
@@ -94,6 +98,8 @@ def _check(request: Request) -> None:
     only_count = {
         "several outcomes": roles.has_several_outcomes,
         "--learner": request.learner,
+        "--survey": request.survey,
+        "--all-bags": request.all_bags,
         **{flag(role): roles.of(role) for role in ("weight", "known")},
     }
     for name, is_given in only_count.items():
@@ -120,17 +126,21 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
     bags = data.observed
     shares = quality.true_shares if isinstance(quality, Quality) else bags.shares
     shares = shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
-    means = np.average(np.nan_to_num(shares), axis=0, weights=bags.people).tolist()
-    is_bounded = np.not_equal(*bags.count_limits).any(axis=1)
+    sizes = bags.group_sizes * bags.has_total
+    means = np.average(np.nan_to_num(shares), axis=0, weights=sizes).tolist()
+    is_bounded = np.not_equal(*bags.count_limits).any(axis=1) & bags.has_total
     return {
         "bagwise_version": version("bagwise"),
         "seed": request.seed,
-        "rows": len(data.frame),
+        "rows": data.n_rows,
         "rows_left_out": data.rows_left_out,
-        "people": None if bags.weights is None else float(bags.people.sum()),
+        "people": None if data.arguments["sample_weight"] is None else float(bags.people.sum()),
         "known": int(bags.known.any(axis=1).sum()),
         "bags": data.n_bags,
         "bounded": int(is_bounded.sum()),
+        "without_total": int((~bags.has_total).sum()),
+        "all_bags": request.all_bags,
+        "has_survey_file": bool(request.survey),
         "sampled": data.totals is not None,
         "mean_share": None if data.outcomes else means[1],
         "outcomes": dict(zip(data.outcomes, means, strict=False)),

@@ -15,6 +15,7 @@ from bagwise._support.files import is_standard_output, is_stream
 BAGS = "What is known of each bag"
 LISTING = "The shares file"
 PEOPLE = "The rows"
+SURVEY = "A survey, and bags with no total"
 CELLS = "How values are written"
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip", ".json")
 
@@ -42,6 +43,10 @@ Rows = Annotated[
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `bagwise fit` wrote.")]
 Shares = Annotated[Path | None, option("FILE", "The file of the bags' shares or counts.")]
+Survey = Annotated[Path | None, option("FILE", "Respondents; --known is their answer.", SURVEY)]
+AllBags = Annotated[
+    bool, typer.Option("--all-bags", help="Keep bags with no total.", rich_help_panel=SURVEY)
+]
 Suppressed = Annotated[One, option("LOW-HIGH", "What * or Suppressed stands for.", CELLS)]
 Missing = Annotated[Several, option("TEXT...", "A code for no value, or COL=TEXT.", CELLS)]
 Decimal = Annotated[Literal[".", ","] | None, option(".|,", "The decimal mark, if unclear.", CELLS)]
@@ -78,6 +83,7 @@ class Reading:
     positive: Annotated[Several, option("VALUE...", "Of --label or --known.", PEOPLE)] = None
     category: Annotated[Several, option("COL...", "Read it as categories.", PEOPLE)] = None
     number: Annotated[Several, option("COL...", "Read it as numbers.", PEOPLE)] = None
+    survey_weight: Annotated[One, option("COL", "A respondent's design weight.", SURVEY)] = None
     suppressed: Suppressed = None
     missing: Missing = None
     decimal: Decimal = None

@@ -10,15 +10,17 @@ import pandas as pd
 
 from bagwise.cli.options import Reading
 from bagwise.cli.summary import estimator_of
-from bagwise.features.columns import Column
-from bagwise.io.bags import Joined, join, require_columns
+from bagwise.io.bags import Joined, require_columns
 from bagwise.io.errors import InputError, flag, quoted, warn
 from bagwise.io.features import ModelInput, missing_categories, training_frame
 from bagwise.io.formats import open_table
 from bagwise.io.names import column_key
+from bagwise.io.population import Files, Population, read_population
+from bagwise.io.respondents import Respondents
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
-from bagwise.io.training import open_listing, own_columns
+from bagwise.io.training import open_listing, open_survey, own_columns
+from bagwise.io.values.cells import Cells
 from bagwise.io.values.reader import Conventions, Reader
 from bagwise.methods.count_likelihood import CountLikelihood
 from bagwise.persistence.model_file import read_model
@@ -36,6 +38,7 @@ class Applied:
         more: Sequence[str],
         *,
         whole: bool = False,
+        survey: Path | None = None,
     ) -> None:
         self.path, self.shares, self.reading = path, shares, reading
         self.model, self.record = read_model(path)
@@ -47,7 +50,10 @@ class Applied:
             )
         self.roles = Roles(**self.record.get("roles", {})).updated(reading.given(Roles))
         given = Conventions(**reading.given(Conventions))
-        self.columns = own_columns(reading.columns or (), self.roles, has_shares_file=bool(shares))
+        self.columns = own_columns(reading.columns or (), self.roles, shares, survey)
+        self.survey = None
+        if survey:
+            self.survey = open_survey(survey, self.roles, given.encoding, self.columns[2])
         expected = [*(column.name for column in encoder.columns), *more]
         self.table = open_table(
             rows, expected, given.encoding, whole=whole, columns=self.columns[0]
@@ -83,8 +89,10 @@ class Applied:
         roles, shares = self.roles, self.shares
         if not shares or (not self.reading.shares_bag and len(roles.shares_bag) != len(roles.bag)):
             roles = replace(roles, shares_bag=())
-        if roles.known and not self.reading.known and self.table.find(roles.known) is None:
-            roles = replace(roles, known=None, positive=())
+        is_given = self.survey or self.reading.known or self.reading.survey_weight
+        is_elsewhere = self.record.get("has_survey_file")
+        if roles.known and not is_given and (is_elsewhere or self.table.find(roles.known) is None):
+            roles = roles.without_survey
         roles.check()
         if roles.label or (roles.has_several_outcomes and not self.outcomes):
             raise InputError(f"{self.path} has one outcome. Name one --count or --share.")
@@ -92,13 +100,12 @@ class Applied:
         if shares:
             listing = open_listing(shares, roles, self.reading.encoding, self.columns[1])
         cure = "Give the option again with its name here." if shares else "Add --shares FILE."
-        require_columns(self.table, listing, roles, cure)
+        require_columns(self.table, listing, roles, cure, self.survey)
         self.roles = roles
         return listing
 
-    def joined(self, reader: Reader, piece: Piece, listing: Table) -> Joined:
-        scale = self.reading.share_scale
-        joined = join(reader, piece, listing, self.roles, scale, outcomes=self.outcomes)
+    def check_scale(self, joined: Joined) -> None:
+        scale, listing = self.reading.share_scale, joined.lines.table
         if joined.known.scale == 1 and self.record.get("scale") == 100 and not scale:
             raise InputError(
                 f"No share in {listing.title} is above 1, but the model was fitted on shares out "
@@ -106,7 +113,6 @@ class Applied:
             )
         if joined.known.scale == 100 and not scale:
             warn(f"The shares in {listing.title} are read on a scale of 0 to 100.")
-        return joined
 
     def frames(self) -> Iterator[tuple[Piece, pd.DataFrame]]:
         for piece in self.table.pieces():
@@ -116,7 +122,7 @@ class Applied:
 
 @dataclass(frozen=True)
 class People:
-    """The rows whose bags have a value."""
+    """The rows whose bags are kept, and then any respondents."""
 
     model: Any
     record: dict[str, Any]
@@ -126,6 +132,7 @@ class People:
     outcomes: list[str]  # in the order of the model's classes; none for a single one
     outcome: str | None  # the column of that single one
     receipt: list[str]
+    n_rows: int  # before the respondents
 
 
 def read_people(
@@ -135,53 +142,89 @@ def read_people(
     reading: Reading,
     by: Sequence[str] = (),
     cut: Collection[str] = (),
+    *,
+    survey: Path | None = None,
+    all_bags: bool = False,
 ) -> People:
     """The columns `by` are text, but those in `cut` or --number are numbers."""
-    applied = Applied(model_path, rows, shares, reading, by, whole=True)
-    table, reader = applied.table, applied.reader
-    places = {name: table.named_by("by", name) for name in by}
+    applied = Applied(model_path, rows, shares, reading, by, whole=True, survey=survey)
+    for name in by:
+        applied.table.named_by("by", name)
     listing = applied.listing("bagwise rates")
-    piece = table.whole()
-    joined = applied.joined(reader, piece, listing)
-    joined.require_most()
-    joined.warn_of_gaps("They are left out.", biases=True)
-    kept = joined.kept
-    joined.observations(kept)
-    piece = piece.where(kept)
-    frame = applied.input.frame(piece)
+    if applied.record.get("has_survey_file") and not (survey or applied.roles.known):
+        warn(
+            f"{model_path} was fitted with a survey. Give --survey FILE again, so that the "
+            "respondents inform the rates of their own bags and groups."
+        )
+    population = read_population(
+        Files(applied.reader, listing, applied.survey),
+        applied.table.whole(),
+        applied.roles,
+        reading.share_scale,
+        all_bags=all_bags or applied.record.get("all_bags", False),
+        outcomes=applied.outcomes,
+    )
+    applied.check_scale(population.joined)
+    own = applied.input.frame(population.piece)
     applied.input.warn_of_surprises()
+    frame = population.with_respondents(own, applied.input.columns)
 
-    features = dict(zip(applied.input.places, applied.input.columns, strict=True))
-    numbers = {table.find(name) for name in (*cut, *(reading.number or ()))}
+    numbers = {applied.table.find(name) for name in (*cut, *(reading.number or ()))}
     kinds = pd.DataFrame(index=frame.index)
-    for name, place in places.items():
-        if place in numbers:
-            kinds[name] = training_frame(reader, piece, [place], numbers=[name]).iloc[:, 0]
-        else:
-            kinds[name] = _kinds(applied, piece, place, frame, features.get(place))
-    arguments = joined.arguments(kept, applied.estimator.classes_.tolist())
-    single = None if applied.outcomes else applied.roles.values[0]
+    for name in by:
+        column = _Grouping(applied, name, applied.table.find(name) in numbers)
+        kinds[name] = column.of_everyone(population, frame)
     return People(
         applied.model,
         applied.record,
         frame,
         kinds,
-        arguments,
+        population.arguments(applied.estimator.classes_.tolist()),
         applied.outcomes,
-        single,
-        joined.receipt,
+        None if applied.outcomes else applied.roles.values[0],
+        population.receipt,
+        len(own),
     )
 
 
-def _kinds(
-    applied: Applied, piece: Piece, place: int, frame: pd.DataFrame, feature: Column | None
-) -> np.ndarray:
-    """A column's texts, as the model spells them if it is one of its categories."""
-    cells = applied.reader.cells(piece, place)
-    texts = cells.texts.to_numpy(False)
-    if feature and feature.kind != "category":
-        return np.where(cells.no_value, None, texts)[cells.codes]
-    is_named = place in map(applied.table.find, applied.reading.category or ())
-    is_named |= bool(feature and "NA" in feature.categories)
-    own = np.where(missing_categories(cells, is_named=is_named), None, texts)[cells.codes]
-    return np.where(frame[feature.name].isna(), own, frame[feature.name]) if feature else own
+@dataclass(frozen=True)
+class _Grouping:
+    """A column of --by."""
+
+    applied: Applied
+    name: str
+    is_number: bool
+
+    def of_everyone(self, population: Population, frame: pd.DataFrame) -> pd.Series:
+        n_rows = len(population.piece)
+        values = self._read(self.applied.reader, population.piece, frame[:n_rows])
+        if not population.added:
+            return values
+        theirs = population.added.of_their_bags(values, population.bags)
+        if theirs is None:
+            theirs = self._of_respondents(population.added, frame[n_rows:])
+        return pd.concat([values, theirs], ignore_index=True)
+
+    def _of_respondents(self, respondents: Respondents, frame: pd.DataFrame) -> pd.Series:
+        """The survey need not have a column that the model does not use."""
+        if respondents.reader.table.find(self.name) is None:
+            return pd.Series(np.nan, range(len(frame)))
+        return self._read(respondents.reader, respondents.piece, frame)
+
+    def _read(self, reader: Reader, piece: Piece, frame: pd.DataFrame) -> pd.Series:
+        place = reader.table.named_by("by", self.name)
+        if self.is_number:
+            return training_frame(reader, piece, [place], numbers=[self.name]).iloc[:, 0]
+        return pd.Series(self._texts(reader.cells(piece, place), frame))
+
+    def _texts(self, cells: Cells, frame: pd.DataFrame) -> np.ndarray:
+        """As the model spells them, if the column is one of its categories."""
+        applied, texts = self.applied, cells.texts.to_numpy(False)
+        place = applied.table.named_by("by", self.name)
+        feature = dict(zip(applied.input.places, applied.input.columns, strict=True)).get(place)
+        if feature and feature.kind != "category":
+            return np.where(cells.no_value, None, texts)[cells.codes]
+        is_named = place in map(applied.table.find, applied.reading.category or ())
+        is_named |= bool(feature and "NA" in feature.categories)
+        own = np.where(missing_categories(cells, is_named=is_named), None, texts)[cells.codes]
+        return np.where(frame[feature.name].isna(), own, frame[feature.name]) if feature else own

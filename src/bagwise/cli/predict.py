@@ -9,6 +9,7 @@ import numpy as np
 from bagwise.cli.messages import progress, say
 from bagwise.cli.options import Reading, check_outputs, check_table_names
 from bagwise.cli.people import Applied
+from bagwise.io.bags import join
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
 from bagwise.io.names import column_key
 from bagwise.io.table import Piece, Table
@@ -104,7 +105,14 @@ def _given_shares(applied: Applied, listing: Table) -> tuple[list[np.ndarray], l
     roles, is_own = applied.roles, listing.title == applied.table.title
     scores, table = _all_scored(applied, [*roles.row_names, *(() if is_own else listing.names)])
     reader = Reader(table, applied.reader.given, applied.reader.usual)
-    joined = applied.joined(reader, table.whole(), listing)
+    if roles.survey_weight:
+        raise InputError(
+            f"{table.title} has respondents, who are no part of a bag's total. With --shares, give "
+            "a file of the population alone."
+        )
+    scale = applied.reading.share_scale
+    joined = join(reader, table.whole(), listing, roles, scale, outcomes=applied.outcomes)
+    applied.check_scale(joined)
     joined.warn_of_gaps("They get no probability_given_share.")
     sampled = (joined.known.totals >= joined.people + 1) & ~joined.known.lacking
     if sampled.any():

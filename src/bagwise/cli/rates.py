@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from bagwise.cli.messages import plainly, progress
 from bagwise.cli.options import (
+    AllBags,
     Model,
     Reading,
     Rows,
     Several,
     Shares,
+    Survey,
     check_outputs,
     check_table_names,
     option,
     with_reading,
 )
-from bagwise.cli.table import Level, Out, Report
+from bagwise.cli.table import ESTIMATE, Among, Context, Level, Out, Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +41,13 @@ def rates(
     out: Out,
     report: Report = None,
     level: Level = 0.9,
+    context: Context = 1.0,
+    among: Among = None,
+    versus: Annotated[
+        Several, option("GROUP...", "Add differences from it: a value for each --by.", ESTIMATE)
+    ] = None,
+    survey: Survey = None,
+    all_bags: AllBags = False,
     reading: Reading,
 ) -> None:
     """Estimate what share of each group of these people had the outcome, given their bags' totals.
@@ -50,31 +59,75 @@ def rates(
         --by sex --by age:30,65 --out rates.csv --report rates.html
     """
     with plainly() as warned:
-        check_outputs({"--out": out, "--report": report}, model, rows, shares)
+        check_outputs({"--out": out, "--report": report}, model, rows, shares, survey)
         check_table_names({"--out": out})
         points = _parsed(by or [])
-        from bagwise.cli.answer import FIGURES, Answer
+        if versus and len(versus) != len(points):
+            raise ValueError("--versus names a group by its value in each --by. Give one for each.")
+        from bagwise.cli.answer import NO_CONTEXT, Answer
         from bagwise.cli.people import read_people
-        from bagwise.rates import estimate_rates
 
         with progress("Estimating"):
             cut = [name for name, own in points.items() if own]
-            people = read_people(model, rows, shares, reading, list(points), cut)
-            kinds = people.by.assign(**{n: _kinds(people.by[n], points[n]) for n in points})
-            apart = {name: f"by {name}" for name in ("outcome", "people", *FIGURES)}
-            groups = kinds.rename(columns=apart)  # from the columns of the result
-            table = estimate_rates(
-                people.model, people.frame, by=groups, level=level, **people.arguments
+            people = read_people(
+                model, rows, shares, reading, list(points), cut, survey=survey, all_bags=all_bags
             )
+            kinds = people.by.assign(**{n: _kinds(people.by[n], points[n]) for n in points})
+            table = _estimated(people, kinds, level, context, among, versus)
         _warn_of_unused(kinds, people)
         total = table["people"].sum() / table["outcome"].nunique()
-        source = f"The rates are for the {total:,.0f} people of {rows}, given their bags' totals."
+        whose = "of" if people.arguments["totals"] is None else "in the groups sampled by"
+        source = (
+            f"The rates are for the {total:,.0f} people {whose} {rows}, given their bags' totals"
+        )
+        source += "." if people.arguments["survey_weight"] is None else " and the survey."
         if points:
             source += f" The groups are by {' and '.join(map(repr, points))}."
         answer = Answer(
-            table, table["people"], level, source, people.outcome, receipt=people.receipt
+            table,
+            table["people"],
+            level,
+            source,
+            people.outcome,
+            receipt=people.receipt,
+            cautions=[NO_CONTEXT] if context == 0 else [],
+            among=among,
+            versus=", ".join(versus) if versus else None,
+            counts_denominator=not among,
         )
         answer.give(out, report, warned)
+
+
+def _estimated(
+    people: "People",
+    kinds: "pd.DataFrame",
+    level: float,
+    context: float,
+    among: list[str] | None,
+    versus: list[str] | None,
+) -> "pd.DataFrame":
+    from bagwise.cli.answer import FIGURES
+    from bagwise.ecological.summary import DIFFERENCES
+    from bagwise.rates import estimate_rates
+
+    if among and not people.outcomes:
+        raise ValueError(
+            "--among chooses of several outcomes, but the model has one. Leave it out."
+        )
+    results = ["outcome", "people", *FIGURES, *(DIFFERENCES if versus else ())]
+    try:
+        return estimate_rates(
+            people.model,
+            people.frame,
+            by=kinds.rename(columns={name: f"by {name}" for name in results}),
+            level=level,
+            context=context,
+            among=among or None,
+            versus=None if not versus else tuple(versus) if versus[1:] else versus[0],
+            **people.arguments,
+        )
+    except ValueError as error:  # the library's errors start with the argument's name
+        raise ValueError(re.sub(r"^(among|versus) ", r"--\1 ", str(error))) from None
 
 
 def _warn_of_unused(kinds: "pd.DataFrame", people: "People") -> None:
@@ -85,7 +138,8 @@ def _warn_of_unused(kinds: "pd.DataFrame", people: "People") -> None:
     for name in kinds:
         if column_key(name) in used:
             continue
-        if kinds[name].groupby(people.arguments["bags"]).nunique(dropna=False).max() > 1:
+        values, bags = kinds[name][: people.n_rows], people.arguments["bags"][: people.n_rows]
+        if values.groupby(bags).nunique(dropna=False).max() > 1:
             warnings.warn(
                 f"The model does not use {name!r}, so its groups may differ by more than these "
                 "rates and intervals say. The bounds still hold. To learn its effect, fit with it.",

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bagwise._support.by_key import grouped
 from bagwise.cli.methods import ESTIMATORS
 from bagwise.features.columns import Column
@@ -19,6 +21,7 @@ UNRECORDED: dict[str, Any] = {
     "people": None,
     "known": 0,
     "bounded": 0,
+    "without_total": 0,
     "receipt": [],
 }
 
@@ -44,7 +47,9 @@ def describe(model: Any, record: Mapping[str, Any]) -> dict[str, Any]:
         "tuned": list(model.best_params_) if hasattr(model, "cv_results_") else [],
         **UNRECORDED,
         **own,
-        "coefficients": _coefficients(estimator, record),
+        "coefficients": _coefficients(estimator, "coefficients_", record),
+        "contrasts": _coefficients(estimator, "contrasts_", record),
+        "response_rates": np.asarray(getattr(estimator, "response_rates_", [])).tolist(),
         "columns": [_column(column, record) for column in encoder.columns] if encoder else [],
         "left_out": {**record.get("left_out", {}), **(encoder.left_out if encoder else {})},
     }
@@ -60,12 +65,13 @@ def _column(column: Column, record: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _coefficients(estimator: Any, record: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _coefficients(estimator: Any, name: str, record: Mapping[str, Any]) -> list[dict[str, Any]]:
     if not hasattr(estimator, "coef_errors_") or estimator.scaling == "rank":
         return []
-    table = estimator.coefficients_
+    table = getattr(estimator, name)
     is_single = len(estimator.classes_) == 2 and not record.get("outcomes")
-    return table.assign(outcome=None if is_single else table["outcome"].map(str)).to_dict("records")
+    table = table.assign(outcome=None if is_single else table["outcome"].map(str))
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _scalar(value: Any) -> Any:
@@ -82,7 +88,8 @@ def as_text(described: Mapping[str, Any]) -> str:
         _aligned("Columns", columns),
         _aligned("Left out", described["left_out"]),
         _wrapped(method_text(described)),
-        *_coefficient_texts(described["coefficients"]),
+        _wrapped(response_text(described)),
+        *_coefficient_texts(described["contrasts"]),
         _wrapped(described.get("quality", {}).get("text", "")),
     ]
     return "\n\n".join(filter(None, parts))
@@ -100,7 +107,10 @@ def data_text(described: Mapping[str, Any]) -> str:
         text += "label" if has_labels else "share"
     if has_labels:
         return f"{text}. Positive bags hold {described['mean_share']:.1%} of the rows."
-    text += "." if described["outcomes"] else f". The mean share is {described['mean_share']:.1%}."
+    where = " where there is a total" if described["without_total"] else ""
+    text += "."
+    if not described["outcomes"]:
+        text += f" The mean share is {described['mean_share']:.1%}{where}."
     if described["bounded"]:
         text += f" In {counted(described['bounded'], 'bag')} it is known only within bounds."
     if described["known"]:
@@ -130,13 +140,41 @@ def method_text(described: Mapping[str, Any]) -> str:
     return f"{text}, tuned to {tuned}." if tuned else f"{text}, not tuned."
 
 
+def response_text(described: Mapping[str, Any]) -> str:
+    """Empty without a survey."""
+    rates, names = described["response_rates"], list(map(repr, described["outcomes"]))
+    if not rates:
+        return ""
+    if not names:
+        numbered = [f"class {at}" for at in range(len(rates))]
+        names = ["without the outcome", "with it"] if len(rates) == 2 else numbered
+    each = "; ".join(f"{name} {rate:.2f}" for name, rate in zip(names, rates, strict=True))
+    return (
+        f"Response rates, relative to the highest: {each}. They are estimated by setting the "
+        "answers beside the totals, and each respondent's weight is divided by theirs."
+    )
+
+
+def contrast_name(row: Mapping[str, Any]) -> str:
+    """Such as "housing = rents, against owns"."""
+    if not row["reference"]:
+        return row["feature"]
+    column, _, level = row["reference"].partition(" = ")
+    return f"{row['feature']}, against {level or column}"
+
+
+def error_text(row: Mapping[str, Any]) -> str:
+    """A model of an earlier release has none for a contrast."""
+    return "unknown" if row["standard_error"] is None else f"{row['standard_error']:.2g}"
+
+
 def _coefficient_texts(coefficients: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     by_outcome = grouped(coefficients, lambda row: row["outcome"])
     for outcome, rows in by_outcome.items():
         of = "" if outcome is None else f" of {outcome!r}"
         against = " against the mean of all outcomes" if len(by_outcome) > 1 else ""
         entries = {
-            row["feature"]: f"{row['coefficient']:+10.4g}  ({row['standard_error']:.2g})"
+            contrast_name(row): f"{row['coefficient']:+10.4g}  ({error_text(row)})"
             for row in rows[:MOST_COEFFICIENTS]
         }
         if rows[MOST_COEFFICIENTS:]:

@@ -46,6 +46,10 @@ def _switch(name: str, text: str) -> Any:
 
 
 Level = Annotated[float, option("P", "Of the intervals.", callback=_a_level)]
+Context = Annotated[
+    float, option("X", "Prior scale of the contextual effect.", ESTIMATE, callback=_a_scale)
+]
+Among = Annotated[Several, option("OUTCOME...", "Rates among only these.", ESTIMATE)]
 Out = Annotated[Path, option("FILE.csv", "The rates to write.")]
 Report = Annotated[Path | None, option("FILE.html", "A page that draws them.")]
 
@@ -76,10 +80,8 @@ def table(
     by_unit: Annotated[Path | None, option("FILE.csv", "Each unit's own rates.")] = None,
     report: Report = None,
     level: Level = 0.9,
-    context: Annotated[
-        float, option("X", "Prior scale of the contextual effect.", ESTIMATE, callback=_a_scale)
-    ] = 1.0,
-    among: Annotated[Several, option("OUTCOME...", "Rates among only these.", ESTIMATE)] = None,
+    context: Context = 1.0,
+    among: Among = None,
     versus: Annotated[One, option("GROUP", "Add differences from this group.", ESTIMATE)] = None,
     groups_in: Annotated[Form, option("FORM", "counts, fractions or percent.", CELLS)] = None,
     outcomes_in: Annotated[Form, option("FORM", "The same. Give them if unclear.", CELLS)] = None,

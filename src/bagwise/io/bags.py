@@ -33,13 +33,25 @@ class Joined:
     unused: list[str]  # the bags that are listed, but have no rows
     known: Known
     people: np.ndarray  # how many each bag's rows stand for
-    weights: np.ndarray | None  # this and the next have an entry a row
+    weights: np.ndarray | None  # this and the next two have an entry a row
     labels: np.ndarray | None  # the place of the row's own outcome, or −1
+    survey_weights: np.ndarray | None = None  # NaN unless the row is a respondent
+    all_bags: bool = False  # whether bags with no total are kept
+
+    @property
+    def without_total(self) -> np.ndarray:
+        """The bags that are kept though they have no value."""
+        return self.known.lacking & self.all_bags & ~self.keys.blank & (self.people > 0)
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The other bags that have none."""
+        return self.known.lacking & ~self.without_total
 
     @property
     def kept(self) -> np.ndarray:
-        """The rows whose bag has a value."""
-        return ~self.known.lacking[self.keys.codes]
+        """The rows whose bag is not left out."""
+        return ~self.left_out[self.keys.codes]
 
     @property
     def receipt(self) -> list[str]:
@@ -47,9 +59,14 @@ class Joined:
         bags, people = counted(int((~lacking).sum()), "bag"), known.totals[~lacking].sum()
         lines = [f"{self.lines.table.title} covers {bags} with {people:,.0f} people.", *known.sums]
         receipt = Receipt(list(self.lines.receipt.changes))
-        if lacking.any():
-            bags = counted(int(lacking.sum()), "bag")
-            receipt.leave_out(bags, self.people[lacking].sum(), "no value is given for them.")
+        if (left_out := self.left_out).any():
+            bags = counted(int(left_out.sum()), "bag")
+            receipt.leave_out(bags, self.people[left_out].sum(), "no value is given for them.")
+        if (kept := self.without_total).any():
+            receipt.add(
+                f"Kept {counted(int(kept.sum()), 'bag')} with no total and "
+                f"{known.totals[kept].sum():,.0f} people: {self.keys.listed(kept)}."
+            )
         return [*lines, *receipt.changes]
 
     def arguments(self, rows: np.ndarray, classes: Sequence[Any] = ()) -> dict[str, Any]:
@@ -64,6 +81,8 @@ class Joined:
             upper = None if upper is None else pd.DataFrame(upper, columns=classes)
         is_sampled = (known.totals > self.people * (1 + SHARE_TOLERANCE))[bags].any()
         labels = None if self.labels is None else self.labels[rows]
+        survey = None if self.survey_weights is None else self.survey_weights[rows]
+        is_sampled |= survey is not None and not np.isnan(survey).any()
         return {
             "y": y,
             "bags": bags,
@@ -71,6 +90,7 @@ class Joined:
             "sample_weight": None if self.weights is None else self.weights[rows],
             "labels": None if labels is None else np.array([*classes, None], dtype=object)[labels],
             "y_upper": upper,
+            "survey_weight": survey,
         }
 
     def observations(self, rows: np.ndarray) -> Observations:
@@ -79,29 +99,48 @@ class Joined:
         if self.labels is not None:
             given["bags"] = np.array(self.keys.names, dtype=object)[given["bags"]]
         try:
-            return Observations.from_rows(**given, classes=self.known.outcomes or None)
+            classes = self.known.outcomes or None
+            return Observations.from_rows(**given, classes=classes, may_lack_total=True)
         except ValueError as error:
             raise InputError(f"{self.lines.table.title}: {error}") from None
 
     def warn_of_gaps(self, consequence: str, *, biases: bool = False) -> None:
         lines, lacking = self.lines, self.known.lacking
-        if lacking.any():
-            warn(f"{self._gaps(lacking)}. {consequence}{self._bias() if biases else ''}")
+        if self.left_out.any():
+            warn(f"{self._gaps(self.left_out)}. {consequence}{self._bias() if biases else ''}")
+        if self.without_total.any():
+            self._warn_of_kept_gaps()
         if self.unused:
             tell, more = (warn, "") if lacking.any() else (note, " Every row has its bag's value.")
             tell(f"{lines.table.title}: left out, having no rows: bag {listed(self.unused)}.{more}")
         if alike := [name_of(parts) for parts in lookalikes(self.keys.ids)]:
             warn(f"The rows have the ids {listed(alike)}, which count as different bags.")
 
+    def _warn_of_kept_gaps(self) -> None:
+        known, kept, title = self.known, self.without_total, self.lines.table.title
+        is_sampled = known.totals >= self.people + 1
+        if (unsized := kept & ~is_sampled).any() and self.lines.roles.total and is_sampled.any():
+            warn(
+                f"{title} gives no size for bag {self.keys.listed(unsized)}, so its rows stand "
+                "only for themselves. List it there with its --total and an empty value."
+            )
+        if (blank := kept & known.blank).any() and not self.lines.roles.suppressed:
+            note(
+                f"{title} has an empty cell for bag {self.keys.listed(blank)}, which is read as no "
+                "total. If it hides a small count, give its range with --suppressed LOW-HIGH."
+            )
+
     def require_most(self) -> None:
         """Refuse a join that loses most rows, since the ids then mean different things."""
         lines, codes, absent = self.lines, self.keys.codes, self._absent
-        if len(lines.roles.bag) > 1 and len(self.unused) < (~absent).sum():
+        if (len(lines.roles.bag) > 1 or self.all_bags) and len(self.unused) < (~absent).sum():
             absent[:] = False  # the file covers only some of the regions
-        lacking = self.known.lacking
-        if (absent | self.known.blank)[codes].mean() > 0.5 or lacking.all():
+        lacking, blank = self.known.lacking, self.known.blank & (not self.all_bags)
+        if (absent | blank)[codes].mean() > 0.5 or lacking.all():
             unused = f" It has {listed(self.unused, 3)} instead." if self.unused else ""
             cure = " Give every row its bag, with the same ids in both files, or remove those rows."
+            if not (self.all_bags or self.unused or lines.roles.label or lacking.all()):
+                cure += " If those bags have no total, add --all-bags."
             raise InputError(
                 f"{self._gaps(lacking)}, which is most of them.{unused}"
                 + (self._bias() if self.known.blank.sum() > absent.sum() else cure)
@@ -120,18 +159,28 @@ class Joined:
 
     def _bias(self) -> str:
         roles = self.lines.roles
-        if roles.label or not (self.known.lacking & ~self.keys.blank).any():
+        if roles.label or not (self.left_out & ~self.keys.blank).any():
             return ""
         cure = ""
         if roles.suppressed and (self._absent & ~self.keys.blank).any():
             cure = " For --suppressed to cover a bag that is not listed, give it a line."
         elif self.known.blank.any() and not roles.suppressed:
             cure = " If an empty cell hides one, give its range with --suppressed LOW-HIGH."
-        return f" Leaving them out biases the fit if they are the small counts.{cure}"
+        keep = "" if self.all_bags else " To estimate their rates from the model, add --all-bags."
+        return f" Leaving them out biases the fit if they are the small counts.{cure}{keep}"
 
 
-def require_columns(rows: Table, listing: Table, roles: Roles, cure: str) -> None:
+def require_columns(
+    rows: Table, listing: Table, roles: Roles, cure: str, survey: Table | None = None
+) -> None:
     """Before any long work. `cure` is for a column that the shares file lacks."""
+    if survey:
+        if not roles.known:
+            raise InputError("--survey needs the column of the answers: add --known COL.")
+        _require_distinct(survey, roles, "bag", ("known", "survey_weight"), "")
+        for name in roles.bag:
+            survey.named_by("bag", name, f"Give the column the name that it has in {rows.title}.")
+        roles = roles.without_survey
     for name in roles.bag:
         elsewhere = listing.find(name) is not None
         other = f"Name the rows' column with --bag, and add {flag('shares_bag', name)}."
@@ -139,7 +188,9 @@ def require_columns(rows: Table, listing: Table, roles: Roles, cure: str) -> Non
     is_line = roles.outcome and roles.total and listing.find(roles.total) is None
     theirs = (*VALUES, "outcome", "sum_over", *(() if is_line else ("total",)))
     _require_distinct(listing, roles, "shares_bag" if roles.shares_bag else "bag", theirs, cure)
-    _require_distinct(rows, roles, "bag", ("weight", "known"), "")
+    if roles.known:
+        rows.named_by("known", roles.known, "If it is in a survey's own file, add --survey FILE.")
+    _require_distinct(rows, roles, "bag", ("weight", "known", "survey_weight"), "")
 
 
 def _require_distinct(

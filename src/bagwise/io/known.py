@@ -14,10 +14,11 @@ from bagwise.io.totals.lines import Lines
 from bagwise.io.totals.receipt import sums_of
 from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
 from bagwise.io.totals.scale import SCALES
-from bagwise.io.totals.sizes import NOT_PEOPLE
 from bagwise.io.totals.twice import one_each
 from bagwise.io.values import words
 from bagwise.io.values.labels import yes_or_no
+from bagwise.io.values.numerals import Numerals
+from bagwise.io.values.published import NOT_PEOPLE
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ def _check(figures: Figures, counts: Margin, totals: np.ndarray, rows: np.ndarra
     if (over := (counts.sums - totals > slack_of(counts, totals)) & (rows > 0)).any():
         at = int(over.argmax())
         excess, cures = _excess(lines, counts, counts.sums[at], totals[at], rows.max() > 1)
+        if not (roles.total or counts.is_shares):
+            cures.insert(0, _cure_for_a_sample(figures, counts, over))
         if len(counts.names) > 1:
             choice = f" Choose them with {flag('where', f'{roles.outcome}=NAME')}, once for each."
             overlap = f"Nobody may have two of the outcomes.{choice if roles.outcome else ''}"
@@ -115,7 +118,7 @@ def _excess(
     excess = f"{count:.10g} in all for {names}" if counts.names[1:] else f"a count of {count:.10g}"
     if roles.total:
         return f"{excess}, above its total of {total:.10g}", ["Correct one of them.", *cures]
-    cures = ["If the rows are a sample of the group, give the group's size with --total."]
+    cures = []
     if roles.weight:
         return f"{excess}, above its {total:.10g} people", cures
     if has_several_rows:
@@ -125,6 +128,25 @@ def _excess(
     else:
         cures.append("For one row a group, use `bagwise table`.")
     return f"{excess}, above its {counted(int(total), 'row')}", cures
+
+
+def _cure_for_a_sample(figures: Figures, counts: Margin, over: np.ndarray) -> str:
+    """Events and amounts exceed most bags, as the counts of whole groups exceed their samples.
+
+    Only the latter can have a column of sizes, which is nowhere below them.
+    """
+    lines, sample = figures.lines, "If the rows are a sample of the group"
+    for place, name in enumerate([] if lines.table is lines.rows else lines.table.names):
+        if place in (*lines.figure_places, *lines.key) or words.ID.search(column_key(name)):
+            continue
+        cells = lines.cells(place)
+        numerals = Numerals.of(cells)
+        sizes = np.fmax(*map(numerals.values, ".,"))[cells.codes[figures.first]]
+        if name and (sizes >= counts.sums).any() and not (sizes < counts.sums).any():
+            return f"{sample}, give the group's size with {flag('total', name)}."
+    if over.mean() <= 0.5 or lines.table is lines.rows:
+        return f"{sample}, give the group's size with --total."
+    return f"{sample}, {lines.table.title} needs a column of the groups' sizes."
 
 
 def _labels(lines: Lines, people: np.ndarray) -> Known:
@@ -168,4 +190,5 @@ def in_order(known: Known, outcomes: Sequence[str], lines: Lines) -> Known:
         )
     shares, upper = np.zeros((2, len(known.shares), len(outcomes)))
     shares[:, places], upper[:, places] = known.shares, known.upper
+    shares[known.lacking] = upper[known.lacking] = np.nan
     return replace(known, shares=shares, upper=upper, outcomes=list(outcomes))

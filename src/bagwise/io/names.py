@@ -63,9 +63,15 @@ def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
     return _match(texts, known, (_ungrouped_key, value_key))
 
 
-def match_ids(ids: Sequence[tuple[str, ...]], known: Sequence[tuple[str, ...]]) -> np.ndarray:
-    """The same for bags' ids, which have a part for each column of the key."""
-    return _match(ids, known, [_by_part(key) for key in (_ungrouped_key, value_key, _place_key)])
+def match_ids(
+    ids: Sequence[tuple[str, ...]], known: Sequence[tuple[str, ...]], *, may_merge: bool = False
+) -> np.ndarray:
+    """The same for bags' ids, which have a part for each column of the key.
+
+    With `may_merge`, several spellings may stand for one known id.
+    """
+    keys = [_by_part(key) for key in (_ungrouped_key, value_key, _place_key)]
+    return _match(ids, known, keys, may_merge)
 
 
 def lookalikes(ids: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
@@ -79,7 +85,10 @@ def _by_part(key: Callable[[str], str]) -> Callable[[tuple[str, ...]], Hashable]
 
 
 def _match(
-    texts: Sequence[Any], known: Sequence[Any], keys: Sequence[Callable[[Any], Hashable]]
+    texts: Sequence[Any],
+    known: Sequence[Any],
+    keys: Sequence[Callable[[Any], Hashable]],
+    may_merge: bool = False,
 ) -> np.ndarray:
     exact = {text: place for place, text in enumerate(known)}
     places = np.array([exact.get(text, -1) for text in texts], dtype=np.intp)
@@ -89,6 +98,8 @@ def _match(
         theirs, taken = grouped(known, key), set(places.tolist())
         for shared, ours in grouped(range(len(texts)), lambda at: key(texts[at])).items():  # noqa: B023
             others = theirs.get(shared, [])
-            if len(ours) == len(others) == 1 and places[ours[0]] < 0:
+            if may_merge and len(others) == 1:
+                places[ours] = np.where(places[ours] < 0, exact[others[0]], places[ours])
+            elif len(ours) == len(others) == 1 and places[ours[0]] < 0:
                 places[ours[0]] = -1 if exact[others[0]] in taken else exact[others[0]]
     return places

@@ -26,6 +26,7 @@ class Roles:
     suppressed: str | None = None
     weight: str | None = None
     known: str | None = None
+    survey_weight: str | None = None
     positive: tuple[str, ...] = ()
     total_is: str | None = None  # "part" or "whole", under `sum_over`
 
@@ -59,7 +60,12 @@ class Roles:
     @property
     def row_names(self) -> list[str]:
         """The columns that the rows have."""
-        return list(filter(None, [*self.bag, self.weight, self.known]))
+        return list(filter(None, [*self.bag, self.weight, self.known, self.survey_weight]))
+
+    @property
+    def without_survey(self) -> "Roles":
+        """Those of the population's rows, where the respondents have rows of their own."""
+        return replace(self, known=None, survey_weight=None, positive=())
 
     def of(self, role: str) -> tuple[str, ...]:
         return _as_tuple(getattr(self, role))
@@ -89,6 +95,8 @@ class Roles:
         for role in ("total", "outcome", "sum_over", "suppressed", "weight", "known"):
             if self.label and self.of(role):
                 raise InputError(f"{flag(role)} does not go with --label. Leave it out.")
+        if self.survey_weight and not self.known:
+            raise InputError("--survey-weight needs the column of the answers: add --known COL.")
         if self.shares_bag and len(self.shares_bag) != len(self.bag):
             raise InputError("Give --shares-bag once for each --bag, in the same order.")
         if self.outcome and len(self.values) > 1:

@@ -1,7 +1,7 @@
 """Everything that a fit needs, from the file of rows and the file of shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bagwise.bags import Observations
-from bagwise.io.bags import join, require_columns
+from bagwise.features.columns import Encoder
+from bagwise.io.bags import require_columns
 from bagwise.io.checks.rows import check_rows_are_people, refuse_lists, warn_of_copies
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.features import training_frame
 from bagwise.io.formats import columns_by_file, open_table
 from bagwise.io.names import column_key
+from bagwise.io.population import Files, read_population
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
 from bagwise.io.values.cells import Cells
@@ -27,6 +29,7 @@ class Training:
     arguments: dict[str, Any]  # the others of `CountLikelihood.fit`
     observed: Observations
     outcomes: list[str]  # none for a single one
+    n_rows: int  # of ROWS. The frame has any further respondents after them
     rows_left_out: int
     columns_left_out: dict[str, str]
     scale: int | None
@@ -63,29 +66,30 @@ def read_training(
     categories: Sequence[str] = (),
     numbers: Sequence[str] = (),
     columns: Sequence[str] = (),
+    survey_path: Path | None = None,
+    all_bags: bool = False,
 ) -> Training:
     given = given or Conventions()
-    expected = [*roles.row_names, *([] if shares_path else roles.names), *ignored]
-    own = own_columns(columns, roles, has_shares_file=bool(shares_path))
+    row_names = (roles.without_survey if survey_path else roles).row_names
+    expected = [*row_names, *([] if shares_path else roles.names), *ignored]
+    own = own_columns(columns, roles, shares_path, survey_path)
     table = open_table(rows_path, expected, given.encoding, whole=True, columns=own[0])
     listing = open_listing(shares_path, roles, given.encoding, own[1]) if shares_path else table
     cure = "" if shares_path else "If it is in another file, add --shares FILE."
-    require_columns(table, listing, roles, cure)
+    survey = open_survey(survey_path, roles, given.encoding, own[2]) if survey_path else None
+    require_columns(table, listing, roles, cure, survey)
+    tables = [table, listing, *([survey] if survey else [])]
     for name, _, code in (text.partition("=") for text in given.missing):
-        if name and code and table.find(name) is None and listing.find(name) is None:
+        if name and code and all(one.find(name) is None for one in tables):
             warn(f"--missing names a code of column {quoted(name)}, but there is no such column.")
     left_out = _not_features(table, roles, ignored)
     features = [at for at, name in enumerate(table.names) if name and name not in left_out]
     piece, reader = table.whole(), Reader(table, given)
     refuse_lists(table, piece, roles.bag, features)
 
-    joined = join(
-        reader, piece, listing, roles, scale, features={table.names[at] for at in features}
-    )
-    joined.require_most()
-    joined.warn_of_gaps("They are left out.", biases=True)
-    kept = joined.kept
-    observed = joined.observations(kept)
+    files, names = Files(reader, listing, survey), {table.names[at] for at in features}
+    population = read_population(files, piece, roles, scale, all_bags=all_bags, features=names)
+    observed, piece, known = population.observed, population.piece, population.joined.known
     if roles.label and not np.ptp(observed.shares):
         kind = "positive" if observed.shares[0] else "negative"
         raise InputError(f"{listing.title}: every bag is {kind}, so nothing can be learnt.")
@@ -94,37 +98,53 @@ def read_training(
     except ValueError as error:
         message = str(error).replace(" or 1 sample", "").replace(", as with only one class,", "")
         raise InputError(f"{listing.title}: {message}") from None
-    if roles.known and not observed.known.any():
+    if roles.known and observed.answers is None and not observed.known.any():
         warn(f"{table.title}: column {quoted(roles.known)} has no known outcome in any row.")
 
-    piece = piece.where(kept)
     _warn_of_unnamed(table, piece)
     if not features:
         raise InputError(f"{table.title} has no column to learn from. Add what is known of a row.")
     frame = training_frame(reader, piece, features, categories=categories, numbers=numbers)
-    data = Training(
-        frame,
-        joined.arguments(kept),
-        observed,
-        joined.known.outcomes,
-        int((~kept).sum()),
-        left_out,
-        joined.known.scale,
-        reader.conventions(),
-        joined.receipt,
-    )
+    arguments = population.arguments()
+    shares, totals = np.asarray(arguments["y"])[: len(frame)], arguments["totals"]
     if not (roles.weight or roles.label):
-        check_rows_are_people(frame, data.bags, data.shares, data.totals, rows_path)
-    warn_of_copies(frame, data.shares)
-    return data
+        totals = None if totals is None else totals[: len(frame)]
+        check_rows_are_people(frame, population.bags, shares, totals, rows_path)
+    warn_of_copies(frame, shares)
+    if population.added:  # who need only the columns that a model can use
+        encoder = Encoder.fit(frame, warn=False, sparse=True)
+        frame = population.with_respondents(frame, encoder.columns)
+        left_out |= encoder.left_out
+    return Training(
+        frame,
+        arguments,
+        observed,
+        known.outcomes,
+        len(piece),
+        population.n_left_out,
+        left_out,
+        known.scale,
+        reader.conventions(),
+        population.receipt,
+    )
 
 
-def own_columns(lists: Sequence[str], roles: Roles, *, has_shares_file: bool) -> list[str]:
-    """The lists of --columns for the rows and for the shares file."""
-    if not has_shares_file:
-        return [*columns_by_file(lists, [()]), ""]
+def own_columns(
+    lists: Sequence[str], roles: Roles, shares_path: Path | None, survey_path: Path | None = None
+) -> list[str]:
+    """The lists of --columns for the rows, the shares file and the survey."""
+    survey = ""
+    if survey_path and len(lists) == (3 if shares_path else 2):
+        *lists, survey = lists
+    if not shares_path:
+        return [*columns_by_file(lists, [()]), "", survey]
     rows, shares = columns_by_file(lists, [roles.bag, roles.values])
-    return ["" if len(lists) == 1 and shares else rows, shares]
+    return ["" if len(lists) == 1 and shares else rows, shares, survey]
+
+
+def open_survey(path: Path, roles: Roles, encoding: str | None, columns: str) -> Table:
+    names = replace(roles, weight=None).row_names
+    return open_table(path, names, encoding, whole=True, columns=columns)
 
 
 def open_listing(path: Path, roles: Roles, encoding: str | None, columns: str) -> Table:
@@ -138,10 +158,10 @@ def _not_features(table: Table, roles: Roles, ignored: Sequence[str]) -> dict[st
         if not alike:
             table.named_by("ignore", name)
         reasons |= dict.fromkeys([name] if name in alike else alike, "--ignore names it")
-    for role in ("bag", "share", "count", "total", "label", "weight", "known"):
+    for role in ("bag", "share", "count", "total", "label", "weight", "known", "survey_weight"):
         for name in roles.of(role):
             if (place := table.find(name)) is not None:
-                reasons[table.names[place]] = f"it is the {role} column"
+                reasons[table.names[place]] = f"it is the {role.replace('_', ' ')} column"
     return reasons
 
 

@@ -98,7 +98,7 @@ def check_rows_are_people(
     bags = combined(bags)
     sizes = np.bincount(bags)
     if sizes.max() == 1:
-        if totals is not None or (shares % 1).any():
+        if totals is not None or (shares % 1 > 0).any():
             warn(
                 f"Every bag has one row in {path}, and a row is read as one person, so the model "
                 "compares groups and says nothing of the people in them. For the rate of each kind "
@@ -138,8 +138,9 @@ def _are_cells(frame: pd.DataFrame, but: str, bags: np.ndarray) -> bool:
 
 def warn_of_copies(frame: pd.DataFrame, shares: np.ndarray) -> None:
     """The share under another name predicts every bag perfectly, and no individual."""
+    has_total = ~np.isnan(shares).reshape(len(shares), -1).any(axis=1)
     for name, values in frame.select_dtypes("number").items():
-        known = values.notna().to_numpy()
+        known = values.notna().to_numpy() & has_total
         if known.sum() < 3:
             continue
         with np.errstate(all="ignore"):

@@ -13,9 +13,11 @@ from bagwise.io.totals.keys import firsts
 from bagwise.io.totals.lines import Lines, Side, is_text
 from bagwise.io.totals.rounding import rounding_of
 from bagwise.io.totals.twice import one_each
-from bagwise.io.values.published import CURE, Amounts, as_written, with_suppressed
+from bagwise.io.values.cells import matching
+from bagwise.io.values.published import CURE, NOT_PEOPLE, Amounts, as_written, with_suppressed
 
 MOST_OUTCOMES = 100
+MONEY = r"\p{Sc}.*\d|\d.*\p{Sc}"
 
 Columns = Sequence["Read"]
 
@@ -70,6 +72,8 @@ def _written(lines: Lines, side: Side) -> list[Amounts]:
     for amounts in found:
         negative = "a share" if side.role == "share" else "which is"
         lines.refuse(amounts, amounts.low < 0, f"{negative} below 0. {CURE}")
+        if (money := matching(amounts.cells.texts, MONEY)).any():
+            raise InputError(f"{amounts.cells.first(money)}, an amount of money. {NOT_PEOPLE}")
         marks = amounts.cells.texts.take(pd.unique(amounts.cells.codes[amounts.marked]))
         if np.isnan(amounts.low).all() and len(marks) > 1:
             raise InputError(

@@ -9,14 +9,11 @@ from bagwise.io.totals.figures import Figures, Margin
 from bagwise.io.totals.keys import combined
 from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
 from bagwise.io.values import words
+from bagwise.io.values.published import NOT_PEOPLE
 
 # Of a --total, that --rest may add. Among 21 public files, honest ones needed at most 1.3%, and
 # those whose outcomes counted people twice at least 28%.
 MOST_ADDED = 0.1
-NOT_PEOPLE = (
-    "Several votes for each person, and totals of events or amounts, are not supported: the "
-    "figures must count people, each once."
-)
 
 
 @dataclass(frozen=True)

@@ -45,14 +45,17 @@ def own_outcomes(
     if outcomes:
         places = _places(cells, outcomes)
         allowed = f"one of {listed(outcomes)}"
+        if outcomes[-1] in words.REST_OF_A_BAG:
+            allowed += " (which is any answer that the totals do not count)"
     else:
         values = yes_or_no(cells, positive)[0] if positive else _has_outcome(cells, single)
         places = np.nan_to_num(values, nan=-1)
         allowed = "1 or 0, true or false, yes or no, or the values that --positive names"
     if (odd := (places < 0) & ~cells.no_value).any():
+        codes = (f"{cells.name}={text}" for text in cells.texts.filter(odd).to_pylist()[:5])
         raise InputError(
             f"{cells.first(odd)}, which is no outcome. --known takes {allowed}, and an empty cell "
-            "or a code of --missing where it is unknown."
+            f"where it is unknown. If that is what it means, add {flag('missing', *codes)}."
         )
     return places.astype(np.intp)[cells.codes]
 

@@ -16,6 +16,10 @@ from bagwise.io.values.reader import Reader
 from bagwise.io.values.words import FLAG
 
 CURE = "Correct the cell, or name its text with --missing if it has no value."
+NOT_PEOPLE = (
+    "Several votes for each person, and totals of events or amounts, are not supported: the "
+    "figures must count people, each once."
+)
 _END = r" ?((?:[0-9][0-9.,' ]*)?[0-9]|[.,][0-9]+) ?%? ?"
 # Each form, and what a whole count must lie inside its written ends by.
 _FORMS = [

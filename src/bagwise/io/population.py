@@ -1,0 +1,178 @@
+"""The rows that a fit or a table of rates is about, and the respondents of any survey."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bagwise.bags import Observations
+from bagwise.features.columns import Column
+from bagwise.io.bags import Joined, join
+from bagwise.io.errors import InputError, counted, flag, quoted, warn
+from bagwise.io.respondents import Respondents, marked_as_respondents, read_respondents
+from bagwise.io.roles import Roles
+from bagwise.io.table import Piece, Table
+from bagwise.io.totals.keys import Keys
+from bagwise.io.values.reader import Reader
+
+
+@dataclass(frozen=True)
+class Files:
+    rows: Reader
+    listing: Table  # of the totals, which may be the rows' own
+    survey: Table | None = None
+
+
+@dataclass(frozen=True)
+class Population:
+    """The rows of `piece` come first, and any `added` respondents after them."""
+
+    joined: Joined
+    piece: Piece
+    observed: Observations
+    receipt: list[str]
+    n_left_out: int  # of the rows
+    added: Respondents | None = None
+
+    @property
+    def bags(self) -> np.ndarray:
+        """Of the rows of `piece`."""
+        return self.joined.keys.codes[self.joined.kept][: len(self.piece)]
+
+    def arguments(self, classes: Sequence[Any] = ()) -> dict[str, Any]:
+        return self.joined.arguments(self.joined.kept, classes)
+
+    def with_respondents(self, frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+        """`frame` has the rows of `piece`."""
+        if not self.added:
+            return frame
+        assert self.joined.lines.rows
+        return self.added.below(frame, self.bags, columns, self.joined.lines.rows.title)
+
+
+def read_population(
+    files: Files,
+    piece: Piece,
+    roles: Roles,
+    scale: int | None,
+    *,
+    all_bags: bool,
+    features: Collection[str] = (),
+    outcomes: Sequence[str] = (),
+) -> Population:
+    """`piece` is all of the rows. The other arguments are those of `join`."""
+    reader = files.rows
+    if not files.survey and not roles.survey_weight:
+        roles = _with_any_design_weights(files, piece, roles, scale)
+    asked: tuple[Reader, Piece] | None = None
+    own_roles = roles.without_survey if files.survey or roles.survey_weight else roles
+    if files.survey:
+        asked = Reader(files.survey, reader.given, reader.usual), files.survey.whole()
+    elif roles.survey_weight:
+        is_respondent = marked_as_respondents(reader, piece, roles)
+        if _is_the_survey(reader.table, roles, is_respondent):
+            asked, own_roles = (reader, piece), replace(own_roles, weight=None)
+        else:
+            asked, piece = (reader, piece.where(is_respondent)), piece.where(~is_respondent)
+
+    joined = join(
+        reader, piece, files.listing, own_roles, scale, features=features, outcomes=outcomes
+    )
+    joined = replace(joined, all_bags=all_bags or bool(files.survey))
+    joined.require_most()
+    joined.warn_of_gaps("They are left out.", biases=True)
+    kept, receipt = joined.kept, joined.receipt
+    n_left_out = int((~kept).sum())
+    if not asked:
+        return Population(joined, piece.where(kept), joined.observations(kept), receipt, n_left_out)
+
+    respondents = read_respondents(*asked, roles, joined)
+    stands_for_itself = asked[1] is piece
+    joined = _extended(joined, respondents, 0 if stands_for_itself else len(piece))
+    observed = joined.observations(joined.kept)
+    receipt += _on_respondents(respondents, observed, joined)
+    if stands_for_itself:
+        return Population(joined, respondents.piece, observed, receipt, n_left_out)
+    return Population(joined, piece.where(kept), observed, receipt, n_left_out, respondents)
+
+
+def _with_any_design_weights(files: Files, piece: Piece, roles: Roles, scale: int | None) -> Roles:
+    """A sample in which most rows have an answer may be a survey, and --weight its design's."""
+    if not (roles.total and roles.weight and roles.known):
+        return roles
+    reader = Reader(files.rows.table, files.rows.given, files.rows.usual)
+    with warnings.catch_warnings(action="ignore"):  # they come again with the chosen reading
+        joined = join(reader, piece, files.listing, roles, scale)
+        assert joined.labels is not None
+        answered = joined.kept & (joined.labels >= 0)
+        if answered.mean() <= 0.5:
+            return roles
+        given = joined.arguments(answered)
+        given["totals"] = joined.known.totals[given["bags"]]
+        observed = Observations.from_rows(**given, classes=joined.known.outcomes or None)
+    start = f"{reader.table.title}: most rows have an answer, and column {quoted(roles.weight)}"
+    option = f"{flag('survey_weight', roles.weight)} in place of {flag('weight')}"
+    if observed.answers is None:
+        warn(f"{start} is read as numbers of people. If it holds design weights, give {option}.")
+        return roles
+    warn(
+        f"{start} cannot be numbers of sampled people. So the rows are read as a survey with "
+        f"design weights. Say so with {option}."
+    )
+    return replace(roles, weight=None, survey_weight=roles.weight)
+
+
+def _is_the_survey(table: Table, roles: Roles, is_respondent: np.ndarray) -> bool:
+    """Whether the file has no rows of the population, so that the respondents stand for it."""
+    if not is_respondent.any():
+        raise InputError(
+            f"{table.title} has no respondent: no row has a {flag('survey_weight')} or an answer. "
+            "If the survey is a file of its own, name it with --survey FILE."
+        )
+    if is_respondent.all() and not roles.total:
+        raise InputError(
+            f"Every row of {table.title} is a respondent, so the population is unknown. Name the "
+            "column of each bag's size with --total COL; or give the population's file as ROWS, "
+            f"and this one with {flag('survey', table.title)}."
+        )
+    is_mostly = bool(roles.total) and not roles.weight and is_respondent.mean() > 0.5
+    return bool(is_respondent.all() or is_mostly)
+
+
+def _extended(joined: Joined, respondents: Respondents, n_rows: int) -> Joined:
+    """With its first `n_rows` rows, and then the respondents."""
+    weights = joined.weights
+    return replace(
+        joined,
+        keys=Keys(joined.keys.ids, np.append(joined.keys.codes[:n_rows], respondents.bags)),
+        weights=None if weights is None else np.append(weights, np.zeros(len(respondents.bags))),
+        labels=np.append(np.full(n_rows, -1), respondents.labels),
+        survey_weights=np.append(np.full(n_rows, np.nan), respondents.weights),
+    )
+
+
+def _on_respondents(respondents: Respondents, observed: Observations, joined: Joined) -> list[str]:
+    """The receipt's lines."""
+    assert observed.answers is not None
+    title, effective = respondents.reader.table.title, observed.answers.sum(axis=0)
+    names = joined.known.outcomes or ["", joined.lines.roles.values[0]]
+    shares = dict(zip(names, effective / effective.sum(), strict=True))
+    for name in [name for name, share in shares.items() if not share]:
+        lacking = f"the outcome {quoted(name)}" if name else f"any outcome but {quoted(names[1])}"
+        warn(
+            f"No respondent of {title} has {lacking}. The survey must be of the same people as "
+            "the totals, and its answers must be their outcomes."
+        )
+    answers = "; ".join(f"{quoted(name)} {share:.1%}" for name, share in shares.items() if name)
+    n_bags = len(np.unique(respondents.bags))
+    lines = [
+        f"{title} gives {counted(len(respondents.bags), 'respondent')} in "
+        f"{counted(n_bags, 'bag')}. Their effective size is {effective.sum():,.0f}.",
+        f"Their answers, weighted: {answers}.",
+    ]
+    if respondents.left_out:
+        lines.append(f"Left out of the respondents: {'; '.join(respondents.left_out)}.")
+    return lines
