@@ -85,7 +85,7 @@ def test_three_files_give_what_python_gives_and_a_receipt():
         f"Kept 4 bags with no total and {SIZES[:4].sum():,} people",
         f"poll.csv gives {len(ANSWERED):,} respondents in 40 bags.",
         f"effective size is {weights.sum() ** 2 / (weights**2).sum():,.0f}.",
-        f"{np.average(ANSWERED['vote'] == 'yes', weights=weights):.1%}.",
+        f"{np.average(ANSWERED['vote'] == 'yes', weights=weights):.1%}; the rest are",
     ]
     for text in (printed, Path("page.html").read_text("utf-8"), flat(f"{RATES} {BY}")):
         assert [line for line in receipt if line not in text] == []
@@ -184,6 +184,15 @@ def test_other_spellings_of_the_survey_are_matched_or_named():
     assert_same(rates(BY), in_python())
 
 
+def test_answers_may_be_the_names_of_candidates():
+    poll = POLL.replace({"yes": "Ash", "no": "Elm", "other": "did not vote"})
+    write(poll=poll, results=RESULTS.rename(columns={"yes": "Ash"}))
+    fit = FIT.replace("--count yes", "--count Ash")
+    cure = re.search(r"If it means no, add (.*?)\.", run(fit, 2))[1]
+    assert re.search("the rest are .*'did not vote'", flat(f"{fit} {cure}"))
+    assert_same(rates(BY), in_python())
+
+
 @pytest.mark.parametrize(
     ("poll", "message"),
     [
@@ -209,11 +218,17 @@ def test_a_survey_that_does_not_fit_the_census_is_refused(poll, message):
         (f"{PLAIN} --survey-weight wt", "add --known COL"),
         (f"{PLAIN} {ANSWERS}", "add --survey FILE"),
         (f"fit poll.csv {TOTALS} {ANSWERS}", "Every row .* --total COL; .* --survey poll.csv"),
+        (
+            "fit poll.csv --bag region --shares shares.csv --share yes --known vote --weight wt "
+            "--out model",
+            "give --survey-weight in place of --weight",
+        ),
         (f"{FIT} --report poll.csv", "would replace"),
         (f"{FIT} --method lmmcm", "Only --method count"),
     ],
 )
 def test_options_that_do_not_go_together(command, message):
+    write(shares=RESULTS.assign(yes=RESULTS["yes"] / RESULTS["region"].map(SIZES)))
     assert re.search(message, run(command, 2))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from typer.core import TyperGroup
 from voters import messages, run
 
 pytestmark = pytest.mark.usefixtures("elsewhere")
@@ -264,6 +265,24 @@ def test_lists_in_cells_are_refused(as_text):
         pd.read_parquet("bags.parquet").to_csv("bags.csv", index=False)
         command = command.replace("bags.parquet", "bags.csv")
     assert "Give each member of a bag a row" in run(command, 2)
+
+
+def test_a_star_is_not_expanded_as_on_windows(monkeypatch):
+    """Typer expands the process's own arguments there, unless it is told not to."""
+    main, seen = TyperGroup.main, []
+    monkeypatch.setattr(
+        TyperGroup, "main", lambda *given, **more: seen.append(more) or main(*given, **more)
+    )
+    run("--version")
+    assert seen[0]["windows_expand_args"] is False
+
+
+def test_whole_doubles_are_kept_as_their_digits():
+    fit, _ = commands("outcome_named_All")
+    run(fit)
+    pd.read_csv("people.csv").assign(tract=36061000100.0).to_parquet("people.parquet")
+    run("predict m.bw people.parquet --keep tract --out out.csv")
+    assert Path("out.csv").read_text().splitlines()[1].startswith("36061000100,")
 
 
 def test_own_names_go_to_the_file_that_they_fit():

@@ -110,11 +110,12 @@ def _check(request: Request) -> None:
 def _judge(model: Any, data: Training) -> Quality:
     quality = estimate_quality(model, data.frame, **data.arguments)
     if quality.is_worse_than_constant:
+        has_labels = data.arguments["labels"] is not None
+        more = "More bags or other columns" if has_labels else "More bags, other columns or --known"
         warnings.warn(
             f"The model misses held-out bags by {100 * quality.share_error:.2f} points, which is "
             f"more than one guess for all bags does ({100 * quality.constant_share_error:.2f}). "
-            "These bags do not show that it has learnt anything. More bags, other columns or "
-            "--known may help.",
+            f"These bags do not show that it has learnt anything. {more} may help.",
             stacklevel=2,
         )
     return quality

@@ -72,7 +72,9 @@ def rates(
             people = read_people(
                 model, rows, shares, reading, list(points), cut, survey=survey, all_bags=all_bags
             )
-            kinds = people.by.assign(**{n: _kinds(people.by[n], points[n]) for n in points})
+            kinds = people.by.assign(
+                **{n: _kinds(people.by[n], points[n], people.n_rows) for n in points}
+            )
             table = _estimated(people, kinds, level, context, among, versus)
         _warn_of_unused(kinds, people)
         total = table["people"].sum() / table["outcome"].nunique()
@@ -165,8 +167,11 @@ def _parsed(options: Sequence[str]) -> dict[str, list[float]]:
     return points
 
 
-def _kinds(values: "pd.Series", points: list[float]) -> "pd.Series":
-    """As categories in the order that people expect, with 2 before 10."""
+def _kinds(values: "pd.Series", points: list[float], n_rows: int) -> "pd.Series":
+    """As categories in the order that people expect, with 2 before 10.
+
+    The respondents, who come after `n_rows` rows, make no groups of their own.
+    """
     import pandas as pd
 
     if points:
@@ -182,9 +187,10 @@ def _kinds(values: "pd.Series", points: list[float]) -> "pd.Series":
     texts = values.map("{:.15g}".format, "ignore") if values.dtype == float else values
     texts = texts.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?$", r"\1", regex=True)  # a day
     distinct = sorted(texts.dropna().unique(), key=natural)
-    if len(distinct) > MANY_GROUPS and all(re.fullmatch(NUMBER, text) for text in distinct):
+    n_groups = texts[:n_rows].nunique()
+    if n_groups > MANY_GROUPS and all(re.fullmatch(NUMBER, text) for text in distinct):
         warnings.warn(
-            f"Each of the {len(distinct):,} values of {values.name!r} is a group. To cut a number "
+            f"Each of the {n_groups:,} values of {values.name!r} is a group. To cut a number "
             "into ranges, add the points, as in --by age:30,65.",
             stacklevel=2,
         )

@@ -102,7 +102,13 @@ class Joined:
             classes = self.known.outcomes or None
             return Observations.from_rows(**given, classes=classes, may_lack_total=True)
         except ValueError as error:
-            raise InputError(f"{self.lines.table.title}: {error}") from None
+            roles, cure = self.lines.roles, ""
+            if roles.weight and roles.known:
+                cure = (
+                    " If the rows are a survey, give --survey-weight in place of --weight, and "
+                    "each bag's size with --total."
+                )
+            raise InputError(f"{self.lines.table.title}: {error}{cure}") from None
 
     def warn_of_gaps(self, consequence: str, *, biases: bool = False) -> None:
         lines, lacking = self.lines, self.known.lacking
@@ -219,6 +225,8 @@ def join(
     """`listing` may be the rows' own table. `outcomes` are those of a fitted model."""
     table = reader.table
     keys = Keys.of(table, piece, [table.named_by("bag", name) for name in roles.bag])
+    if keys.blank.all():
+        raise InputError(f"{table.title}: {listed(roles.bag)} is empty. Give every row its bag.")
     weights = _weights(reader, piece, roles.weight) if roles.weight else None
     people = np.bincount(keys.codes, weights).astype(float)
     receipt, is_apart = Receipt(), listing is not table

@@ -152,9 +152,14 @@ class ModelInput:
     """The columns that a model uses, piece by piece, and what is strange about them in the end."""
 
     def __init__(
-        self, reader: Reader, columns: Sequence[Column], ranges: Mapping[str, Sequence[float]]
+        self,
+        reader: Reader,
+        columns: Sequence[Column],
+        ranges: Mapping[str, Sequence[float]],
+        cure: str = PREDICT_CURE,
     ) -> None:
-        self.reader, self.columns, self.ranges = reader, columns, ranges
+        """`cure` is for a cell that is not of its column's type."""
+        self.reader, self.columns, self.ranges, self.cure = reader, columns, ranges, cure
         self.places = [
             reader.table.require(c.name, "which the model uses", "Add it, or fit without it.")
             for c in columns
@@ -199,11 +204,11 @@ class ModelInput:
 
     def _read(self, column: Column, cells: Cells) -> Any:
         if column.kind == "date":
-            return self.reader.dates(cells, Dates.of(cells), PREDICT_CURE)[cells.codes]
+            return self.reader.dates(cells, Dates.of(cells), self.cure)[cells.codes]
         if column.kind == "category":
             return self._categories(column, cells)
         low, high = self.ranges.get(column.name, (-np.inf, np.inf))
-        cells, values = amounts.read(self.reader, cells, Numerals.of(cells), PREDICT_CURE, low)
+        cells, values = amounts.read(self.reader, cells, Numerals.of(cells), self.cure, low)
         if MOST_DAYS < high < np.inf:  # a model of the first release may have learnt from ticks
             values = values * self.reader.table.ticks.get(cells.column, 1)
         self._note(column, cells, (values < low) | (values > high))

@@ -11,7 +11,7 @@ import pandas as pd
 from bagwise.bags import Observations
 from bagwise.features.columns import Column
 from bagwise.io.bags import Joined, join
-from bagwise.io.errors import InputError, counted, flag, quoted, warn
+from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
 from bagwise.io.respondents import Respondents, marked_as_respondents, read_respondents
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
@@ -167,6 +167,8 @@ def _on_respondents(respondents: Respondents, observed: Observations, joined: Jo
             "the totals, and its answers must be their outcomes."
         )
     answers = "; ".join(f"{quoted(name)} {share:.1%}" for name, share in shares.items() if name)
+    if respondents.negative and not joined.known.outcomes:
+        answers += f"; the rest are {listed(respondents.negative)}"
     n_bags = len(np.unique(respondents.bags))
     lines = [
         f"{title} gives {counted(len(respondents.bags), 'respondent')} in "

@@ -32,6 +32,7 @@ class Respondents:
     labels: np.ndarray  # the place of the answer among the outcomes
     weights: np.ndarray
     left_out: list[str]  # for the receipt: how many, and why
+    negative: list[str]  # the answers that mean the first outcome, or not having a single one
 
     def cells(self, name: str) -> Cells:
         return self.reader.cells(self.piece, self.reader.table.require(name, ""))
@@ -49,7 +50,8 @@ class Respondents:
         """The model's `columns`: the population's rows, of the file `title`, and then theirs."""
         table = self.reader.table
         asked = [column for column in columns if table.find(column.name) is not None]
-        theirs = dict(ModelInput(self.reader, asked, {}).frame(self.piece).items())
+        cure = f"Code the column as {title} does, or name the text with --missing."
+        theirs = dict(ModelInput(self.reader, asked, {}, cure).frame(self.piece).items())
         for column in asked:
             _compare(self.cells(column.name), column, theirs[column.name], frame, title)
         for name in [column.name for column in columns if column not in asked]:
@@ -95,7 +97,9 @@ def read_respondents(reader: Reader, piece: Piece, roles: Roles, joined: Joined)
     cure = f"Use the population's ids, such as {listed(joined.keys.names[:3])}."
     leave_out(bags < 0, "in no bag of the population", cure, is_fault=True)
     leave_out(joined.left_out[bags], "in a bag with no total", is_fault=True)
-    return Respondents(reader, piece.where(kept), bags[kept], labels[kept], weights[kept], left_out)
+    negative = answers.texts.take(np.unique(answers.codes[kept & (labels == 0)])).to_pylist()
+    each = bags[kept], labels[kept], weights[kept]
+    return Respondents(reader, piece.where(kept), *each, left_out, negative)
 
 
 def marked_as_respondents(reader: Reader, piece: Piece, roles: Roles) -> np.ndarray:

@@ -53,9 +53,11 @@ def own_outcomes(
         allowed = "1 or 0, true or false, yes or no, or the values that --positive names"
     if (odd := (places < 0) & ~cells.no_value).any():
         codes = (f"{cells.name}={text}" for text in cells.texts.filter(odd).to_pylist()[:5])
+        yeses = [] if outcomes else cells.texts.filter(places == 1).to_pylist() or ["VALUE"]
+        negative = f" If it means no, add {flag('positive', *yeses)}." if yeses else ""
         raise InputError(
             f"{cells.first(odd)}, which is no outcome. --known takes {allowed}, and an empty cell "
-            f"where it is unknown. If that is what it means, add {flag('missing', *codes)}."
+            f"where it is unknown.{negative} If it means unknown, add {flag('missing', *codes)}."
         )
     return places.astype(np.intp)[cells.codes]
 
