@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
-from bagwise.cli import demo
+from bagwise.cli import demo, demo_poll
 from bagwise.cli.app import app
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
@@ -70,6 +70,24 @@ def test_the_intervals_hold_the_stated_truth_and_labels_narrow_them():
         assert ((found["low"] < truth) & (truth < found["high"])).all()
     assert (surveyed["high"] - surveyed["low"] < plain["high"] - plain["low"]).all()
     assert (surveyed["rate"] - signed_up).abs().mean() < (plain["rate"] - signed_up).abs().mean()
+
+
+def test_the_poll_and_the_results_give_each_regions_groups():
+    def support(*by):
+        votes = demo_poll.cells().groupby(list(by))[["yes", "no"]].sum()
+        return (votes["yes"] / votes.sum(axis=1)).to_numpy()
+
+    regions, ages = (
+        pd.read_csv(f"demo/{name}.csv").query("outcome == 'yes'") for name in ("regions", "ages")
+    )
+    truth = support("region", "degree")
+    assert ((regions["low"] < truth) & (truth < regions["high"])).mean() > 0.85
+    assert (regions["rate"] - truth)[8:].abs().mean() < 0.025
+    widths = regions["high"] - regions["low"]
+    assert widths[6:8].min() > widths[8:10].max()
+    difference = support("age")[0] - support("age")[2]
+    assert f"The true difference is {100 * difference:.1f} points" in PAGE
+    assert ages["difference_low"].iloc[0] < difference < ages["difference_high"].iloc[0]
 
 
 def test_what_it_quotes_is_printed(printed):
