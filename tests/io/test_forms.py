@@ -1,13 +1,14 @@
 """One true table, published in many forms, is read alike for `fit` and for `table`."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from bagwise.io.errors import InputError, InputNote
+from bagwise.io.errors import InputError, InputNote, InputWarning
 from bagwise.io.roles import Roles
 from bagwise.io.training import read_training
 from bagwise.io.units import Request, read_units
@@ -201,3 +202,64 @@ def test_a_line_of_totals_below_its_parts_is_refused():
     table.loc[2, FIGURES] *= 2
     with pytest.raises(InputError, match=r"'W2'.*below the sum.*--where mode=Total"):
         read(saved(table), roles=Roles(sum_over="mode", total="n", total_is="part"))
+
+
+def by_mode(table):
+    """Each line repeats its unit's size and groups."""
+    early = table.assign(mode="early", **table[OUTCOMES] // 3)
+    return pd.concat([early, table.assign(mode="late", **(table[OUTCOMES] - early[OUTCOMES]))])
+
+
+@pytest.mark.parametrize("outcomes", [OUTCOMES, OUTCOMES[:2]])
+@pytest.mark.parametrize("sums", [[], [TRUTH.assign(mode="Summa")]])
+def test_groups_that_fill_a_repeated_total_are_taken_once(sums, outcomes):
+    files = saved(pd.concat([by_mode(TRUTH), *sums]))
+    groups, found, told = read(files, outcomes=outcomes, roles=Roles(total="n", sum_over="mode"))
+    np.testing.assert_array_equal(np.hstack([groups, found]), TRUTH[FIGURES[1:]])
+    assert not told
+
+
+@pytest.mark.parametrize("nobody", [0, ""])
+def test_postal_lines_may_have_empty_people(nobody):
+    towns = TRUTH.assign(town=np.repeat([*"ABCD"], 3))
+    postal = towns[::3].assign(ward="Post", red=40, green=0, n=nobody, young=nobody, old=nobody)
+    files, outcomes = saved(pd.concat([towns, postal])), OUTCOMES[:2]
+    with (
+        pytest.raises((InputError, InputWarning), match="with --unit town --sum-over ward"),
+        warnings.catch_warnings(action="error"),
+    ):
+        read_units([Path(*files)], Request(GROUPS, outcomes, Roles(total="n")), Conventions())
+    roles = Roles("town", total="n", sum_over="ward")
+    groups, found, told = read(files, outcomes=outcomes, roles=roles)
+    expected = towns.groupby("town")[FIGURES].sum()
+    np.testing.assert_array_equal(groups, expected[GROUPS])
+    assert (found["red"].tolist(), told) == ((expected["red"] + 40).tolist(), [])
+
+
+def test_a_total_with_votes_that_no_line_has_gets_a_warning():
+    total = TRUTH[FIGURES].sum()
+    total["red"] += 400
+    files = saved(pd.concat([TRUTH, pd.DataFrame([{**total, "ward": "Land"}])]))
+    _, _, (warning,) = read(files, outcomes=OUTCOMES[:2], roles=Roles(total="n"))
+    assert "--where 'ward!=Land'" in warning
+
+
+def test_a_kind_of_line_that_is_nearly_the_sum_gets_a_warning():
+    truth = TRUTH.assign(n=4 * TRUTH["n"])
+    near = truth.assign(mode="Certified", **truth[OUTCOMES] + truth[OUTCOMES] // 40)
+    parts = saved(pd.concat([by_mode(truth), near]), "parts.csv")
+    cast = truth.assign(cast=truth[OUTCOMES].sum(axis=1) + 9)
+    long = saved(cast.melt(["ward", "n", *GROUPS], var_name="party"))
+    for files, outcomes, roles, cure in (
+        (parts, OUTCOMES, Roles(total="n", sum_over="mode"), "mode!=Certified"),
+        (long, ["party"], Roles(total="n"), "party!=cast"),
+    ):
+        (warning,) = read(files, outcomes=outcomes, roles=roles)[2]
+        assert f"--where '{cure}'" in warning
+        _, found, told = read(files, outcomes=outcomes, roles=replace(roles, where=cure))
+        assert (found[OUTCOMES].to_numpy().tolist(), told) == (TRUTH[OUTCOMES].values.tolist(), [])
+
+
+def test_a_table_that_is_pasted_twice_is_refused():
+    with pytest.raises(InputError, match=r"line 14 .*count twice"):
+        read(saved(pd.concat([TRUTH, TRUTH])))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bagwise.io.errors import flag, listed, quoted, warn
+from bagwise.io.errors import InputError, flag, listed, quoted, warn
 from bagwise.io.names import column_key
 from bagwise.io.totals.arithmetic import FEWEST_ALIKE
 from bagwise.io.totals.figures import Figures, Margin
@@ -15,6 +15,7 @@ from bagwise.io.values import words
 from bagwise.io.values.reader import NEARLY_ALL
 
 FEWEST_EXPECTED = 5  # people, for it to be odd that there are none
+MOST_REPEATED = 0.4  # of the lines; half of them are if a table is pasted twice
 COMMON = 0.1  # the least share of any unit that has an outcome, for units with none to stand apart
 
 
@@ -82,8 +83,12 @@ def _warn_of_repeats(figures: Figures) -> None:
     names = [figures.lines.ids[unit] for unit in figures.units]
     values = pd.DataFrame(np.hstack([side.low for side in figures.sides])).assign(name=names)
     again = values.duplicated().to_numpy() & (figures.sides[0].sums > 0)
-    if figures.lines.key and again.any():
-        warn(f"{figures.about(again)}: an earlier line has the same name and figures. Both count.")
+    if not (figures.lines.key and again.any()):
+        return
+    found = f"{figures.about(again)}: an earlier line has the same name and figures."
+    if again.sum() >= FEWEST_ALIKE and again.mean() > MOST_REPEATED:
+        raise InputError(f"{found} So many people would count twice. Remove the repeated lines.")
+    warn(f"{found} Both count.")
 
 
 def _warn_of_years(figures: Figures) -> None:

@@ -11,7 +11,7 @@ from bagwise.io.totals.figures import Figures, Margin
 from bagwise.io.totals.keys import combined, firsts
 from bagwise.io.totals.lines import Kinds
 from bagwise.io.totals.rounding import slack_of
-from bagwise.io.totals.subtotals import warn_of_kept
+from bagwise.io.totals.subtotals import NEAR, warn_of_kept, warn_of_near_sums
 from bagwise.io.values import words
 from bagwise.io.values.reader import NEARLY_ALL
 
@@ -31,6 +31,8 @@ def _collapsed(
     """Counts are added. Shares are averaged if the parts have their own sizes, or else added."""
     is_total = part.called(words.TOTAL)[part.codes[figures.first]]
     repeated = _repeated(figures, part, scopes, is_total, people)
+    if not repeated:
+        figures = _with_nobody(figures, scopes)
     sized_by = "total" if "total" in figures.margins else "group"
     has_own_sizes = sized_by not in repeated and not np.isnan(figures.people).all()
     weights = figures.people if has_own_sizes else np.ones(len(scopes))
@@ -50,6 +52,21 @@ def _collapsed(
             each = 1 / np.where(result.people == 0, np.inf, result.people)
             result = result.with_margin(result.margins[margin.role].times(each))
     return result
+
+
+def _with_nobody(figures: Figures, scopes: np.ndarray) -> Figures:
+    """A part with an empty size and empty groups, as postal votes have, has no people to add."""
+    if "group" not in figures.margins:
+        return figures
+    own = [margin for margin in figures.margins.values() if margin.role != "outcome"]
+    is_empty = np.isnan(np.hstack([margin.low for margin in own])).all(axis=1)
+    is_empty &= (np.bincount(scopes, ~is_empty) > 0)[scopes]
+    if is_empty.any():
+        lines = counted(int(is_empty.sum()), "line")
+        figures.lines.receipt.add(f"Added the outcomes of {lines} with empty groups, and nobody.")
+    for margin in own:
+        figures = figures.with_margin(margin.times(1.0 * ~is_empty))
+    return figures
 
 
 def _by(scopes: np.ndarray, values: np.ndarray, how: str) -> np.ndarray:
@@ -109,6 +126,12 @@ def _sums(
             f"{_either(figures, part, unproved)}."
         )
     warn_of_kept(figures, named & ~is_sum)
+    if not is_sum.any():
+        near = replace(tally, tolerance=NEAR).equals(*tally.of_others(scopes))
+        near &= np.bincount(scopes, tally.sizes > 0)[scopes] > 2
+        warn_of_near_sums(
+            lines, part, np.bincount(kinds, near), np.bincount(kinds, tally.sizes > 0)
+        )
     if is_sum.any():
         names = listed([part.texts[at] for at in np.unique(kinds[is_sum])], 3)
         why = f"a line with {names} in column {quoted(part.name)} holds the sum already."
@@ -139,7 +162,9 @@ def _repeated(
     if has_sizes and not told:
         of_parts = np.bincount(scopes, np.nan_to_num(sizes))[scopes]
         several = np.bincount(scopes)[scopes] > 1
-        fills = [_fills(side, side.sums, sizes, several) for side in figures.sides]
+        # Groups that are repeated with the size fill it on every line, which tells nothing.
+        telling = [s for s in figures.sides if s.role != "group" or _varies(s, scopes, several)]
+        fills = [_fills(side, side.sums, sizes, several) for side in telling]
         if any(fills) or any(_nearly_all((own == of_parts)[several]) for own in of_rows):
             return []
     repeated: list[str] = []
@@ -157,6 +182,7 @@ def _repeated(
         )
         is_proved = any(_fills(side, own, wholes, several) for side, own in sums)
         is_proved |= any(_nearly_all(own == wholes) for own in of_rows)
+        is_proved |= _nearly_all(np.bincount(scopes, is_total & (sizes == wholes)) > 0)
         is_twice = (np.bincount(scopes, ~np.isnan(sizes) & ~is_total) > 1).any()
         if repeated == ["total"] and is_twice and not (told or is_proved):
             warn(
@@ -169,6 +195,12 @@ def _repeated(
 
 def _nearly_all(flags: np.ndarray) -> bool:
     return bool(flags.size and flags.mean() >= NEARLY_ALL)
+
+
+def _varies(margin: Margin, scopes: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether most of these rows are in a scope whose lines differ."""
+    differs = (_by(scopes, margin.low, "max") > _by(scopes, margin.low, "min")).any(axis=1)
+    return bool(rows.any() and differs[scopes[rows]].mean() >= 0.5)
 
 
 def _fills(side: Margin, sums: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> bool:

@@ -72,7 +72,9 @@ def _sized(files: list[Figures], rescale: bool) -> Balanced:
     is_blank = ~np.any([side.low.any(axis=1) for side in sides], axis=0)
     if totals := [figures.people for figures in files if "total" in figures.margins]:
         people = np.where(np.isnan(totals[-1]) & is_blank, 0, totals[-1])
-        return Balanced(files, people, sides, sides).without(np.isnan(people), "it has no total.")
+        cure = _cure_for_nobody(files[-1], np.isnan(people) & (sides[0].sums == 0))
+        units = Balanced(files, people, sides, sides)
+        return units.without(np.isnan(people), "it has no total.", cure)
     counts = [side for side in (sides[1:] if rescale else sides) if not side.is_shares]
     if not counts:
         raise InputError(

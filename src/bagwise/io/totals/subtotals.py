@@ -9,6 +9,7 @@ from bagwise.io.totals.arithmetic import (
     FEWEST_ALIKE,
     FEWEST_PARTS,
     NAMED_TOLERANCE,
+    TOLERANCE,
     Tally,
     sums_among,
     sums_by,
@@ -99,6 +100,7 @@ def _exclusion(figures: Figures, chosen: np.ndarray) -> str:
     line, labels = figures.first[chosen][0], [kinds for kinds in figures.lines.labels if kinds.name]
     if not labels:
         return "--where COL!=VALUE"
+    labels.sort(key=lambda kinds: not kinds.texts[kinds.codes[line]])  # of equals, a filled one
     rarest = min(labels, key=lambda kinds: (kinds.codes == kinds.codes[line]).sum())
     return flag("where", rarest.condition(line, "!="))
 
@@ -114,10 +116,23 @@ def warn_of_kept(figures: Figures, chosen: np.ndarray) -> None:
 def _warn_of_a_near_sum(figures: Figures, tally: Tally) -> None:
     sums = tally.of_others(np.zeros(len(tally.sizes), dtype=int))
     near = replace(tally, tolerance=NEAR).equals(*sums)
+    # A total may also count votes that no line has, and then only its people add up.
+    covers = (tally.high >= (1 - NEAR) * sums[0]).all(axis=1)
+    near |= covers & (np.isclose(tally.low, sums[0], TOLERANCE) & (tally.low > 0)).any(axis=1)
     if near.any() and (tally.sizes > 0).sum() > 2 * FEWEST_PARTS:
         warn(
             f"{figures.about(near)} is nearly the sum of all other lines, but it is kept. If it is "
             f"their total, add {_exclusion(figures, near)}."
+        )
+
+
+def warn_of_near_sums(lines: Lines, kinds: Kinds, n_near: np.ndarray, n_all: np.ndarray) -> None:
+    """In `n_near` of its `n_all` units, a kind of line is nearly the sum of the other kinds."""
+    for at in np.flatnonzero((n_near >= FEWEST_SIZES) & (n_near >= NEARLY_ALL * n_all)):
+        warn(
+            f"{lines.table.title}: {quoted(kinds.texts[at])} in column {quoted(kinds.name)} is "
+            f"nearly the sum of a {lines.noun}'s other lines, but it is added to them. If it is "
+            f"their total, add {flag('where', f'{kinds.name}!={kinds.texts[at]}')}."
         )
 
 
@@ -176,7 +191,9 @@ def without_summing_outcomes(figures: Figures, people: np.ndarray | None) -> Fig
         across = Margin("", [], margin.low.T, margin.high.T, rounding=margin.rounding)
         is_sum |= sums_among(Tally.of([across], np.ones(1), called), None, [])[0]
         is_sum |= _unproved(figures, margin, called & ~is_sum, ~called & ~is_sum, people)
-        if is_sum.any() and not is_sum.all():
+        if not is_sum.any():
+            _warn_of_a_near_outcome(lines, lines.kinds(side.by), margin)
+        elif not is_sum.all():
             names, column = listed(margin.columns(is_sum).names), lines.table.names[side.by]
             note(
                 f"{lines.table.title}: {names} in column {quoted(column)} is a sum, and no outcome."
@@ -185,6 +202,12 @@ def without_summing_outcomes(figures: Figures, people: np.ndarray | None) -> Fig
             lines.receipt.leave_out(names, 0 if margin.is_shares else sums, "it is a sum.")
             figures = figures.with_margin(margin.columns(~is_sum))
     return figures
+
+
+def _warn_of_a_near_outcome(lines: Lines, kinds: Kinds, margin: Margin) -> None:
+    low = margin.low[(margin.low > 0).sum(axis=1) >= FEWEST_PARTS]
+    n_near = np.isclose(low.sum(axis=1, keepdims=True) - low, low, NEAR).sum(axis=0)
+    warn_of_near_sums(lines, replace(kinds, texts=margin.names), n_near, np.array(len(low)))
 
 
 def _sum_of_the_others(margin: Margin) -> tuple[np.ndarray, int]:
