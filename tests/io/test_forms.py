@@ -42,8 +42,8 @@ def with_subtotals(table, random):
     return pd.concat(lines)[table.columns]
 
 
-def in_parts(table, random):
-    """Two ways of voting, each with its own people, and perhaps their sum under any name."""
+def in_parts(table, random, *, repeats):
+    """Two ways of voting, with their own people or the unit's, and perhaps their sum."""
     early = table.assign(mode="early", **table[[*GROUPS, *OUTCOMES[:2]]] // 2)
     early["n"] = early[GROUPS].sum(axis=1)
     early["blue"] = (early["n"] - early["red"] - early["green"]).clip(0, table["blue"])
@@ -51,6 +51,8 @@ def in_parts(table, random):
     early["old"] = early["n"] - early["young"]
     late = table.assign(mode="late", **(table[FIGURES] - early[FIGURES]))
     sums = [table.assign(mode=random.choice(NAMES[:5]))][: random.integers(2)]
+    if repeats:
+        early, late = (part.assign(**table[["n", *GROUPS]]) for part in (early, late))
     return pd.concat([early, late, *sums]).sort_index(kind="stable")
 
 
@@ -77,7 +79,7 @@ def test_every_form_gives_the_true_totals(seed):
     is_long, is_percent, is_apart, has_parts, has_key = random.random(5) < 0.5
     table = with_subtotals(truth, random).reset_index(drop=True)
     if has_parts:
-        table = in_parts(table, random)
+        table = in_parts(table, random, repeats=seed % 2)
     if is_percent:
         table[OUTCOMES] = (100 * table[OUTCOMES].div(table["n"], axis=0)).round(1)
     if not has_key:
@@ -90,7 +92,7 @@ def test_every_form_gives_the_true_totals(seed):
     files = saved(table.drop(columns=OUTCOMES), "groups.csv") if is_apart else []
     files += saved(votes)
     shared = {"total": "n", "sum_over": ("mode",) if has_parts else ()}
-    tolerance = 1e-3 if is_percent else 1e-9
+    tolerance = 2e-3 if is_percent else 1e-9
     expected = truth[OUTCOMES].div(truth["n"], axis=0)
 
     saved(truth.loc[truth.index.repeat(2), list(key)].assign(x=range(2 * len(truth))), "rows.csv")
@@ -102,11 +104,16 @@ def test_every_form_gives_the_true_totals(seed):
     np.testing.assert_allclose(data.totals[::2], truth["n"])
 
     roles = Roles(key if random.integers(2) else (), **shared)
+    options = {"outcomes": ["party"] if is_long else OUTCOMES, "roles": roles}
+    if is_percent and has_parts and seed % 2:  # a part's shares of its unit are no whole
+        with pytest.raises(InputError, match=r"--outcomes-in percent|two different values"):
+            read(files, **options)
+        options["outcomes_in"] = "percent"
     if not has_key and table["ward"].nunique() < table.index.nunique() and (is_long or has_parts):
         with pytest.raises(InputError, match="two different values"):  # subtotals of one name
-            read(files, outcomes=["party"] if is_long else OUTCOMES, roles=roles)
+            read(files, **options)
         return
-    groups, outcomes, _ = read(files, outcomes=["party"] if is_long else OUTCOMES, roles=roles)
+    groups, outcomes, _ = read(files, **options)
     np.testing.assert_allclose(groups, truth[GROUPS])
     np.testing.assert_allclose(
         outcomes.div(truth["n"].to_numpy(), axis=0), expected, atol=tolerance

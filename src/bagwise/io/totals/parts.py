@@ -37,7 +37,9 @@ def _collapsed(
     has_own_sizes = sized_by not in repeated and not np.isnan(figures.people).all()
     weights = figures.people if has_own_sizes else np.ones(len(scopes))
     added = [margin for role, margin in figures.margins.items() if role not in repeated]
-    is_sum, is_whole = _sums(figures, part, scopes, added, weights, is_total)
+    is_sum = is_whole = np.zeros(len(scopes), dtype=bool)
+    if added:  # a file of groups alone may repeat all its figures
+        is_sum, is_whole = _sums(figures, part, scopes, added, weights, is_total)
 
     result = replace(figures.of(firsts(scopes)), blank=np.bincount(scopes, figures.blank) > 0)
     for margin in figures.margins.values():
@@ -46,7 +48,9 @@ def _collapsed(
         else:
             counts = margin.times(weights) if margin.is_shares else margin
             low, high = _sum_or_whole(counts, scopes, ~is_sum, is_whole)
-        result = result.with_margin(replace(margin, low=low, high=high))
+        is_sum_of_parts = margin.role not in repeated and not (margin.is_shares and has_own_sizes)
+        rounding = margin.rounding * (np.bincount(scopes, ~is_sum).max() if is_sum_of_parts else 1)
+        result = result.with_margin(replace(margin, low=low, high=high, rounding=rounding))
     for margin in added:
         if margin.is_shares and has_own_sizes:
             each = 1 / np.where(result.people == 0, np.inf, result.people)
