@@ -15,7 +15,7 @@ from bagwise.cli import demo, demo_poll
 from bagwise.cli.app import app
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
-FIGURE = r"\d[\d,]*(?:\.\d+)?"
+FIGURE = r"(?<![R\d])\d[\d,]*(?:\.\d+)?"  # but not in the name of a region
 
 
 def blocks(language):

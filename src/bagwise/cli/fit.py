@@ -127,8 +127,8 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
     bags = data.observed
     shares = quality.true_shares if isinstance(quality, Quality) else bags.shares
     shares = shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
-    sizes = bags.group_sizes * bags.has_total
-    means = np.average(np.nan_to_num(shares), axis=0, weights=sizes).tolist()
+    people = bags.people * bags.has_total
+    means = np.average(np.nan_to_num(shares), axis=0, weights=people).tolist()
     is_bounded = np.not_equal(*bags.count_limits).any(axis=1) & bags.has_total
     return {
         "bagwise_version": version("bagwise"),
