@@ -205,7 +205,7 @@ def test_samples_of_unequal_groups_add_up_to_the_totals():
 
 
 def test_hiding_the_lowest_third_of_the_counts_hardly_raises_the_overall_rate():
-    """Putting them at their upper bound would raise it by 4 points."""
+    """Putting them at their upper bound would raise it by about 5 points."""
     bags, misses = np.arange(40).repeat(25), []
     for seed in range(8):
         random = np.random.default_rng(seed)

@@ -11,6 +11,8 @@ import pytest
 from typer.core import TyperGroup
 from voters import messages, run
 
+from bagwise._support.files import written_whole
+
 pytestmark = pytest.mark.usefixtures("elsewhere")
 CASES = Path(__file__).parent / "cases"
 FIGURES = ["count", "rate", "least", "most"]
@@ -275,6 +277,14 @@ def test_a_star_is_not_expanded_as_on_windows(monkeypatch):
     )
     run("--version")
     assert seen[0]["windows_expand_args"] is False
+
+
+def test_a_draft_lies_in_a_folder_with_the_usual_permissions():
+    """On Windows, a file keeps those of the folder that it was made in."""
+    (usual := Path("usual")).mkdir()
+    with written_whole(Path("out.csv")) as draft:
+        draft.touch()
+        assert draft.parent.stat().st_mode == usual.stat().st_mode
 
 
 def test_whole_doubles_are_kept_as_their_digits():

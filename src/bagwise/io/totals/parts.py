@@ -203,8 +203,8 @@ def _nearly_all(flags: np.ndarray) -> bool:
 
 def _varies(margin: Margin, scopes: np.ndarray, rows: np.ndarray) -> bool:
     """Whether most of these rows are in a scope whose lines differ."""
-    differs = (_by(scopes, margin.low, "max") > _by(scopes, margin.low, "min")).any(axis=1)
-    return bool(rows.any() and differs[scopes[rows]].mean() >= 0.5)
+    differs = _by(scopes, margin.low, "max") > _by(scopes, margin.low, "min")
+    return bool(rows.any() and differs[scopes[rows]].any(axis=1).mean() >= 0.5)
 
 
 def _fills(side: Margin, sums: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> bool:
