@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from typer.core import TyperGroup
 from voters import messages, run
+
+from bagwise._support.files import written_whole
 
 pytestmark = pytest.mark.usefixtures("elsewhere")
 CASES = Path(__file__).parent / "cases"
@@ -63,7 +66,8 @@ def test_the_cure_of_a_message_gives_the_clean_table(case, status, pattern):
         (
             "name_spans_columns",
             "'Oak' stands above columns 2 to 4",
-            "--columns P,,,Oak,,,Pine,,,Yes,,,No --group Oak --group Pine --outcome Yes --outcome No",
+            "--columns P,,,Oak,,,Pine,,,Yes,,,No --group Oak --group Pine --outcome Yes "
+            "--outcome No",
         ),
         (
             "header_three_rows",
@@ -196,7 +200,7 @@ def test_equal_parts_get_a_warning():
 
 
 def test_one_cell_does_not_rescale_every_bag():
-    fit, rates = commands("sum_over_total_one_cell")
+    fit, _ = commands("sum_over_total_one_cell")
     assert "line 102: bag 'D20' has 0 in column 'size', but 161" in run(fit, 2)
     shares = pd.read_csv("shares.csv")
     shares.assign(size=shares["size"].replace(0, 161)).to_csv("shares.csv", index=False)
@@ -239,7 +243,6 @@ def test_na_may_be_a_category():
         assert overall().set_index("region")["people"].to_dict() == expected
 
 
-@pytest.mark.xfail(reason="CountLikelihood takes no y_upper for several outcomes yet.", strict=True)
 def test_hidden_counts_of_several_outcomes_keep_their_bounds():
     fit, rates = commands("hidden_several_bounds")
     run(fit), run(rates)
@@ -266,8 +269,34 @@ def test_lists_in_cells_are_refused(as_text):
     assert "Give each member of a bag a row" in run(command, 2)
 
 
+def test_a_star_is_not_expanded_as_on_windows(monkeypatch):
+    """Typer expands the process's own arguments there, unless it is told not to."""
+    main, seen = TyperGroup.main, []
+    monkeypatch.setattr(
+        TyperGroup, "main", lambda *given, **more: seen.append(more) or main(*given, **more)
+    )
+    run("--version")
+    assert seen[0]["windows_expand_args"] is False
+
+
+def test_a_draft_lies_in_a_folder_with_the_usual_permissions():
+    """On Windows, a file keeps those of the folder that it was made in."""
+    (usual := Path("usual")).mkdir()
+    with written_whole(Path("out.csv")) as draft:
+        draft.touch()
+        assert draft.parent.stat().st_mode == usual.stat().st_mode
+
+
+def test_whole_doubles_are_kept_as_their_digits():
+    fit, _ = commands("outcome_named_All")
+    run(fit)
+    pd.read_csv("people.csv").assign(tract=36061000100.0).to_parquet("people.parquet")
+    run("predict m.bw people.parquet --keep tract --out out.csv")
+    assert Path("out.csv").read_text().splitlines()[1].startswith("36061000100,")
+
+
 def test_own_names_go_to_the_file_that_they_fit():
-    fit, rates = commands("outcome_named_All")
+    fit, _ = commands("outcome_named_All")
     expected = run(fit)
     for name, columns in (("shares", "district,answer,votes"), ("people", "own,age,district")):
         Path(f"{name}.csv").write_text(Path(f"{name}.csv").read_text().partition("\n")[2])

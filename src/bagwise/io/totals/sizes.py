@@ -9,14 +9,11 @@ from bagwise.io.totals.figures import Figures, Margin
 from bagwise.io.totals.keys import combined
 from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
 from bagwise.io.values import words
+from bagwise.io.values.published import NOT_PEOPLE
 
 # Of a --total, that --rest may add. Among 21 public files, honest ones needed at most 1.3%, and
 # those whose outcomes counted people twice at least 28%.
 MOST_ADDED = 0.1
-NOT_PEOPLE = (
-    "Several votes for each person, and totals of events or amounts, are not supported: the "
-    "figures must count people, each once."
-)
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,9 @@ def _sized(files: list[Figures], rescale: bool) -> Balanced:
     is_blank = ~np.any([side.low.any(axis=1) for side in sides], axis=0)
     if totals := [figures.people for figures in files if "total" in figures.margins]:
         people = np.where(np.isnan(totals[-1]) & is_blank, 0, totals[-1])
-        return Balanced(files, people, sides, sides).without(np.isnan(people), "it has no total.")
+        cure = _cure_for_nobody(files[-1], np.isnan(people) & (sides[0].sums == 0))
+        units = Balanced(files, people, sides, sides)
+        return units.without(np.isnan(people), "it has no total.", cure)
     counts = [side for side in (sides[1:] if rescale else sides) if not side.is_shares]
     if not counts:
         raise InputError(
