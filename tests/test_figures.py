@@ -87,7 +87,7 @@ def classes():
 
     each = lead("accuracy", [*cell, "seed"])
     yield f"in all {(lead('accuracy', cell) > 0).sum()} cells"
-    yield f"ahead in {(each > 0).sum()} of the {len(each)} trials, by {100 * each.mean():.1f} points"
+    yield f"ahead in {(each > 0).sum()} of the {len(each)} trials, by {100 * each.mean():.1f}"
     yield f"log loss is lower in {(lead('log_loss', cell) < 0).sum()} cells"
     marks = (REFERENCE / "classes/table.tex").read_text().count("\\underline")
     yield f"in only {len(each) // 3 - marks} cells"

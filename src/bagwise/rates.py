@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bagwise._support.settings import NOT_NEGATIVE
 from bagwise.bags import Observations, require_ids
+from bagwise.ecological.bounds import CountBounds
 from bagwise.ecological.expectations import expectations
 from bagwise.ecological.priors import PRIORS
 from bagwise.ecological.score_draws import draw_scores
@@ -98,7 +99,7 @@ def estimate_rates(
 
     sizes_known = not (cells.unsampled.any() and subgroups.shape[1])
     bounds = cells.bounds(question.among, sizes_known=sizes_known)
-    bounds = bounds._make(part[shown] for part in bounds)
+    bounds = CountBounds(*(part[shown] for part in bounds))
     columns = question.columns(draws[:, shown], means[shown], bounds, whole=cells.are_whole)
     if not hasattr(model, "draws_"):
         _drop_intervals(columns)

@@ -1,6 +1,7 @@
 """The posterior of the groups' rates, and from it draws of each unit's own table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from bagwise.ecological.raking import FINE, ROUGH, rake, with_chance
 from bagwise.ecological.regression import Regression, Units, fit_regression, matrix_power
 from bagwise.ecological.sampler import sample_rates
 
-FEWEST_SWEEPS, MOST_SWEEPS, SWEEP_WORK = 400, 6000, 150_000  # the last is sweeps × cells
+FEWEST_SWEEPS, MOST_SWEEPS, SWEEP_WORK = 400, 24_000, 150_000  # the last is sweeps × cells
 WARM_UP = 0.1  # the share of the sweeps that is dropped
 EFFECT_DRAWS, CONDITIONING_STEPS = 64, 10
 LEAST_FACTOR = 0.05  # by which covariates, whose effects are linear, can multiply a rate
@@ -65,7 +66,7 @@ def draw_posterior(
         regression = fit_regression(units, priors, context)
         rates, coefficients = _draw_parameters(regression, context, n_draws, random)
         unit_root = matrix_power(regression.unit_covariance, 0.5) @ units.contrasts
-        cells = (..., *np.ix_(rows, columns))
+        cells: Any = (..., *np.ix_(rows, columns))
         odds[cells] = _conditional(rates, np.hypot(1, priors.cell_ratio) * unit_root, random)
         cell_root[: len(unit_root), columns] = priors.cell_ratio * unit_root
         slopes[cells] = coefficients / rates

@@ -226,7 +226,8 @@ def _draw_counts(cells: Cells, expected: Expectations, random: np.random.Generat
         counts[bags] = low + np.dstack([1 - part, part]) * width[:, :, None]
     elif len(bags):
         margin = cells.margin.reordered(bags, np.arange(counts.shape[2]))
-        counts[bags] = np.stack([margin.imputed(p, random) for p in random.random(n_draws)], axis=1)
+        parts = random.random(n_draws).tolist()
+        counts[bags] = np.stack([margin.imputed(part, random) for part in parts], axis=1)
     return counts
 
 

@@ -15,7 +15,7 @@ from bagwise.ecological.posterior import draw_posterior
 from bagwise.ecological.priors import PRIORS
 from bagwise.ecological.summary import Question
 
-FEWEST_DRAWS, MOST_DRAWS = 200, 1000
+FEWEST_DRAWS, MOST_DRAWS = 200, 4000
 DRAW_WORK = 1_000_000  # draws × units × cells, beyond which there are fewer draws
 CELLS_AT_ONCE = 500_000  # the same product, for the units whose draws are in memory together
 IMPUTATIONS = 5  # of suppressed counts, from the bottom of their ranges to the top

@@ -1,9 +1,10 @@
 """How much more often people with one outcome answer a survey, as the bags' totals show it."""
 
+from typing import Any
+
 import numpy as np
 
 from bagwise.bags import Observations
-from bagwise.features.preparation import Rows
 from bagwise.functions.averaging import Candidate
 from bagwise.functions.design import Design
 from bagwise.functions.ridge import Ridge
@@ -13,7 +14,7 @@ ROUNDS, SCALING_STEPS = 4, 30
 PRIOR_RESPONDENTS = 4.0  # of each outcome: a gamma prior, with a deviation of 0.5 about 1
 
 
-def response_rates(rows: Rows, bags: Observations) -> np.ndarray:
+def response_rates(columns: np.ndarray, codes: Any, bags: Observations) -> np.ndarray:
     """Each outcome's chance of a response, relative to the highest, given a person's features.
 
     In bags with a total, the respondents' answers are set beside what a linear fit expects of
@@ -24,7 +25,7 @@ def response_rates(rows: Rows, bags: Observations) -> np.ndarray:
     compared = (bags.has_total & (bags.people > 0))[bags.index]
     if bags.answers is None or not bags.answers[compared].any():
         return rates
-    design = Design.linear(*rows, bags.row_weights)
+    design = Design.linear(columns, codes, bags.row_weights)
     ridge = Ridge(design, Counts(bags))
     prior = Candidate().prior(ridge)
     spread, coefs = ridge.learn_spread(prior, None)

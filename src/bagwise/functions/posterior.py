@@ -106,16 +106,17 @@ def laplace(
         left = (contextual[kept].T - absorbed @ features[kept].T) / noise[kept]
         return left @ contextual[kept], left @ responses[kept], absorbed
 
-    information, score, absorbed = from_totals = integrated(regression, slice(None))
+    information, score, absorbed = integrated(regression, slice(None))
+    totals_information, totals_score = information, score
     if not of_a_total.all():
-        from_totals = integrated(
-            Regression(features[of_a_total], variances, noise[of_a_total]), of_a_total
-        )
+        of_totals = Regression(features[of_a_total], variances, noise[of_a_total])
+        totals_information, totals_score, _ = integrated(of_totals, of_a_total)
     return coefficients.function(np.vstack([shift, shift + draws])), Context(
         axes,
         information,
         score,
-        *from_totals[:2],
+        totals_information,
+        totals_score,
         response=coefficients.function(-absorbed),
         aligned=aligned.ravel(),
         noise=found.noise[of_a_group],

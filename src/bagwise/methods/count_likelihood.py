@@ -181,7 +181,7 @@ class CountLikelihood(BagClassifier):
             order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
             for name in {"coef_", "coef_errors_"} & set(vars(self)):
                 setattr(self, name, getattr(self, name)[..., order])
-        if (covariance := vars(self).pop("coef_covariance_", None)) is not None:
+        if (covariance := self.__dict__.pop("coef_covariance_", None)) is not None:
             self.contrast_errors_ = coefficients.contrast_errors(self, covariance)
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
@@ -257,7 +257,7 @@ class CountLikelihood(BagClassifier):
     def _fit_path(self, rows: Rows, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
         survey = {}
         if bags.answers is not None:
-            survey["response_rates_"] = response_rates(rows, bags)
+            survey["response_rates_"] = response_rates(*rows, bags)
             bags = bags.with_response_rates(survey["response_rates_"])
         fits = (CountFit(m, rows, Counts(bags), check_random_state(m.random_state)) for m in path)
         return [fit.run() | survey for fit in fits]

@@ -120,8 +120,8 @@ def _dirichlet(
     else:
         raise StudyError(
             f"{bags} bags of {size} need about {sizes.sum() // n_classes:,} rows of each class, "
-            f"and {table.classes[int(available.argmin())]!r} has {available.min():,} training rows. "
-            "Use fewer or smaller bags."
+            f"and {table.classes[int(available.argmin())]!r} has {available.min():,} training "
+            "rows. Use fewer or smaller bags."
         )
     labels = np.concatenate([rng.permutation(np.arange(n_classes).repeat(own)) for own in counts])
     rows = np.empty(len(labels), dtype=np.intp)
