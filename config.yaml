@@ -206,7 +206,7 @@ demographic:
   sources: [census2010, chile, eco, georgia, india, pennsylvania, portland, senc, surveys]
   methods: [bagwise, goodman, neighbourhood, regions,
     # The ablation: bagwise with one part changed.
-    all_sources, no_context, fixed_context, no_amplification, fixed_association, unlimited_association,
+    shipped_prior, no_context, fixed_context, no_amplification, fixed_association, unlimited_association,
     no_cell_effects, normal_tails]
 
 # Rates by area and group from a weighted sample, with a fifth of the areas' totals withheld.

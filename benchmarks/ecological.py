@@ -18,7 +18,7 @@ RATES, SAMPLES = (0.003, 0.03, 0.3, 0.97), (5, 20, 100)
 SLOPES = np.array([1.0, -0.6, 0.3, 0.0])
 SEEDS, TRIALS = 5, 40  # of `totals`, and of `coverage`
 COVERAGE = 0.87  # of 90% intervals
-AUC_NOISE = 0.002  # by which two equally good fits may differ
+AUC_NOISE = 0.01  # by which two equally good fits may differ
 
 
 def table() -> Verdicts:

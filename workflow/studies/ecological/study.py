@@ -87,7 +87,7 @@ class Demographic(EcologicalStudy):
         "goodman": "Goodman's regression",
         "neighbourhood": "Neighbourhood model",
         "regions": "with the region as a covariate",
-        "all_sources": "with the prior from all sources",
+        "shipped_prior": "with the shipped prior",
         "no_context": "with no contextual effect",
         "fixed_context": "with κ fixed",
         "no_amplification": "with λ = 0",

@@ -62,7 +62,7 @@ METHODS: dict[str, Method] = {
     "goodman": _goodman,
     "neighbourhood": _neighbourhood,
     "regions": partial(fit_bagwise, regions=True),
-    "all_sources": lambda margins, priors: fit_bagwise(margins, PRIORS),
+    "shipped_prior": lambda margins, priors: fit_bagwise(margins, PRIORS),
     "no_context": partial(fit_bagwise, context=0.0),
     "fixed_context": _fixed("context_ratio"),
     "no_amplification": _changed(amplification=0.0),
