@@ -211,7 +211,7 @@ def test_a_percent_sign_may_stand_in_one_column_of_percentages():
 def test_an_empty_precinct_changes_nothing(nothing, options):
     empty = pd.DataFrame(nothing, pd.Index(["Lake"], name="ward"), UNITS.columns)
     assert "Nobody is in 1 unit" in run(pd.concat([empty, UNITS]), options)
-    assert_gives(UNITS, 1e-8)
+    assert_gives(UNITS)
 
 
 @pytest.mark.parametrize("options", ["", TOTAL])

@@ -56,13 +56,13 @@ def draw_posterior(
     n_draws: int,
     random: np.random.Generator,
 ) -> Posterior:
-    """Empty units, groups and outcomes stay out of the regression, and raking leaves them empty."""
+    """No unit is empty. Empty groups and outcomes stay out of the regression, and stay empty."""
     shape = (n_draws, groups.shape[1], outcomes.shape[1])
     odds, intercepts = np.ones(shape), np.ones(shape)
     slopes, cell_root = np.zeros((covariates.shape[1], *shape)), np.zeros((shape[2] - 1, shape[2]))
-    peopled, rows, columns = groups.any(axis=1), groups.any(axis=0), outcomes.any(axis=0)
+    rows, columns = groups.any(axis=0), outcomes.any(axis=0)
     if rows.sum() > 1 and columns.sum() > 1:  # or else the margins settle every cell
-        units = Units(groups[peopled][:, rows], outcomes[peopled][:, columns], covariates[peopled])
+        units = Units(groups[:, rows], outcomes[:, columns], covariates)
         regression = fit_regression(units, priors, context)
         rates, coefficients = _draw_parameters(regression, context, n_draws, random)
         unit_root = matrix_power(regression.unit_covariance, 0.5) @ units.contrasts

@@ -90,7 +90,7 @@ def _mean(shares: np.ndarray) -> np.ndarray:
 
 def _place(argument: str, name: Hashable, kind: str, names: Sequence[Any]) -> int:
     known = list(names)
-    if name not in known:
+    if not isinstance(name, Hashable) or name not in known:
         shown = ", ".join(map(repr, known[:MOST_NAMED]))
         more = ", and more" if len(known) > MOST_NAMED else ""
         raise ValueError(f"{argument} names {name!r}, but the {kind} are {shown}{more}.")

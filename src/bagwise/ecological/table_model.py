@@ -84,7 +84,7 @@ class TableModel:
         self.groups_, self.outcomes_ = margins.groups.names, margins.outcomes.names
         n_coefficients = len(self.groups_) * (len(self.outcomes_) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
-        matrix = covariate_matrix(covariates, margins.units, by_name, n_coefficients)
+        matrix = covariate_matrix(covariates, margins, by_name, n_coefficients)
 
         self._seed = _seed(self.random_state)
         self._order = _canonical_order(margins, matrix)
@@ -184,7 +184,10 @@ class TableModel:
         def summarise(units: np.ndarray, tables: np.ndarray) -> dict[str, np.ndarray]:
             return _columns(question, tables, CountBounds(*(b[units] for b in bounds)), whole=whole)
 
-        parts, back = self._for_chunks(summarise), self._order[0].argsort()
+        empty = np.flatnonzero(self.margins_.groups.people == 0)
+        nobody = np.zeros((len(empty), 1, *self.draws_.shape[1:]))
+        parts = [*self._for_chunks(summarise), summarise(empty, nobody)]
+        back = np.append(self._order[0], empty).argsort()
         return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
 
     def _unit_bounds(self, among: np.ndarray) -> CountBounds:
@@ -205,11 +208,15 @@ def _columns(
 def _canonical_order(
     margins: Margins, covariates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Units, groups and outcomes sorted by their counts, so that the given order moves no draw."""
+    """Units, groups and outcomes sorted by their counts, so that the given order moves no draw.
+
+    Empty units are left out, for the same reason.
+    """
     groups, outcomes = margins.groups.low, margins.outcomes.low
     rows, columns = (side.sum(axis=0).argsort(kind="stable") for side in (groups, outcomes))
     keys = np.hstack([covariates, groups[:, rows], outcomes[:, columns]])
-    return np.lexsort(keys.round(6).T), rows, columns
+    units = np.lexsort(keys.round(6).T)
+    return units[margins.groups.people[units] > 0], rows, columns
 
 
 def _seed(random_state: Any) -> int:
