@@ -9,6 +9,7 @@ from bagwise.ecological.priors import Priors
 from bagwise.ecological.raking import FINE, ROUGH, rake, with_chance
 from bagwise.ecological.regression import Regression, Units, fit_regression, matrix_power
 from bagwise.ecological.sampler import sample_rates
+from bagwise.ecological.small_units import are_small, whole_tables
 
 FEWEST_SWEEPS, MOST_SWEEPS, SWEEP_WORK = 400, 24_000, 150_000  # the last is sweeps × cells
 WARM_UP = 0.1  # the share of the sweeps that is dropped
@@ -40,9 +41,13 @@ class Posterior:
         if len(self.slopes):
             factors = self.intercepts + np.tensordot(self.covariates[units], self.slopes, 1)
             tables *= factors.clip(LEAST_FACTOR)
+        small = are_small(groups, outcomes)
+        odds_of_small = tables[small]
         rake(tables, groups, outcomes, ROUGH)
         tables = with_chance(tables, random)
         rake(tables, groups, outcomes, FINE)
+        if small.any():
+            tables[small] = whole_tables(odds_of_small, groups[small], outcomes[small], random)
         return tables
 
 
