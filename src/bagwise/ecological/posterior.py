@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bagwise.ecological.priors import Priors
-from bagwise.ecological.raking import FINE, ROUGH, rake, with_chance
+from bagwise.ecological.raking import rake_with_chance
 from bagwise.ecological.regression import Regression, Units, fit_regression, matrix_power
 from bagwise.ecological.sampler import sample_rates
 from bagwise.ecological.small_units import are_small, whole_tables
@@ -36,18 +36,29 @@ class Posterior:
         Raking stands for the unit's effect and its context, which move all its groups alike.
         """
         groups, outcomes = self.groups[units], self.outcomes[units]
-        normal = random.standard_normal((len(groups) * self.odds[..., 0].size, len(self.cell_root)))
-        tables = np.exp(normal @ self.cell_root).reshape(len(groups), *self.odds.shape) * self.odds
+        tables = self._with_cell_effects(len(groups), random)
         if len(self.slopes):
             factors = self.intercepts + np.tensordot(self.covariates[units], self.slopes, 1)
             tables *= factors.clip(LEAST_FACTOR)
         small = are_small(groups, outcomes)
-        odds_of_small = tables[small]
-        rake(tables, groups, outcomes, ROUGH)
-        tables = with_chance(tables, random)
-        rake(tables, groups, outcomes, FINE)
-        if small.any():
-            tables[small] = whole_tables(odds_of_small, groups[small], outcomes[small], random)
+        if not small.any():
+            rake_with_chance(tables, groups, outcomes, random)
+            return tables
+        large = tables[~small]
+        rake_with_chance(large, groups[~small], outcomes[~small], random)
+        tables[~small] = large
+        tables[small] = whole_tables(tables[small], groups[small], outcomes[small], random)
+        return tables
+
+    def _with_cell_effects(self, n_units: int, random: np.random.Generator) -> np.ndarray:
+        """The odds. The later half of the draws have the opposite effects, which saves time."""
+        n_draws, n_groups, n_outcomes = self.odds.shape
+        half = (n_draws + 1) // 2
+        normal = random.standard_normal((n_units * half * n_groups, len(self.cell_root)))
+        factors = np.exp(normal @ self.cell_root).reshape(n_units, half, n_groups, n_outcomes)
+        tables = np.empty((n_units, *self.odds.shape))
+        np.multiply(self.odds[:half], factors, out=tables[:, :half])
+        np.divide(self.odds[half:], factors[:, : n_draws - half], out=tables[:, half:])
         return tables
 
 

@@ -39,6 +39,28 @@ def rake(tables: np.ndarray, groups: np.ndarray, outcomes: np.ndarray, tolerance
 
 
 @reordered
+def rake_with_chance(
+    tables: np.ndarray, groups: np.ndarray, outcomes: np.ndarray, random: np.random.Generator
+) -> None:
+    """Turn odds into counts that meet the margins, in place, as `with_chance` and `rake` do.
+
+    The expected counts are only scaled. Completing them would move up to `ROUGH` of each row
+    towards independence, and the second raking would keep that.
+    """
+    n_units, n_draws, n_groups, n_outcomes = tables.shape
+    factors, sums, rows = np.empty(n_outcomes), np.empty(n_outcomes), np.empty(n_groups)
+    for unit in range(n_units):
+        for draw in range(n_draws):
+            table = tables[unit, draw]
+            _scale(table, groups[unit], outcomes[unit], ROUGH, rows, factors, sums)
+            for g in range(n_groups):
+                for k in range(n_outcomes):
+                    table[g, k] = random.standard_gamma(table[g, k]) + LEAST_SHARE * table[g, k]
+            _scale(table, groups[unit], outcomes[unit], FINE, rows, factors, sums)
+            _complete(table, groups[unit], outcomes[unit], rows, sums)
+
+
+@reordered
 def _scale(
     table: np.ndarray,
     groups: np.ndarray,

@@ -138,8 +138,8 @@ def _draw_line(
 
     It moves one group; or two in opposite ways, so that the totals stay; or all along an axis.
     """
-    first, second = two_of(n_outcomes, random)
-    one, other = two_of(len(sizes), random)
+    first, second = _two_of(n_outcomes, random)
+    one, other = _two_of(len(sizes), random)
     kind = random.random()
     is_axis = kind > ONE_GROUP + TWO_GROUPS
     n_moved = len(sizes) if is_axis else 2 if kind > ONE_GROUP else 1
@@ -156,7 +156,7 @@ def _draw_line(
 
 
 @compiled
-def two_of(count: int, random: np.random.Generator) -> tuple[int, int]:
+def _two_of(count: int, random: np.random.Generator) -> tuple[int, int]:
     first = int(random.random() * count)
     return first, (first + 1 + int(random.random() * (count - 1))) % count
 

@@ -7,7 +7,6 @@ precinct, but over thousands of households it is several times the width of an i
 
 import numpy as np
 
-from bagwise.ecological.sampler import two_of
 from bagwise.solvers.compiled import compiled
 
 MOST_PEOPLE = 100  # of a small unit
@@ -38,15 +37,30 @@ def whole_tables(
         n_steps = STEPS * (len(rows) - 1) * (len(columns) - 1)
         for draw in range(odds.shape[1]):
             for _ in range(n_steps if draw else WARM_UP * n_steps):
-                g, h = two_of(len(rows), random)
-                k, m = two_of(len(columns), random)
+                g, h, unused = _two_of(len(rows), random.random())
+                k, m, _ = _two_of(len(columns), unused)
                 g, h, k, m = rows[g], rows[h], columns[k], columns[m]
-                if min(table[g, k], table[h, m]) + min(table[g, m], table[h, k]) > 0:
-                    _redraw(table, odds[unit, draw], (g, h, k, m), weights, random)
+                a, b, c, d = table[g, k], table[g, m], table[h, k], table[h, m]
+                if min(a, d) + min(b, c) > 0:
+                    ratio = odds[unit, draw, g, k] / odds[unit, draw, g, m]
+                    ratio *= odds[unit, draw, h, m] / odds[unit, draw, h, k]
+                    gain = _diagonal_gain((a, b, c, d), min(ratio, LARGE), weights, random.random())
+                    table[g, k], table[g, m] = a + gain, b - gain
+                    table[h, k], table[h, m] = c - gain, d + gain
             for g in range(table.shape[0]):
                 for k in range(table.shape[1]):
                     tables[unit, draw, g, k] = table[g, k]
     return tables
+
+
+@compiled
+def _two_of(count: int, uniform: float) -> tuple[int, int, float]:
+    """Two different places, chosen by a uniform number; and its unused digits, as another."""
+    uniform *= count
+    first = int(uniform)
+    uniform = (uniform - first) * (count - 1)
+    second = int(uniform)
+    return first, second + (second >= first), uniform - second
 
 
 @compiled
@@ -71,18 +85,12 @@ def _north_west_corner(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _redraw(
-    table: np.ndarray,
-    odds: np.ndarray,
-    part: tuple[int, int, int, int],
-    weights: np.ndarray,
-    random: np.random.Generator,
-) -> None:
-    """Empty the part's diagonal as far as it goes, and draw how many people come back to it."""
-    g, h, k, m = part
-    fewer = min(table[g, k], table[h, m])
-    a, b, c, d = table[g, k] - fewer, table[g, m] + fewer, table[h, k] + fewer, table[h, m] - fewer
-    ratio = min(odds[g, k] / odds[g, m] * odds[h, m] / odds[h, k], LARGE)
+def _diagonal_gain(
+    part: tuple[float, float, float, float], ratio: float, weights: np.ndarray, uniform: float
+) -> float:
+    """Empty a 2 × 2 table's diagonal as far as it goes, and draw how many come back to it."""
+    fewer = min(part[0], part[3])
+    a, b, c, d = part[0] - fewer, part[1] + fewer, part[2] + fewer, part[3] - fewer
     most, total = int(min(b, c)), 1.0
     weights[0] = 1.0
     for n in range(most):
@@ -92,8 +100,8 @@ def _redraw(
             for earlier in range(n + 2):
                 weights[earlier] /= total
             total = 1.0
-    back, left = 0, total * random.random() - weights[0]
+    back, left = 0, total * uniform - weights[0]
     while left > 0 and back < most:
         back += 1
         left -= weights[back]
-    table[g, k], table[g, m], table[h, k], table[h, m] = a + back, b - back, c - back, d + back
+    return back - fewer

@@ -89,7 +89,8 @@ class TableModel:
         self._seed = _seed(self.random_state)
         self._order = _canonical_order(margins, matrix)
         self._draw_posteriors(matrix)
-        self.draws_ = np.sum(self._for_chunks(lambda _, tables: tables.sum(axis=0)), axis=0)
+        sums = self._for_chunks(lambda _, tables: tables.sum(axis=0))
+        self.draws_ = self._in_given_order(np.sum(sums, axis=0))
         return self
 
     def rates(
@@ -163,26 +164,31 @@ class TableModel:
         ]
 
     def _for_chunks(self, summarise: Any) -> list[Any]:
-        """`summarise(units, their tables)`, for a few units at a time.
+        """`summarise(units, their tables)`, for a few units at a time, with cells in sorted order.
 
         The units' tables are not kept. Each chunk has its own seed, so they can be drawn again.
         """
-        units, rows, columns = self._order
+        units = self._order[0]
         per_unit = sum(posterior.odds.size for posterior in self._posteriors)
 
         def draw(chunk: slice) -> Any:
             random = np.random.default_rng([self._seed, 1 + chunk.start])
-            tables = np.hstack([own.unit_tables(chunk, random) for own in self._posteriors])
-            return summarise(units[chunk], tables[..., rows.argsort()[:, None], columns.argsort()])
+            tables = [own.unit_tables(chunk, random) for own in self._posteriors]
+            return summarise(units[chunk], np.hstack(tables) if tables[1:] else tables[0])
 
         chunks = pieces(len(units), max(1, CELLS_AT_ONCE // per_unit))
         return shared(draw, chunks, len(units) * per_unit, "Drawing each unit's tables")
+
+    def _in_given_order(self, tables: np.ndarray) -> np.ndarray:
+        _, rows, columns = self._order
+        return tables[..., rows.argsort()[:, None], columns.argsort()]
 
     def _unit_columns(self, question: Question, bounds: CountBounds) -> dict[str, np.ndarray]:
         whole = self.margins_.are_whole
 
         def summarise(units: np.ndarray, tables: np.ndarray) -> dict[str, np.ndarray]:
-            return _columns(question, tables, CountBounds(*(b[units] for b in bounds)), whole=whole)
+            own = CountBounds(*(part[units] for part in bounds))
+            return _columns(question, self._in_given_order(tables), own, whole=whole)
 
         empty = np.flatnonzero(self.margins_.groups.people == 0)
         nobody = np.zeros((len(empty), 1, *self.draws_.shape[1:]))
