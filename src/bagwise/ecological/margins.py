@@ -35,10 +35,10 @@ class Margin:
         """Counts that add up to the people, where `parts` is one number or one for each unit.
 
         The narrowest range is filled first, to that part of what is still possible, and the widest
-        takes what is left. Equal ranges take turns at random.
+        takes what is left. Of equal ranges the lowest goes first, and ties take turns at random.
         """
         low, high = self.limits()
-        order = np.lexsort([random.random(low.shape), self.high - self.low])
+        order = np.lexsort([random.random(low.shape), self.low, self.high - self.low])
         rooms = np.take_along_axis(high - low, order, axis=1)
         left, later = (self.people - low.sum(axis=1)).clip(0), rooms.sum(axis=1)
         counts, units = low.copy(), np.arange(len(low))
