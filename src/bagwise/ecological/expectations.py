@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from bagwise._support.threads import pieces, shared
 from bagwise.bags import midpoints
@@ -11,11 +10,11 @@ from bagwise.ecological.score_draws import ScoreDraws
 from bagwise.ecological.subgroups import TINY, Cells, Expectations, sums
 from bagwise.features.preparation import Rows
 from bagwise.functions.design import Function
-from bagwise.objectives.counts import Counts, Fit, Spread, contrasts
+from bagwise.functions.hidden_counts import hidden_counts
+from bagwise.objectives.counts import Counts, Spread, contrasts
 
 VALUES_AT_ONCE = 2_000_000  # rows × draws × outcomes
 LARGEST_LOGIT = 50.0
-MOST_ADDED_DEVIATION = 3.0  # to τ, for hidden counts
 
 
 def expectations(
@@ -26,7 +25,7 @@ def expectations(
     Each draw then moves their logits.
     """
     individual, counts = draws.individual, Counts(cells.bags)
-    fit = _fit_of_hidden_counts(counts, scores, spread)
+    hidden = hidden_counts(counts, scores, spread)
     mean = Function(
         *(part.mean(axis=0) if part.size else part for part in vars(individual).values())
     )
@@ -48,34 +47,15 @@ def expectations(
     within = np.bincount(cells.of_row, weights * (q * (1 - q)).sum(axis=1))
     low, high = cells.margin.limits()
     is_modelled = counts.bounded[:, None]
-    modelled = (fit.counts - counts.labelled - counts.answered).clip(low, high)
+    modelled = (hidden.means - counts.labelled - counts.answered).clip(low, high)
     return Expectations(
         rates / rates.sum(axis=2, keepdims=True),
         relative_odds=(sums(cells.of_row, labelled[:, None] * q) + TINY) / (base + TINY),
         dispersion=(within + TINY) / ((base * (1 - base)).sum(axis=1) + TINY),
         counts=np.where(is_modelled, modelled, midpoints(low, high, cells.margin.people)),
-        count_variances=fit.doubt,
+        count_variances=hidden.variances,
+        count_loadings=hidden.loadings,
     )
-
-
-def _fit_of_hidden_counts(counts: Counts, scores: np.ndarray, spread: Spread) -> Fit:
-    """A bag's count is predicted by the scores as fitted, with any contextual effect in them.
-
-    The fit's τ is too small if the extreme counts are hidden, and would put them near their inner
-    bound. So it is raised to the maximum of the censored likelihood.
-    """
-
-    def with_added(deviation: float) -> Fit:
-        return counts(scores, spread._replace(between=(spread.between**0.5 + deviation) ** 2))
-
-    if not counts.bounded.any():
-        return counts(scores, spread)
-    best = minimize_scalar(
-        lambda deviation: with_added(deviation).losses.sum(),
-        bounds=(0, MOST_ADDED_DEVIATION),
-        options={"xatol": 0.02},
-    )
-    return with_added(best.x)
 
 
 def _under_each_draw(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import expit, logit
 
 from bagwise.bags import Observations
 from bagwise.ecological.bounds import CountBounds, count_bounds
@@ -28,7 +29,8 @@ class Expectations(NamedTuple):
     relative_odds: np.ndarray  # cells × outcomes: of its labelled people, beside the rest of it
     dispersion: np.ndarray  # cells: under 1 where its people's probabilities differ
     counts: np.ndarray  # bags × outcomes: of its unlabelled people, expected within any bounds
-    count_variances: np.ndarray  # bags: of that count, with two outcomes
+    count_variances: np.ndarray  # bags: of that count, with two outcomes, given the parameters
+    count_loadings: np.ndarray  # bags × errors: how it moves with those that all bags share
 
 
 @dataclass(frozen=True)
@@ -210,8 +212,9 @@ def _draw_members(cells: Cells, n_draws: int, random: np.random.Generator) -> np
 def _draw_counts(cells: Cells, expected: Expectations, random: np.random.Generator) -> np.ndarray:
     """Bags × draws × outcomes, within any bounds.
 
-    With two outcomes, a count has the beta distribution with the model's mean and variance. With
-    more, the bags' counts move up their ranges together.
+    With two outcomes, a count has the beta distribution with the model's mean and variance, and
+    the errors of the parameters move all the bags' means at once. With more, the bags' counts move
+    up their ranges together.
     """
     (low, high), n_draws = cells.margin.limits(), expected.rates.shape[1]
     counts = np.repeat(expected.counts[:, None], n_draws, axis=1)
@@ -222,11 +225,14 @@ def _draw_counts(cells: Cells, expected: Expectations, random: np.random.Generat
         mean = ((counts[bags] - low)[:, :, 1] / width).clip(1e-6, 1 - 1e-6)
         variance = (expected.count_variances[bags, None] / width**2).clip(TINY)
         concentration = (mean * (1 - mean) / variance - 1).clip(0.1)
+        loadings = expected.count_loadings[bags]
+        shared = loadings @ random.standard_normal((loadings.shape[1], n_draws)) / width
+        mean = expit(logit(mean) + shared / (mean * (1 - mean))).clip(1e-6, 1 - 1e-6)
         part = random.beta(mean * concentration, (1 - mean) * concentration)
         counts[bags] = low + np.dstack([1 - part, part]) * width[:, :, None]
     elif len(bags):
         margin = cells.margin.reordered(bags, np.arange(counts.shape[2]))
-        parts = random.random(n_draws).tolist()
+        parts = random.random(int(n_draws))
         counts[bags] = np.stack([margin.imputed(part, random) for part in parts], axis=1)
     return counts
 
