@@ -47,7 +47,7 @@ class Quality:
     auc, auc_interval, balanced_error, roc
         The fold models' mean AUC with a 90% interval, their balanced error, and their ROC curve as
         (false, true) positive rates. All None unless the assumption holds, the bags suffice, and
-        the model beats one guess for all bags.
+        the model beats one guess for all bags or clearly ranks better than chance.
     label_auc, label_calibration
         With known `labels`: their AUC when held out, as the mean over the outcomes; and for each
         fifth of them by probability, its mean probability, its observed rate and its people.
@@ -69,7 +69,7 @@ class Quality:
 
     @property
     def is_worse_than_constant(self) -> bool:
-        """Whether one guess for all bags misses by less. There is then no estimate of AUC."""
+        """Whether one guess for all bags misses by less."""
         return self.share_error > self.constant_share_error
 
     def __str__(self) -> str:
@@ -87,7 +87,7 @@ class Quality:
                 f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
                 f"fifths, it predicts {pairs}."
             )
-        elif self.is_worse_than_constant:
+        elif self.is_worse_than_constant and not self.auc_interval:
             verdict = "No AUC is estimated, since the model does not beat that guess."
         elif self.auc_interval:
             low, high = self.auc_interval
@@ -182,7 +182,9 @@ def estimate_quality(
         **_under_the_assumption(X, scores, folds, observed),
         **_on_labels(by_row, observed),
     )
-    if quality.is_worse_than_constant:
+    # A wrong offset spoils the predicted shares but not the ranking, on which AUC rests.
+    ranks_well = quality.auc_interval is not None and quality.auc_interval[0] > 0.5
+    if quality.is_worse_than_constant and not ranks_well:
         return replace(quality, auc=None, auc_interval=None, balanced_error=None, roc=None)
     return quality
 
