@@ -222,7 +222,7 @@ def test_bag_effects_can_be_fixed_or_left_out():
         ({"y": [[0.5, 0.5, 0]] * 2 + [[0.5, 0.2, 0.2]] * 2}, "bag 'south' sum to 0.9"),
         ({"y_upper": [0.4, 0.4, 1, 1]}, "below y for bag 'north'"),
         ({"y_upper": [0.5, 0.6, 1, 1]}, "y_upper varies within bag 'north'"),
-        ({"y": np.eye(3)[[0, 0, 1, 1]], "y_upper": [1] * 4}, "y_upper needs two outcomes"),
+        ({"y": np.eye(3)[[0, 0, 1, 1]], "y_upper": [1] * 4}, "y_upper has the shape"),
     ],
 )
 def test_impossible_input_names_the_bag(changes, message):
