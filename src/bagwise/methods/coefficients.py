@@ -36,7 +36,7 @@ def contrasts(model: Any) -> pd.DataFrame:
         coefficient=np.where(is_level, (coef - coef[:, references]).ravel(), coef.ravel()),
         standard_error=np.where(is_level, errors, plain["standard_error"]),
     )
-    found.insert(1, "reference", np.where(is_level, names, None))
+    found.insert(1, "reference", np.where(is_level, names, np.array(None)))
     return found[~is_reference].reset_index(drop=True)
 
 

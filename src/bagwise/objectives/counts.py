@@ -235,7 +235,7 @@ class Counts:
             mean, variance = (
                 np.bincount(self.bags.index, self.weights * x) for x in (p, p * (1 - p))
             )
-            mean -= self.answered[:, 1]
+            mean = mean - self.answered[:, 1]
             centre = mean.clip(self.first, self.last)
             variance = np.maximum(
                 variance, centre * (1 - centre / sizes.clip(1)) * (centre != mean)
