@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bagwise._support.progress import tracked
-from bagwise.cli.answer import Answer, write_frame
+from bagwise.cli.answer import NO_CONTEXT, Answer, write_frame
 from bagwise.cli.messages import progress
 from bagwise.ecological import rivals
 from bagwise.ecological.summary import Question
@@ -55,9 +55,11 @@ def give_table(
         exhibit = evidence.exhibit() if report else None
     if by_unit:
         write_frame(by_unit, unit_rates)
+    people = rates.groupby("group")["count"].transform("sum")
+    has_anyone = bool(people.any())  # with the outcomes that the rates are among
     answer = Answer(
         rates,
-        rates.groupby("group")["count"].transform("sum"),
+        people if has_anyone else rates["group"].map(evidence.sizes),
         level,
         source,
         is_ordered=False,
@@ -66,6 +68,7 @@ def give_table(
         among=among,
         versus=versus,
         undrawn=evidence.strays,
+        counts_denominator=has_anyone,
     )
     answer.give(out, report, warned, by_unit, exhibit=exhibit)
 
@@ -110,47 +113,30 @@ class _Evidence:
                 f"are over {100 * WIDE:.0f} points wide."
             )
         if self.model.context == 0:
-            cautions.append(
-                "With --context 0, the intervals assume that there is no contextual effect. On "
-                "real tables they are then much too narrow."
-            )
+            cautions.append(NO_CONTEXT)
         return cautions
+
+    @cached_property
+    def sizes(self) -> pd.Series:
+        return self._groups.sum()
 
     @cached_property
     def strays(self) -> list[str]:
         """The group of those left over, if they are only a few."""
-        sizes = self._groups.sum()
+        sizes = self.sizes
         is_rest = re.fullmatch("(all )*other", last := sizes.index[-1])
         return [last] if is_rest and len(sizes) > 2 and sizes[last] < STRAY * sizes.sum() else []
 
     def exhibit(self) -> dict[str, Any]:
-        from bagwise.cli import exhibit_charts as charts
-
         groups = _largest(self._groups.drop(columns=self.strays), MOST_GROUPS)
-        reference = self._groups.sum().idxmax() if self.versus is None else self.versus
+        reference = self.sizes.idxmax() if self.versus is None else self.versus
         by_context = self._by_context(reference)
-        estimates = self.rates.set_index(["group", "outcome"])
-        x, y = self._shares(self._groups), self._shares(self._outcomes)
-        people = self._groups.sum(axis=1)
-        outcomes = []
-        for outcome in self._charted_outcomes():
-            panels = []
-            for group in groups:
-                moving = by_context.loc[group, outcome].reset_index(drop=True)
-                panel = {"group": group, "units": charts.units(x[group], y[outcome], people)}
-                panel["rate"] = charts.sensitivity(moving, self.model.context, differences=False)
-                panel["difference"] = None
-                if group != reference:
-                    chart = charts.sensitivity(moving, self.model.context, differences=True)
-                    panel["difference"] = chart
-                panels.append(panel | {"by_context": moving.to_dict("records")})
-            tomography = None
-            if self._groups.shape[1] == 2 and not self.among:
-                pair = estimates.xs(outcome, level="outcome")
-                tomography = charts.tomography(x.iloc[:, 0], y[outcome], pair)
-            outcomes.append({"name": outcome, "panels": panels, "tomography": tomography})
+        drawn = by_context[by_context.index.isin(groups)]
         return {
-            "outcomes": outcomes,
+            "outcomes": [
+                self._charts(outcome, drawn[drawn["outcome"] == outcome], reference)
+                for outcome in tracked("Drawing", self._charted_outcomes())
+            ],
             "groups": list(self._groups),
             "reference": reference,
             "context": self.model.context,
@@ -161,6 +147,29 @@ class _Evidence:
             or self.rates["outcome"].nunique() > MOST_OUTCOMES,
         }
 
+    def _charts(self, outcome: str, by_context: pd.DataFrame, reference: str) -> dict[str, Any]:
+        """Those of one outcome, for the groups in the index of `by_context`."""
+        from bagwise.cli import exhibit_charts as charts
+
+        groups, chosen = by_context.index.unique(), self.model.context
+        estimates = self.rates[self.rates["outcome"] == outcome].set_index("group")
+        x, y = self._shares(self._groups), self._shares(self._outcomes.loc[:, self._asked])[outcome]
+        people, top = self._groups.sum(axis=1), charts.top_of(y, estimates["high"][groups])
+        panels = [
+            {
+                "group": group,
+                "units": charts.units(x[group], y, people, estimates.loc[group], top),
+                "rate": charts.sensitivity(by_context, group, chosen),
+                "difference": group != reference
+                and charts.sensitivity(by_context, group, chosen, differences=True),
+                "by_context": by_context.loc[[group]].to_dict("records"),
+            }
+            for group in groups
+        ]
+        is_pair = len(groups) == len(self._groups.columns) == 2 and self._asked.all()
+        tomography = charts.tomography(x.iloc[:, 0], y, estimates) if is_pair else None
+        return {"name": outcome, "panels": panels, "tomography": tomography}
+
     def _by_context(self, reference: str) -> pd.DataFrame:
         tables = []
         for context in tracked("Varying the context", sorted({*CONTEXTS, self.model.context})):
@@ -169,19 +178,24 @@ class _Evidence:
                 model = TableModel(context).fit(**self.arguments)
             rates = model.rates(self.level, among=self.among, versus=reference)
             tables.append(rates.assign(context=context))
-        return pd.concat(tables).set_index(["group", "outcome"]).sort_index(kind="stable")
+        return pd.concat(tables).set_index("group")
 
     def _beside_rivals(self) -> pd.DataFrame:
-        table, asked = self.rates.copy(), self._outcomes.columns.isin(self.rates["outcome"])
+        table = self.rates.copy()
         for name, method in RIVALS.items():
             rates = pd.DataFrame(method(self._groups.to_numpy(), self._outcomes.to_numpy()))
-            table[name] = self._shares(rates.loc[:, asked]).to_numpy().ravel()
+            table[name] = self._shares(rates.loc[:, self._asked]).to_numpy().ravel()
         return table
 
     def _charted_outcomes(self) -> list[str]:
         """Of two outcomes, the second's charts would only mirror the first's."""
         asked = list(self.rates["outcome"].unique())
         return asked[:1] if len(asked) == 2 else _largest(self._outcomes[asked], MOST_OUTCOMES)
+
+    @cached_property
+    def _asked(self) -> np.ndarray:
+        """Which outcomes the rates are among."""
+        return self._outcomes.columns.isin(self.rates["outcome"])
 
     @cached_property
     def _groups(self) -> pd.DataFrame:

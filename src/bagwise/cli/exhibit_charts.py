@@ -9,21 +9,36 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from bagwise.cli.charts import BLUE, GREY, ORANGE, address, panel
+from bagwise.ecological.summary import DIFFERENCES, RATES
 
 SMALL = (3.2, 2.6)  # inches
 MOST_UNITS = 600  # that are drawn
+MARGIN = 1.06  # where a group's estimate stands, beyond its share of 1
 
 
-def units(group: pd.Series, outcome: pd.Series, people: pd.Series) -> str:
-    """Each unit's share of an outcome against its share of a group."""
-    shown = _some(group)
+def units(
+    group: pd.Series, outcome: pd.Series, people: pd.Series, estimate: pd.Series, top: float
+) -> str:
+    """Each unit's share of an outcome against its share of a group, and the group's rate."""
+    shown = _some(group.where(outcome.notna()))
     figure, axis = _percent_panel("The group's share of the unit", "The outcome's share")
-    areas = people[shown] / people[shown].mean() * min(25, 3000 / len(shown))
+    areas = people[shown] / people[shown].mean() * min(25, 3000 / max(1, len(shown)))
     dots = {"color": BLUE, "alpha": 0.5, "linewidths": 0, "clip_on": False}
     axis.scatter(group[shown], outcome[shown], s=areas.clip(2, 200), **dots)
-    axis.set(xlim=(0, 1), ylim=(0, min(1, 1.3 * outcome.max()) or 1))
+    mark = {"color": ORANGE, "clip_on": False}
+    axis.plot([MARGIN, MARGIN], [estimate["low"], estimate["high"]], linewidth=1.5, **mark)
+    axis.plot(MARGIN, estimate["rate"], "o", markersize=5, **mark)
+    beside = {"rotation": 90, "va": "center", "transform": axis.transAxes}
+    axis.text(MARGIN + 0.04, 0.5, "The group's estimated rate", color=ORANGE, size=9, **beside)
+    axis.set(xlim=(0, 1), ylim=(0, top), xticks=np.linspace(0, 1, 5))
     _in_percent(axis.xaxis)
     return address(figure)
+
+
+def top_of(*shares: pd.Series) -> float:
+    """The end of an axis that starts at 0, with room above all the shares."""
+    highest = pd.concat(shares).max()
+    return min(1, 1.2 * highest) if highest > 0 else 1
 
 
 def tomography(first: pd.Series, outcome: pd.Series, estimates: pd.DataFrame) -> str:
@@ -38,25 +53,32 @@ def tomography(first: pd.Series, outcome: pd.Series, estimates: pd.DataFrame) ->
     corner, sides = estimates["low"], estimates["high"] - estimates["low"]
     axis.add_patch(Rectangle(tuple(corner), *sides, fill=False, color=ORANGE, zorder=3))
     axis.plot(*estimates["rate"], "o", color=ORANGE, clip_on=False)
-    axis.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    top = top_of(2 * outcome, 2 * estimates["high"])
+    axis.set(xlim=(0, top), ylim=(0, top), aspect="equal")
+    axis.locator_params(nbins=5, steps=[1, 2, 5, 10])
     _in_percent(axis.xaxis)
     return address(figure)
 
 
-def sensitivity(by_context: pd.DataFrame, chosen: float, *, differences: bool) -> str:
-    """A rate or a difference, with its interval, against the prior scale of the context."""
-    figure, axis = _percent_panel("context", "Difference" if differences else "Rate")
-    names = (
-        ["difference", "difference_low", "difference_high"]
-        if differences
-        else ["rate", "low", "high"]
-    )
-    estimate, low, high = (by_context[name] for name in names)
-    axis.fill_between(by_context["context"], low, high, color=BLUE, alpha=0.2, linewidth=0)
-    axis.plot(by_context["context"], estimate, color=BLUE, marker="o", markersize=3)
+def sensitivity(
+    by_context: pd.DataFrame, group: str, chosen: float, *, differences: bool = False
+) -> str:
+    """A rate or a difference, with its interval, against the prior scale of the context.
+
+    The axis has room for every group in the index, so that their charts can be compared.
+    """
+    figure, axis = _percent_panel("context", "Difference, in points" if differences else "Rate")
+    names, own = DIFFERENCES if differences else RATES[:3], by_context.loc[[group]]
+    estimate, low, high = (own[name] for name in names)
+    axis.fill_between(own["context"], low, high, color=BLUE, alpha=0.2, linewidth=0)
+    axis.plot(own["context"], estimate, color=BLUE, marker="o", markersize=3)
     axis.axvline(chosen, color=ORANGE, linewidth=1)
+    for end in names[1:]:
+        axis.update_datalim(by_context[["context", end]].to_numpy())
     if differences:
         axis.axhline(0, color=GREY, linestyle="--", linewidth=1)
+        axis.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):zg}")
+    axis.autoscale_view()
     return address(figure)
 
 
