@@ -27,7 +27,7 @@ UNITS = pd.DataFrame(
 )
 FIGURES = ["count", "rate", "low", "high", "least", "most"]
 TOTAL = "--total voters"
-MONTE_CARLO = 0.03  # the error of a rate, unless the counts are the very same
+MONTE_CARLO = 0.015  # the error of a rate, unless the counts are the very same
 
 
 @pytest.fixture(autouse=True)
