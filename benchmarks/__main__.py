@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
 from benchmarks.networks import networks
 from benchmarks.outcomes import outcomes
+from benchmarks.tables import tables
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
@@ -18,7 +19,7 @@ BENCHMARKS = {
     "codes": codes.codes,
     "classes": accuracy.classes,
     "few_bags": accuracy.few_bags,
-    "table": ecological.table,
+    "tables": tables,
     "totals": ecological.totals,
     "coverage": ecological.coverage,
     "matching": matching.matching,

@@ -1,4 +1,4 @@
-"""Ecological inference in simulation: a large table, samples of groups, and honest intervals."""
+"""Ecological inference in simulation: samples of groups, and honest intervals."""
 
 from itertools import product
 
@@ -8,26 +8,15 @@ from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from bagwise import CountLikelihood, estimate_rates, estimate_table
-from benchmarks.common import Verdicts, in_a_new_process, timed
-from studies.jobs.machine import peak_megabytes
+from bagwise import CountLikelihood, estimate_rates
+from benchmarks.common import Verdicts
 
-UNITS, PEOPLE, SIDE = 50_000, 1000, 8
 GROUPS, GROUP_SIZE = 200, 2000
 RATES, SAMPLES = (0.003, 0.03, 0.3, 0.97), (5, 20, 100)
 SLOPES = np.array([1.0, -0.6, 0.3, 0.0])
 SEEDS, TRIALS = 5, 40  # of `totals`, and of `coverage`
 COVERAGE = 0.87  # of 90% intervals
 AUC_NOISE = 0.01  # by which two equally good fits may differ
-
-
-def table() -> Verdicts:
-    seconds, megabytes = in_a_new_process(_table, UNITS)
-    tenth, _ = in_a_new_process(_table, UNITS // 10)
-    yield f"{UNITS:,} units in {seconds:.1f} s (target: 60)", seconds <= 60
-    yield f"{megabytes / 1000:.2f} GB (target: 2)", megabytes <= 2000
-    report = f"ten times the units take {seconds / tenth:.1f} times as long (target: 12)"
-    yield report, seconds <= 12 * tenth
 
 
 def totals() -> Verdicts:
@@ -50,7 +39,6 @@ def coverage() -> Verdicts:
         "rates, linear": lambda seed: _rates(seed, "linear", labelled=0),
         "rates, linear, 200 labels": lambda seed: _rates(seed, "linear", labelled=200),
         "rates, default learner": lambda seed: _rates(seed, "auto", labelled=0),
-        "tables": lambda seed: _with_truth(_cells(60, 4, seed)),
     }.items():
         found = pd.concat(map(trial, range(TRIALS)))
         covered, width = (found.eval(x).mean() for x in ("low <= truth <= high", "high - low"))
@@ -70,30 +58,6 @@ def _sampled(rate: float, size: int, seed: int) -> tuple[float, float, float]:
     error = (with_totals.mean() - rate) / min(rate, 1 - rate) * np.sign(0.5 - rate)
     auc, plain = (_expected_auc(chances[others], p) for p in (with_totals, without))
     return error, auc, plain
-
-
-def _table(n_units: int) -> tuple[float, float]:
-    """The seconds, and the process's peak megabytes."""
-    cells = _cells(n_units, SIDE, seed=0)
-    found, seconds = timed(lambda: _with_truth(cells), repeats=3)
-    error = (found["rate"] - found["truth"]).abs().mean()
-    print(f"  {cells.sum():,} people: {seconds:.2f} s, rates off by {error:.4f}", flush=True)
-    return seconds, peak_megabytes()
-
-
-def _cells(n_units: int, side: int, seed: int) -> np.ndarray:
-    """Counts of shape (units, groups, outcomes). A unit and each of its cells has an effect."""
-    random = np.random.default_rng(seed)
-    groups = random.multinomial(PEOPLE, random.dirichlet(np.full(side, 2), n_units))
-    logits = 2 * np.eye(side) + random.normal(0, 0.7, (side, side))
-    logits = logits + random.normal(0, 0.15, (n_units, 1, side))
-    odds = np.exp(logits + random.normal(0, 0.15, logits.shape))
-    return random.multinomial(groups, odds / odds.sum(axis=2, keepdims=True))
-
-
-def _with_truth(cells: np.ndarray) -> pd.DataFrame:
-    truth = cells.sum(axis=0) / cells.sum(axis=(0, 2))[:, None]
-    return estimate_table(cells.sum(axis=2), cells.sum(axis=1)).assign(truth=truth.ravel())
 
 
 def _rates(seed: int, learner: str, labelled: int) -> pd.DataFrame:
