@@ -45,6 +45,24 @@ def mixed():
     return frame, data.y, data.bags
 
 
+def three_outcomes(y):
+    return pd.DataFrame({"x": y, "y": 0.3 * (1 - y), "z": 0.7 * (1 - y)})
+
+
+def with_a_survey():
+    """The first bag has no total, and a copy of every third row is a respondent."""
+    frame, y, bags = mixed()
+    rows = np.append(np.arange(160), np.arange(0, 160, 3))
+    design = np.where(np.arange(len(rows)) < 160, np.nan, 1 + rows % 2)
+    return {
+        "X": frame.iloc[rows],
+        "y": np.where(bags == bags[0], np.nan, y)[rows],
+        "bags": bags[rows],
+        "labels": np.where(np.isnan(design), np.nan, make_bags([20] * 8).labels[rows]),
+        "survey_weight": design,
+    }
+
+
 @pytest.fixture
 def path(tmp_path):
     bagwise.save(InvCal(rank=3).fit(*mixed()), tmp_path / "model")
@@ -120,6 +138,78 @@ def test_a_kept_model_of_version_2_gives_intervals():
     frame, y, bags = mixed()
     rates = bagwise.estimate_rates(bagwise.load(KEPT / "v2_count.bagwise"), frame, y, bags, by="b")
     assert ((rates["low"] < rates["rate"]) & (rates["rate"] < rates["high"])).all()
+
+
+def kept_rates(name):
+    """Of the last subgroup and outcome, once all the rates are seen to add up."""
+    frame, y, bags = mixed()
+    shares = three_outcomes(y) if "outcomes" in name else np.column_stack([1 - y, y])
+    model = bagwise.load(KEPT / f"{name}.bagwise")
+    found = bagwise.estimate_rates(model, frame, shares, bags, by="b")
+    counts = found.eval("rate * people").groupby(found["outcome"]).sum()
+    np.testing.assert_allclose(counts, shares.sum(axis=0))
+    return found.iloc[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [("v1_count", 0.0592), ("v1_linear", 0.0695), ("v1_boost", 0.3007), ("v2_boost", 0.2871)],
+)
+def test_a_kept_model_with_no_draws_gives_the_rate_that_release_0_2_gave(name, released):
+    with pytest.warns(UserWarning, match="no intervals"):
+        found = kept_rates(name)
+    assert found[["rate", "least", "most"]].tolist() == pytest.approx(
+        [released, 0.0125, 0.55], abs=1e-4
+    )
+    assert found[["low", "high"]].isna().all()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize(
+    ("form", "released"),
+    [
+        ("count", (0.0125, 0.062, 0.2455)),
+        ("linear", (0.0125, 0.0374, 0.2358)),
+        ("outcomes", (0.5799, 0.695, 0.7787)),
+    ],
+)
+def test_a_kept_model_with_draws_agrees_with_release_0_2_within_the_intervals(
+    version, form, released
+):
+    """That release took the rate at the mean of the draws, where this takes their mean rate."""
+    found, (low, rate, high) = kept_rates(f"v{version}_{form}"), released
+    assert low < found["rate"] < high
+    assert found["low"] < rate < found["high"]
+
+
+@pytest.mark.parametrize("name", ["v1_linear", "v2_count", "v2_linear"])
+def test_context_asks_for_a_model_of_an_earlier_format_to_be_fitted_again(name):
+    with pytest.raises(ValueError, match="Fit it again"):
+        bagwise.estimate_rates(bagwise.load(KEPT / f"{name}.bagwise"), *mixed(), context=0)
+
+
+def test_a_kept_model_of_version_3_takes_its_survey_and_a_context():
+    model, given = bagwise.load(KEPT / "v3_survey.bagwise"), with_a_survey()
+    narrow, wide = (
+        bagwise.estimate_rates(model, **given, context=context).iloc[1] for context in (0, 3)
+    )
+    reported = np.nansum(given["y"][:160])
+    np.testing.assert_allclose(
+        160 * narrow[["least", "most"]].astype(float) - reported, [0, 20], atol=1e-9
+    )
+    assert 0 < narrow["high"] - narrow["low"] < wide["high"] - wide["low"]
+
+
+def test_a_model_fitted_with_a_survey_gives_the_same_once_saved(tmp_path):
+    given = with_a_survey()
+    model = CountLikelihood(learner="linear", penalty=1.0).fit(**given)
+    bagwise.save(model, tmp_path / "model")
+    loaded = bagwise.load(tmp_path / "model")
+    found, expected = (
+        bagwise.estimate_rates(own, **given, by="b", context=2) for own in (loaded, model)
+    )
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    pd.testing.assert_frame_equal(loaded.contrasts_, model.contrasts_)
 
 
 def test_a_cut_off_file_is_refused(path):
