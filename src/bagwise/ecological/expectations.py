@@ -68,11 +68,14 @@ def _under_each_draw(
     def for_rows(part: slice) -> tuple[int, np.ndarray]:
         own = order[part]
         shifts = draws.scores(kernel, rows.dense[own], rows.codes[own])
-        logits = (shifts - shifts.mean(axis=1, keepdims=True)) @ to_logits
-        odds = np.exp(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT)) * q[own, None]
-        odds *= (weights[own, None] / odds.sum(axis=2))[:, :, None]
+        shifts -= shifts.mean(axis=1, keepdims=True)
+        # The outcomes come first, since NumPy is slow along a short last axis.
+        odds = np.einsum("ck,rdc->krd", to_logits, shifts, order="C", optimize=len(to_logits) > 1)
+        np.exp(odds.clip(-LARGEST_LOGIT, LARGEST_LOGIT, out=odds), out=odds)
+        odds *= q[own].T[:, :, None]
+        odds *= weights[own, None] / odds.sum(axis=0)
         first = cells.of_row[own[0]]
-        return first, sums(cells.of_row[own] - first, odds)
+        return first, np.dstack([sums(cells.of_row[own] - first, line) for line in odds])
 
     rates = np.zeros((len(cells.bag), n_draws, q.shape[1]))
     parts = pieces(len(order), max(1, VALUES_AT_ONCE // (n_draws * q.shape[1])))

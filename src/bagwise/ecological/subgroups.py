@@ -244,4 +244,4 @@ def sums(owner: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _shares(values: np.ndarray) -> np.ndarray:
-    return values / values.sum(axis=-1, keepdims=True).clip(1e-300)
+    return values / np.einsum("...k->...", values).clip(1e-300)[..., None]  # `sum` is slower

@@ -117,7 +117,8 @@ class _Grower:
 
     def grow(self) -> None:
         counts, spread = self.problem.counts, self.problem.spread
-        p = softmax(self.scores @ counts.contrasts, axis=1)
+        # With a line for each outcome, since NumPy is slow along a short last axis.
+        p = softmax(counts.contrasts.T @ self.scores.T, axis=0).T
         variances = (p @ counts.contrasts.T**2 - (p @ counts.contrasts.T) ** 2).clip(0)
         variances *= counts.weights[:, None] * self.used
         slopes = counts(self.scores, spread, self.used_bags).gradient * self.used

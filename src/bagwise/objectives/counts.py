@@ -255,8 +255,7 @@ class Counts:
             return counts
         left = _snapped(counts - (self.labelled + self.answered)[self.bag_of_case]).clip(0)
         # A rounded share can leave a count a little below the labels.
-        people = np.bincount(self.case_of_row, self._by_case[1])
-        return _snapped(left * (people / left.sum(axis=1).clip(1e-300))[:, None])
+        return _snapped(left * (self._unknown_by_case / left.sum(axis=1).clip(1e-300))[:, None])
 
     def _mixed(self, losses: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's loss, from those of its cases and its labels; and the chance of each case."""
@@ -267,10 +266,10 @@ class Counts:
         )
         chances = np.exp(by_bag[self.bag_of_case] - losses)
         if self.bags.labels is not None:
-            known = np.einsum(
-                "ij,ij->i", self._known_contrasts, np.reshape(scores, (len(self.weights), -1))
-            )
-            by_bag = by_bag - np.bincount(self.bags.index, known)
+            rows = self._labelled_rows
+            own = np.reshape(scores, (len(self.weights), -1))[rows]
+            known = np.einsum("ij,ij->i", self._known_contrasts[rows], own)
+            by_bag = by_bag - np.bincount(self.bags.index[rows], known, len(self.bags))
         return by_bag, chances
 
     def _by_row(self, lines: np.ndarray, chances: np.ndarray) -> np.ndarray:
@@ -313,6 +312,14 @@ class Counts:
     @cached_property
     def _by_case(self) -> tuple[np.ndarray, np.ndarray]:
         return self.weights[self.rows], _snapped(self.unknown[self.rows])
+
+    @cached_property
+    def _unknown_by_case(self) -> np.ndarray:
+        return np.bincount(self.case_of_row, self._by_case[1])
+
+    @cached_property
+    def _labelled_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.known.any(axis=1))
 
     @cached_property
     def _first_cases(self) -> np.ndarray:
