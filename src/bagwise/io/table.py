@@ -74,9 +74,6 @@ class Table:
     is_headless: bool = False  # whether the names look like a row of values
     has_own_names: bool = False  # whether they are the user's, from --columns
 
-    def __post_init__(self) -> None:
-        require_few_columns(self.title, len(self.names))
-
     def place(self, line: int) -> str:
         return f"{self.title}, {'line' if self.separator else 'row'} {line}"
 
@@ -97,11 +94,11 @@ class Table:
             raise InputError(f"{self.title} has column names, but no rows below them.")
 
     def whole(self) -> Piece:
-        pieces, n_cells = [], 0
+        pieces, n_rows = [], 0
         for piece in self.pieces():
             pieces.append(piece)
-            n_cells += len(piece) * len(self.names)
-            require_few_cells(self.title, n_cells)
+            n_rows += len(piece)
+            require_within_limits(self.title, len(self.names), n_rows)
         return Piece.joined(pieces)
 
     def find(self, name: str) -> int | None:
@@ -122,36 +119,33 @@ class Table:
         return self.require(name, f"which {flag(option)} names", cure)
 
     def require(self, name: str, purpose: str, cure: str = "") -> int:
-        place = self.find(name)
-        if place is None:
-            names = [own for own in self.names if own]
-            close = get_close_matches(name, names, n=1)
-            if self.is_headless and not (close and close[0].isalpha()):
-                raise InputError(
-                    f"{self.title} seems to have no header: it starts with the values "
-                    f"{listed(names, 5)}. It needs a column {quoted(name)}, {purpose}. Name the "
-                    f"columns by position, as in {flag('columns', 'A,B,,C')}."
-                )
-            guess = f" Did you mean {quoted(close[0])}?" if close else ""
+        if (place := self.find(name)) is not None:
+            return place
+        names = [own for own in self.names if own]
+        close = get_close_matches(name, names, n=1)
+        if self.is_headless and not (close and close[0].isalpha()):
             raise InputError(
-                f"{self.title} has no column {quoted(name)}, {purpose}. Its columns are "
-                f"{listed(names, 30)}.{guess} {cure}".strip()
+                f"{self.title} seems to have no header: it starts with the values "
+                f"{listed(names, 5)}. It needs a column {quoted(name)}, {purpose}. Name the "
+                f"columns by position, as in {flag('columns', 'A,B,,C')}."
             )
-        return place
+        guess = f" Did you mean {quoted(close[0])}?" if close else ""
+        raise InputError(
+            f"{self.title} has no column {quoted(name)}, {purpose}. Its columns are "
+            f"{listed(names, 30)}.{guess} {cure}".strip()
+        )
 
 
 def rows_in_a_piece(n_columns: int) -> int:
     return min(ROWS_IN_A_PIECE, CELLS_IN_A_PIECE // max(n_columns, 1))
 
 
-def require_few_cells(title: str, n_cells: int) -> None:
-    if n_cells > MAX_CELLS:
-        raise InputError(f"{title} has over {MAX_CELLS:,} cells. {TOO_LARGE}")
-    require_memory(BYTES_A_VALUE * n_cells, f"Reading {title}", TOO_LARGE)
-
-
-def require_few_columns(title: str, n_columns: int) -> None:
+def require_within_limits(title: str, n_columns: int, n_rows: int = 0) -> None:
+    """`n_rows` are those that are held at once."""
     if n_columns > MAX_COLUMNS:
         raise InputError(
             f"{title} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. Remove some."
         )
+    if n_columns * n_rows > MAX_CELLS:
+        raise InputError(f"{title} has over {MAX_CELLS:,} cells. {TOO_LARGE}")
+    require_memory(BYTES_A_VALUE * n_columns * n_rows, f"Reading {title}", TOO_LARGE)

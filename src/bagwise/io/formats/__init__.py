@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bagwise.io.errors import InputError, listed
+from bagwise.io.formats.columnar import open_parquet, open_stata
 from bagwise.io.formats.delimited import open_delimited
 from bagwise.io.formats.encodings import require_room
-from bagwise.io.formats.parquet import open_parquet
-from bagwise.io.formats.stata import open_stata
 from bagwise.io.formats.workbooks import open_workbook
 from bagwise.io.names import column_key, tidy
 from bagwise.io.table import Table, Wanted

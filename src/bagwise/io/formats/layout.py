@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bagwise.io.errors import InputError, counted, flag, note, quoted, warn
 from bagwise.io.formats.header import Header, Record, filled
 from bagwise.io.names import column_key, tidy
-from bagwise.io.table import Piece, Table, Wanted, require_few_columns, rows_in_a_piece
+from bagwise.io.table import Piece, Table, Wanted, require_within_limits, rows_in_a_piece
 from bagwise.io.values import words
 from bagwise.io.values.cells import as_mask, matching
 
@@ -29,7 +29,7 @@ def table_of(
     separator: str | None = None,
     typed: set[int] | None = None,
 ) -> Table:
-    require_few_columns(title, len(header.cells))
+    require_within_limits(title, len(header.cells))
     table = Table(
         title,
         wanted.names_for(title, [" ".join(tidy(name).split()) for name in header.cells]),

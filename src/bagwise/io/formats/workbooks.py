@@ -20,6 +20,7 @@ from bagwise.io.table import Table, Wanted
 BYTES_A_CELL = 32
 DAY = datetime.timedelta(days=1)
 CURE = "Save the sheet as CSV."
+_DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
@@ -32,14 +33,7 @@ def open_workbook(path: Path, wanted: Wanted) -> Table:
             book = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name) for name in shown]
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        OSError,
-    ) as error:
+    except _DAMAGED as error:
         raise InputError(
             f"{path} cannot be read as a workbook: {error}. If it is an archive, unpack it; "
             "if it has a password, remove that; if it is damaged, save it again."

@@ -1,6 +1,7 @@
 """Dates as people write them."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,10 @@ _BEFORE_SHORT_YEAR = rf"(?i)^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]{_MONTH}[- 
 @dataclass(frozen=True)
 class Dates:
     """What a column's distinct texts say as dates, before the order of day and month is known."""
+
+    convention: ClassVar = "date_order"
+    readings: ClassVar = {"dmy": "the day first", "mdy": "the month first"}
+    ambiguity: ClassVar = "in which the day or the month may come first"
 
     bare: pa.Array  # with years of four digits
     valid: np.ndarray

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,10 @@ def _pattern(point: str, group: str) -> str:
 @dataclass(frozen=True)
 class Numerals:
     """What a column's distinct texts say as numbers, before the decimal mark is known."""
+
+    convention: ClassVar = "decimal"
+    readings: ClassVar = {".": "a decimal point", ",": "a decimal comma"}
+    ambiguity: ClassVar = "whose mark may be a decimal mark or part thousands"
 
     bare: pa.Array  # without currency signs and the like
     valid: np.ndarray

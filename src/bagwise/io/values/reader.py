@@ -6,7 +6,6 @@ warning, the few conventions that hardly have exceptions. If none can, that is a
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -30,38 +29,7 @@ class Conventions:
 
 
 @dataclass(frozen=True)
-class _Question:
-    convention: str
-    parser: Any
-    default: str  # where it makes no difference
-    readings: str
-    choices: tuple[str, str]
-
-
-_DECIMAL = _Question(
-    "decimal",
-    Numerals,
-    ".",
-    "whose mark may be a decimal mark or part thousands",
-    (".", ","),
-)
-_ORDER = _Question(
-    "date_order",
-    Dates,
-    "dmy",
-    "in which the day or the month may come first",
-    ("dmy", "mdy"),
-)
-_MEANINGS = {
-    ".": "a decimal point",
-    ",": "a decimal comma",
-    "dmy": "the day first",
-    "mdy": "the month first",
-}
-
-
-@dataclass(frozen=True)
-class _Survey:
+class _Signs:
     votes: list[list[str]]  # for each column, the conventions that its values show
     guesses: list[str]  # those that columns which show none suggest
 
@@ -75,7 +43,7 @@ class Reader:
     usual: Conventions = field(default_factory=Conventions)
     _settled: dict[tuple[str, int], str] = field(default_factory=dict)
     _noted: set[tuple[int, str]] = field(default_factory=set)
-    _surveys: dict[str, _Survey] = field(default_factory=dict)
+    _signs: dict[str, _Signs] = field(default_factory=dict)
 
     def cells(self, piece: Piece, column: int) -> Cells:
         """A column of values, with the user's codes for "missing" emptied."""
@@ -93,14 +61,14 @@ class Reader:
         if len(numerals.currencies) > 1:
             warn(f"{cells.title} mixes {listed(numerals.currencies)}. No amount is converted.")
         self.note(cells, numerals.flagged, "a number with a flag. Such flags are dropped.")
-        values = numerals.values(self._choose(_DECIMAL, cells, numerals))
+        values = numerals.values(self._choose(cells, numerals))
         if np.isinf(values).any():
             raise InputError(f"{cells.first(np.isinf(values))}, which is infinite. {cure}")
         return values
 
     def dates(self, cells: Cells, dates: Dates, cure: str) -> np.ndarray:
         """A moment for each distinct text, NaT where missing."""
-        moments = dates.values(self._choose(_ORDER, cells, dates))
+        moments = dates.values(self._choose(cells, dates))
         if (odd := np.isnat(moments) & ~cells.no_value).any():
             raise InputError(f"{cells.first(odd)}, which is not a date such as 2024-01-31. {cure}")
         if dates.short_year.any():
@@ -125,64 +93,63 @@ class Reader:
     def _missing(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.usual.missing, *self.given.missing)))
 
-    def _choose(self, question: _Question, cells: Cells, parsed: Numerals | Dates) -> str:
-        key = (question.convention, cells.column)
+    def _choose(self, cells: Cells, parsed: Numerals | Dates) -> str:
+        key = (parsed.convention, cells.column)
         votes = {choice: texts for choice, texts in parsed.votes.items() if texts.any()}
         if key not in self._settled and votes:
             self._settled[key] = max(votes, key=lambda choice: cells.count(votes[choice]))
         elif key not in self._settled and parsed.undecided.any():
-            self._settled[key] = self._decide(question, cells, parsed)
-        choice = self._settled.get(key, question.default)
+            self._settled[key] = self._decide(cells, parsed)
+        choice = self._settled.get(key, next(iter(parsed.readings)))  # or it makes no difference
         for other, texts in votes.items():
             if other != choice:
                 raise InputError(
-                    f"{cells.first(texts)}, with {_MEANINGS[other]}, but other rows have "
-                    f"{_MEANINGS[choice]}. Write them all in one way."
+                    f"{cells.first(texts)}, with {parsed.readings[other]}, but other rows have "
+                    f"{parsed.readings[choice]}. Write them all in one way."
                 )
         return choice
 
-    def _decide(self, question: _Question, cells: Cells, parsed: Numerals | Dates) -> str:
+    def _decide(self, cells: Cells, parsed: Numerals | Dates) -> str:
         """Choose for a piece of a column in which every value has two readings."""
-        if question is _DECIMAL and cells.column in self.table.typed:
+        if isinstance(parsed, Numerals) and cells.column in self.table.typed:
             return "."
-        survey = self._survey(question)
-        choice = next(iter(survey.votes[cells.column]), getattr(self.given, question.convention))
-        if choice:
+        if parsed.convention not in self._signs:
+            self._signs[parsed.convention] = self._look_for_signs(type(parsed))
+        signs = self._signs[parsed.convention]
+        if choice := next(iter(signs.votes[cells.column]), getattr(self.given, parsed.convention)):
             return choice
-        choice = _only([vote for column in survey.votes for vote in column])
+        choice = _only([vote for column in signs.votes for vote in column])
         if not choice and self.usual.separator == self.table.separator:
-            choice = getattr(self.usual, question.convention)
+            choice = getattr(self.usual, parsed.convention)
         # Only a decimal mark that the file has shown to be one goes without saying.
         is_evident = choice and choice in parsed.bare.filter(parsed.undecided)[0].as_py()
         if choice == "." and self.table.separator == ";":  # such files mostly have decimal commas
             is_evident = False
-        choice = choice or parsed.guess(self.table.separator) or _only(survey.guesses)
+        choice = choice or parsed.guess(self.table.separator) or _only(signs.guesses)
         example = cells.first(parsed.undecided)
-        options = " or ".join(flag(question.convention, one) for one in question.choices)
+        options = " or ".join(flag(parsed.convention, one) for one in parsed.readings)
         if not choice:
-            raise InputError(f"{example}, {question.readings}. Say which: {options}")
+            raise InputError(f"{example}, {parsed.ambiguity}. Say which: {options}")
         if not is_evident:
-            warn(f"{example}, read as in a file with {_MEANINGS[choice]}. Wrong? Use {options}")
+            reading = parsed.readings[choice]
+            warn(f"{example}, read as in a file with {reading}. Wrong? Use {options}")
         return choice
 
-    def _survey(self, question: _Question) -> _Survey:
-        """Go through the whole file, once, for signs of its conventions."""
-        if question.convention not in self._surveys:
-            survey = self._surveys[question.convention] = _Survey(
-                [[] for _ in self.table.names], []
-            )
-            for piece in self.table.pieces():
-                for column, found in enumerate(survey.votes):
-                    if found or (question is _DECIMAL and column in self.table.typed):
-                        continue
-                    cells = self.cells(piece, column)
-                    parsed = question.parser.of(cells)
-                    if cells.count(parsed.valid | cells.no_value) < NEARLY_ALL * len(piece):
-                        continue
-                    found += [choice for choice, texts in parsed.votes.items() if texts.any()]
-                    if parsed.undecided.any() and (guess := parsed.guess(self.table.separator)):
-                        survey.guesses.append(guess)
-        return self._surveys[question.convention]
+    def _look_for_signs(self, parser: type[Numerals | Dates]) -> _Signs:
+        """Go through the whole file for signs of one of its conventions."""
+        signs = _Signs([[] for _ in self.table.names], [])
+        for piece in self.table.pieces():
+            for column, found in enumerate(signs.votes):
+                if found or (parser is Numerals and column in self.table.typed):
+                    continue
+                cells = self.cells(piece, column)
+                parsed = parser.of(cells)
+                if cells.count(parsed.valid | cells.no_value) < NEARLY_ALL * len(piece):
+                    continue
+                found += [choice for choice, texts in parsed.votes.items() if texts.any()]
+                if parsed.undecided.any() and (guess := parsed.guess(self.table.separator)):
+                    signs.guesses.append(guess)
+        return signs
 
 
 def _only(choices: list[str]) -> str | None:
