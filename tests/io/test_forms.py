@@ -1,5 +1,6 @@
 """One true table, published in many forms, is read alike for `fit` and for `table`."""
 
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -270,3 +271,74 @@ def test_a_kind_of_line_that_is_nearly_the_sum_gets_a_warning():
 def test_a_table_that_is_pasted_twice_is_refused():
     with pytest.raises(InputError, match=r"line 14 .*count twice"):
         read(saved(pd.concat([TRUTH, TRUTH])))
+
+
+def two_elections(column, names, sizes):
+    """The same wards twice, with these sizes the second time."""
+    second = true_table(np.random.default_rng(3), sizes)
+    return pd.concat([TRUTH.assign(**{column: names[0]}), second.assign(**{column: names[1]})])
+
+
+GROWN = (TRUTH["n"] * np.random.default_rng(4).uniform(1.2, 1.3, 12)).to_numpy(int)
+UNRELATED = np.random.default_rng(5).integers(300, 900, 12)
+
+
+@pytest.mark.parametrize(
+    ("column", "names", "sizes"),
+    [
+        ("Wahl", ["Land", "Bund"], GROWN),
+        ("Contest name", ["Mayor", "Clerk"], UNRELATED),
+        ("poll", ["May2019", "June2024"], UNRELATED),
+        ("held", [2019, 2024], UNRELATED),
+    ],
+)
+@pytest.mark.parametrize("form", ["wide", "long", "numbered", "two files"])
+def test_two_elections_are_not_pooled_in_silence(column, names, sizes, form):
+    table, outcomes = two_elections(column, names, sizes), OUTCOMES
+    if form == "long":
+        table = table.melt(["ward", column, "n", *GROUPS], var_name="party")
+        outcomes = ["party"]
+    elif form == "numbered":
+        table.insert(0, "id", range(len(table)))
+    files = saved(table.drop(columns=OUTCOMES), "groups.csv") if form == "two files" else []
+    files += saved(table.drop(columns=GROUPS) if files else table)
+    (warning,) = read(files, outcomes=outcomes, roles=Roles(total="n"))[2]
+    assert re.search(f"all are pooled.*--where '?{column}={names[0]}", warning)
+    roles = Roles(total="n", where=f"{column}={names[0]}")
+    groups, found, told = read(files, outcomes=outcomes, roles=roles)
+    np.testing.assert_array_equal(np.hstack([groups, found]), TRUTH[FIGURES[1:]])
+    assert not told
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_wards_of_one_name_in_several_towns_are_no_two_elections(seed):
+    random = np.random.default_rng(seed)
+    n_towns, n_wards = random.integers(2, 9, 2)
+    table = true_table(random, random.integers(200, 2_000, n_towns * n_wards))
+    table["ward"] = [f"Ward {at % n_wards}" for at in table.index]
+    table.insert(0, "town", [f"Town {at // n_wards}" for at in table.index])
+    assert not read(saved(table))[2]
+
+
+@pytest.mark.parametrize("role", ["outcome", "sum_over"])
+def test_two_contests_are_not_pooled_in_silence_for_fit(role):
+    races = [("Mayor", "Ash", "red"), ("Mayor", "Elm", "green"), ("Clerk", "Oak", "blue")]
+    lines = [TRUTH.assign(office=o, name=name, votes=TRUTH[own]) for o, name, own in races]
+    lines += [TRUTH.assign(office=o, name="Write-in", votes=0) for o in ("Mayor", "Clerk")]
+    saved(pd.concat(lines)[["ward", "office", "name", "votes"]].assign(n=1_000))
+    saved(TRUTH.loc[TRUTH.index.repeat(2), ["ward"]].assign(x=range(24)), "rows.csv")
+    roles, files = Roles("ward", count="votes", total="n"), (Path("rows.csv"), Path("units.csv"))
+    roles = replace(roles, total_is="whole" if role == "sum_over" else None, **{role: "name"})
+    with pytest.warns(InputWarning, match="--where office=Mayor"):
+        read_training(*files, roles)
+    with warnings.catch_warnings(action="error"):
+        data = read_training(*files, replace(roles, where="office=Mayor"))
+    shares = data.shares[::2] if role == "sum_over" else data.shares[::2, :2].sum(axis=1)
+    np.testing.assert_allclose(shares, TRUTH.eval("(red + green) / 1000"))
+
+
+def test_a_total_may_be_a_kind_of_line():
+    table = TRUTH.drop(columns="blue").melt(["ward", *GROUPS], var_name="party")
+    groups, found, told = read(saved(table), outcomes=["party"], roles=Roles(total="n"))
+    np.testing.assert_array_equal(np.hstack([groups, found]), TRUTH[FIGURES[1:]])
+    assert not told

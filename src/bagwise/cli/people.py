@@ -10,16 +10,16 @@ import pandas as pd
 
 from bagwise.cli.options import Reading
 from bagwise.cli.summary import estimator_of
-from bagwise.io.bags import Joined, require_columns
+from bagwise.io.bags import Joined
 from bagwise.io.errors import InputError, flag, quoted, warn
 from bagwise.io.features import ModelInput, missing_categories, training_frame
+from bagwise.io.files import Files, open_listing, open_survey, own_columns, require_columns
 from bagwise.io.formats import open_table
 from bagwise.io.names import column_key
-from bagwise.io.population import Files, Population, read_population
+from bagwise.io.population import Population, read_population
 from bagwise.io.respondents import Respondents
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
-from bagwise.io.training import open_listing, open_survey, own_columns
 from bagwise.io.values.cells import Cells
 from bagwise.io.values.reader import Conventions, Reader
 from bagwise.methods.count_likelihood import CountLikelihood
@@ -156,14 +156,16 @@ def read_people(
             f"{model_path} was fitted with a survey. Give --survey FILE again, so that the "
             "respondents inform the rates of their own bags and groups."
         )
-    population = read_population(
-        Files(applied.reader, listing, applied.survey),
-        applied.table.whole(),
+    files = Files(
+        applied.reader,
+        listing,
         applied.roles,
         reading.share_scale,
-        all_bags=all_bags or applied.record.get("all_bags", False),
+        applied.survey,
+        all_bags or applied.record.get("all_bags", False),
         outcomes=applied.outcomes,
     )
+    population = read_population(files, applied.table.whole())
     applied.check_scale(population.joined)
     own = applied.input.frame(population.piece)
     applied.input.warn_of_surprises()

@@ -11,6 +11,7 @@ from bagwise.cli.options import Reading, check_outputs, check_table_names
 from bagwise.cli.people import Applied
 from bagwise.io.bags import join
 from bagwise.io.errors import InputError, counted, listed, quoted, warn
+from bagwise.io.files import Files
 from bagwise.io.names import column_key
 from bagwise.io.table import Piece, Table
 from bagwise.io.totals.keys import Keys
@@ -110,8 +111,8 @@ def _given_shares(applied: Applied, listing: Table) -> tuple[list[np.ndarray], l
             f"{table.title} has respondents, who are no part of a bag's total. With --shares, give "
             "a file of the population alone."
         )
-    scale = applied.reading.share_scale
-    joined = join(reader, table.whole(), listing, roles, scale, outcomes=applied.outcomes)
+    files = Files(reader, listing, roles, applied.reading.share_scale, outcomes=applied.outcomes)
+    joined = join(files, table.whole())
     applied.check_scale(joined)
     joined.warn_of_gaps("They get no probability_given_share.")
     sampled = (joined.known.totals >= joined.people + 1) & ~joined.known.lacking

@@ -1,7 +1,7 @@
 """Joining the rows with what is known of each bag."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,16 @@ import pandas as pd
 
 from bagwise.bags import SHARE_TOLERANCE, Observations
 from bagwise.io.checks.rows import check_shared_columns
-from bagwise.io.errors import InputError, counted, flag, listed, note, warn
+from bagwise.io.errors import InputError, counted, listed, note, warn
+from bagwise.io.files import Files
 from bagwise.io.known import Known, in_order, look_up
 from bagwise.io.names import lookalikes
 from bagwise.io.roles import VALUES, Roles
 from bagwise.io.table import Piece, Table
 from bagwise.io.totals.join import of_bags
-from bagwise.io.totals.keys import Keys, name_of
+from bagwise.io.totals.keys import Keys, name_of, within
 from bagwise.io.totals.lines import Lines, Side, chosen_lines
-from bagwise.io.totals.receipt import Receipt
+from bagwise.io.totals.receipt import left_out
 from bagwise.io.totals.scale import SCALES
 from bagwise.io.values.labels import own_outcomes
 from bagwise.io.values.published import as_written
@@ -57,17 +58,17 @@ class Joined:
     def receipt(self) -> list[str]:
         known, lacking = self.known, self.known.lacking
         bags, people = counted(int((~lacking).sum()), "bag"), known.totals[~lacking].sum()
-        lines = [f"{self.lines.table.title} covers {bags} with {people:,.0f} people.", *known.sums]
-        receipt = Receipt(list(self.lines.receipt.changes))
-        if (left_out := self.left_out).any():
-            bags = counted(int(left_out.sum()), "bag")
-            receipt.leave_out(bags, self.people[left_out].sum(), "no value is given for them.")
+        receipt = [f"{self.lines.table.title} covers {bags} with {people:,.0f} people.", known.sums]
+        receipt += self.lines.receipt
+        if self.left_out.any():
+            bags, people = counted(self.left_out.sum(), "bag"), self.people[self.left_out].sum()
+            receipt.append(left_out(bags, people, "no value is given for them."))
         if (kept := self.without_total).any():
-            receipt.add(
+            receipt.append(
                 f"Kept {counted(int(kept.sum()), 'bag')} with no total and "
                 f"{known.totals[kept].sum():,.0f} people: {self.keys.listed(kept)}."
             )
-        return [*lines, *receipt.changes]
+        return receipt
 
     def arguments(self, rows: np.ndarray, classes: Sequence[Any] = ()) -> dict[str, Any]:
         """What `CountLikelihood.fit` takes, for some whole bags."""
@@ -176,77 +177,32 @@ class Joined:
         return f" Leaving them out biases the fit if they are the small counts.{cure}{keep}"
 
 
-def require_columns(
-    rows: Table, listing: Table, roles: Roles, cure: str, survey: Table | None = None
-) -> None:
-    """Before any long work. `cure` is for a column that the shares file lacks."""
-    if survey:
-        if not roles.known:
-            raise InputError("--survey needs the column of the answers: add --known COL.")
-        _require_distinct(survey, roles, "bag", ("known", "survey_weight"), "")
-        for name in roles.bag:
-            survey.named_by("bag", name, f"Give the column the name that it has in {rows.title}.")
-        roles = roles.without_survey
-    for name in roles.bag:
-        elsewhere = listing.find(name) is not None
-        other = f"Name the rows' column with --bag, and add {flag('shares_bag', name)}."
-        rows.named_by("bag", name, other if elsewhere else "")
-    is_line = roles.outcome and roles.total and listing.find(roles.total) is None
-    theirs = (*VALUES, "outcome", "sum_over", *(() if is_line else ("total",)))
-    _require_distinct(listing, roles, "shares_bag" if roles.shares_bag else "bag", theirs, cure)
-    if roles.known:
-        rows.named_by("known", roles.known, "If it is in a survey's own file, add --survey FILE.")
-    _require_distinct(rows, roles, "bag", ("weight", "known", "survey_weight"), "")
-
-
-def _require_distinct(
-    table: Table, roles: Roles, key: str, others: Sequence[str], cure: str
-) -> None:
-    taken = {table.find(name): key for name in roles.of(key)}
-    for role in others:
-        for name in roles.of(role):
-            place = table.named_by(role, name, cure)
-            if place in taken:
-                options = f"{flag(taken[place])} and {flag(role)}"
-                raise InputError(f"{options} must name different columns of {table.title}.")
-            taken[place] = role
-
-
-def join(
-    reader: Reader,
-    piece: Piece,
-    listing: Table,
-    roles: Roles,
-    scale: int | None,
-    *,
-    features: Collection[str] = (),
-    outcomes: Sequence[str] = (),
-) -> Joined:
-    """`listing` may be the rows' own table. `outcomes` are those of a fitted model."""
-    table = reader.table
+def join(files: Files, piece: Piece) -> Joined:
+    """`piece` is of the rows."""
+    reader, table, listing, roles = files.rows, files.rows.table, files.listing, files.roles
     keys = Keys.of(table, piece, [table.named_by("bag", name) for name in roles.bag])
     if keys.blank.all():
         raise InputError(f"{table.title}: {listed(roles.bag)} is empty. Give every row its bag.")
     weights = _weights(reader, piece, roles.weight) if roles.weight else None
     people = np.bincount(keys.codes, weights).astype(float)
-    receipt, is_apart = Receipt(), listing is not table
+    is_apart = listing is not table
     theirs = Reader(listing, reader.given, reader.usual) if is_apart else reader
-    chosen = chosen_lines(listing, listing.whole() if is_apart else piece, roles, receipt)
-    sides = [_side(listing, roles, scale)]
-    lines = Lines(theirs, chosen, roles, sides, receipt, keys.codes, keys.ids, rows=table)
-    lines, unused = of_bags(lines, keys)
+    sides = [_side(listing, roles, files.scale)]
+    lines = chosen_lines(theirs, listing.whole() if is_apart else piece, roles, sides, [])
+    lines, unused = of_bags(replace(lines, rows=table), keys)
     if is_apart:
-        check_shared_columns(lines, piece, keys, features)
+        check_shared_columns(lines, piece, keys, files.features)
     known = look_up(lines, people)
     if is_apart and roles.count:
         _warn_of_repeats(lines, keys)
-    if outcomes:
-        known = in_order(known, outcomes, lines)
+    if files.outcomes:
+        known = in_order(known, files.outcomes, lines)
     labels = None
     if roles.known:
         cells = reader.cells(piece, table.named_by("known", roles.known))
         labels = own_outcomes(cells, known.outcomes, roles.values[0], roles.positive)
-    return Joined(keys, lines, unused, known, people, weights, labels)
+    all_bags = files.all_bags or bool(files.survey)
+    return Joined(keys, lines, unused, known, people, weights, labels, all_bags=all_bags)
 
 
 def _side(listing: Table, roles: Roles, scale: int | None) -> Side:
@@ -259,8 +215,7 @@ def _side(listing: Table, roles: Roles, scale: int | None) -> Side:
 
 def _warn_of_repeats(lines: Lines, keys: Keys) -> None:
     """A count on each of a bag's rows is one count. Listed twice, it may be two equal parts."""
-    entries = lines.entries(lines.sides[0])
-    repeats, n_rows = np.bincount(entries)[entries], np.bincount(keys.codes)[lines.units]
+    repeats, n_rows = within(lines.entries(lines.sides[0])), np.bincount(keys.codes)[lines.units]
     if (twice := (repeats > 1) & (repeats != n_rows)).any():
         warn(f"{lines.about(np.flatnonzero(twice))} is listed again. Its count is taken once.")
 

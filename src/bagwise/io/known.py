@@ -1,6 +1,6 @@
 """What a shares file says of each bag: its share of each outcome, and its size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from bagwise.io.totals import read_totals
 from bagwise.io.totals.figures import Figures, Margin
 from bagwise.io.totals.lines import Lines
 from bagwise.io.totals.receipt import sums_of
-from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
+from bagwise.io.totals.rounding import exceeds, falls_short, unrounded, with_rest
 from bagwise.io.totals.scale import SCALES
 from bagwise.io.totals.twice import one_each
 from bagwise.io.values import words
@@ -30,7 +30,7 @@ class Known:
     totals: np.ndarray  # the size of the whole group, of which the rows may be a sample
     blank: np.ndarray  # whether it is listed with an empty cell
     outcomes: list[str]  # none for a single one
-    sums: list[str]  # for the receipt
+    sums: str  # for the receipt
     scale: int | None = None  # 1 or 100, for a column of shares
 
     @property
@@ -42,29 +42,18 @@ def look_up(lines: Lines, people: np.ndarray) -> Known:
     """`people` is how many each bag's rows stand for."""
     if lines.roles.label:
         return _labels(lines, people)
-    figures = read_totals(lines, people)
-    (margin,), rows = figures.sides, people[figures.units]
+    figures = read_totals(replace(lines, people=people))
+    (margin,), rows = figures.sides, figures.people_in_rows
     totals = figures.people if lines.roles.total else rows
     counts = margin.times(totals) if margin.is_shares else margin
-    _check(figures, counts, totals, rows)
     is_known = (totals > 0) & (rows > 0) & ~np.isnan(counts.low).any(axis=1)
-    if (small := is_known & (totals <= rows - 1)).any():
-        names = listed([" / ".join(lines.ids[bag]) for bag in figures.units[small]])
-        warn(
-            f"{lines.table.title}: the total is below the number of "
-            f"{'people' if lines.roles.weight else 'rows'} for bag {names}. Its share is taken to "
-            "hold for all the rows."
-        )
+    _check(figures, counts, totals, is_known)
+
     sizes, counts = totals[is_known], counts.of(is_known)
-    counts = replace(counts, high=np.minimum(counts.high, np.maximum(counts.low, sizes[:, None])))
-    sums = [sums_of("People by outcome, as read", counts.names, counts.low, counts.high)]
-    shares = margin.of(is_known) if margin.is_shares else counts
-    each = 1 if margin.is_shares else sizes[:, None]
-    shares = replace(
-        shares, low=(shares.low / each).clip(0, 1), high=(shares.high / each).clip(0, 1)
-    )
+    shares, each = margin.of(is_known), 1 if margin.is_shares else sizes[:, None]
+    shares = replace(shares, low=(shares.low / each).clip(0, 1))
+    shares = replace(shares, high=(shares.high / each).clip(0, 1))
     if lines.roles.has_several_outcomes:
-        warn_of_contests(lines)
         shares = _completed(lines, shares, counts, sizes)
 
     low, high = np.full((2, len(people), len(shares.names)), np.nan)
@@ -72,6 +61,7 @@ def look_up(lines: Lines, people: np.ndarray) -> Known:
     whole, is_blank = people.copy(), np.zeros(len(people), dtype=bool)
     whole[figures.units] = np.fmax(totals, rows)
     is_blank[figures.units] = figures.blank & (totals > 0) & ~is_known
+    sums = sums_of("outcome", counts.names, counts.low, counts.high, sizes)
     if not lines.roles.has_several_outcomes:
         return Known(low[:, 0], high[:, 0], whole, is_blank, [], sums, SCALES.get(margin.form))
     return Known(low, high, whole, is_blank, shares.names, sums, SCALES.get(margin.form))
@@ -80,54 +70,63 @@ def look_up(lines: Lines, people: np.ndarray) -> Known:
 def _completed(lines: Lines, shares: Margin, counts: Margin, sizes: np.ndarray) -> Margin:
     """With the share of whoever is left, unless the outcomes fill every bag."""
     ones = np.ones(len(sizes))
-    if len(shares.names) == 1 or falls_short(counts, sizes, slack_of(counts, sizes)).any():
+    if len(shares.names) == 1 or falls_short(counts, sizes).any():
         shares = with_rest(replace(shares, role="outcome"), ones, words.REST_OF_A_BAG)
-        lines.receipt.add(
+        lines.receipt.append(
             f"Added the outcome {quoted(shares.names[-1])}, for the "
             f"{shares.low[:, -1] @ sizes:,.0f} people who surely have none of those."
         )
     return unrounded(shares, ones)
 
 
-def _check(figures: Figures, counts: Margin, totals: np.ndarray, rows: np.ndarray) -> None:
-    lines, roles = figures.lines, figures.lines.roles
+def _check(figures: Figures, counts: Margin, totals: np.ndarray, is_known: np.ndarray) -> None:
+    lines, rows = figures.lines, figures.people_in_rows
     doubt = other_form(lines, figures.sides[0], totals)
-    if (over := (counts.sums - totals > slack_of(counts, totals)) & (rows > 0)).any():
-        at = int(over.argmax())
-        excess, cures = _excess(lines, counts, counts.sums[at], totals[at], rows.max() > 1)
-        if not (roles.total or counts.is_shares):
-            cures.insert(0, _cure_for_a_sample(figures, counts, over))
-        if len(counts.names) > 1:
-            choice = f" Choose them with {flag('where', f'{roles.outcome}=NAME')}, once for each."
-            overlap = f"Nobody may have two of the outcomes.{choice if roles.outcome else ''}"
-            cures.insert(0, contests(lines) or overlap)
-        cure = " ".join(filter(None, [doubt, *cures, NOT_PEOPLE]))
-        raise InputError(f"{figures.about(over)} has {excess}. {cure}")
+    if (over := exceeds(counts, totals) & (rows > 0)).any():
+        excess = _excess(lines, counts, counts.sums[over][0], totals[over][0])
+        cures = filter(None, [doubt, *_cures_for_excess(figures, counts, over), NOT_PEOPLE])
+        raise InputError(f"{figures.about(over)} has {excess}. {' '.join(cures)}")
     if doubt:
         warn(doubt)
-
-
-def _excess(
-    lines: Lines, counts: Margin, count: float, total: float, has_several_rows: bool
-) -> tuple[str, list[str]]:
-    """What is above what, and the cures."""
-    roles, names = lines.roles, listed(counts.names, 5)
-    cures = ["If each line has its own total, add --total-is part."] if roles.sum_over else []
-    if counts.is_shares:
-        return f"shares of {names} that sum to {count / total:.1%}", cures if roles.total else []
-    excess = f"{count:.10g} in all for {names}" if counts.names[1:] else f"a count of {count:.10g}"
-    if roles.total:
-        return f"{excess}, above its total of {total:.10g}", ["Correct one of them.", *cures]
-    cures = []
-    if roles.weight:
-        return f"{excess}, above its {total:.10g} people", cures
-    if has_several_rows:
-        cures.append(
-            "If a row stands for several people, name the column of how many with --weight."
+    warn_of_contests(lines)
+    if (small := is_known & (totals <= rows - 1)).any():
+        names = listed([" / ".join(lines.ids[bag]) for bag in figures.units[small]])
+        warn(
+            f"{lines.table.title}: the total is below the number of "
+            f"{'people' if lines.roles.weight else 'rows'} for bag {names}. Its share is taken to "
+            "hold for all the rows."
         )
-    else:
-        cures.append("For one row a group, use `bagwise table`.")
-    return f"{excess}, above its {counted(int(total), 'row')}", cures
+
+
+def _excess(lines: Lines, counts: Margin, count: float, total: float) -> str:
+    names = listed(counts.names, 5)
+    if counts.is_shares:
+        return f"shares of {names} that sum to {count / total:.1%}"
+    excess = f"{count:.10g} in all for {names}" if counts.names[1:] else f"a count of {count:.10g}"
+    if lines.roles.total:
+        return f"{excess}, above its total of {total:.10g}"
+    size = f"{total:.10g} people" if lines.roles.weight else counted(int(total), "row")
+    return f"{excess}, above its {size}"
+
+
+def _cures_for_excess(figures: Figures, counts: Margin, over: np.ndarray) -> Iterator[str]:
+    roles = figures.lines.roles
+    if sets := contests(figures.lines):
+        yield sets
+    elif len(counts.names) > 1:
+        yield "Nobody may have two of the outcomes."
+        if roles.outcome:
+            yield f"Choose them with {flag('where', f'{roles.outcome}=NAME')}, once for each."
+    if roles.total:
+        yield "Correct one of them."
+        if roles.sum_over:
+            yield "If each line has its own total, add --total-is part."
+    elif not counts.is_shares:
+        yield _cure_for_a_sample(figures, counts, over)
+        if not roles.weight and figures.people_in_rows.max() > 1:
+            yield "If a row stands for several people, name the column of how many with --weight."
+        elif not roles.weight:
+            yield "For one row a group, use `bagwise table`."
 
 
 def _cure_for_a_sample(figures: Figures, counts: Margin, over: np.ndarray) -> str:
@@ -168,7 +167,7 @@ def _labels(lines: Lines, people: np.ndarray) -> Known:
             f"such as {lines.unit(int(differs.argmax()))}, so it holds each row's own label and "
             "not its bag's. A bag is taken to be positive if any of its rows is."
         )
-    sums = [f"Positive bags: {(labels == 1).sum():,}. Negative bags: {(labels == 0).sum():,}."]
+    sums = f"Positive bags: {(labels == 1).sum():,}. Negative bags: {(labels == 0).sum():,}."
     return Known(labels, labels, people, np.zeros(len(people), dtype=bool), [], sums)
 
 

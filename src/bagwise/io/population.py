@@ -1,7 +1,7 @@
 """The rows that a fit or a table of rates is about, and the respondents of any survey."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,18 +12,12 @@ from bagwise.bags import Observations
 from bagwise.features.columns import Column
 from bagwise.io.bags import Joined, join
 from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
+from bagwise.io.files import Files
 from bagwise.io.respondents import Respondents, marked_as_respondents, read_respondents
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
 from bagwise.io.totals.keys import Keys
 from bagwise.io.values.reader import Reader
-
-
-@dataclass(frozen=True)
-class Files:
-    rows: Reader
-    listing: Table  # of the totals, which may be the rows' own
-    survey: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -53,20 +47,11 @@ class Population:
         return self.added.below(frame, self.bags, columns, self.joined.lines.rows.title)
 
 
-def read_population(
-    files: Files,
-    piece: Piece,
-    roles: Roles,
-    scale: int | None,
-    *,
-    all_bags: bool,
-    features: Collection[str] = (),
-    outcomes: Sequence[str] = (),
-) -> Population:
-    """`piece` is all of the rows. The other arguments are those of `join`."""
-    reader = files.rows
+def read_population(files: Files, piece: Piece) -> Population:
+    """`piece` is all of the rows."""
+    reader, roles = files.rows, files.roles
     if not files.survey and not roles.survey_weight:
-        roles = _with_any_design_weights(files, piece, roles, scale)
+        roles = _with_any_design_weights(files, piece)
     asked: tuple[Reader, Piece] | None = None
     own_roles = roles.without_survey if files.survey or roles.survey_weight else roles
     if files.survey:
@@ -78,10 +63,7 @@ def read_population(
         else:
             asked, piece = (reader, piece.where(is_respondent)), piece.where(~is_respondent)
 
-    joined = join(
-        reader, piece, files.listing, own_roles, scale, features=features, outcomes=outcomes
-    )
-    joined = replace(joined, all_bags=all_bags or bool(files.survey))
+    joined = join(replace(files, roles=own_roles), piece)
     joined.require_most()
     joined.warn_of_gaps("They are left out.", biases=True)
     kept, receipt = joined.kept, joined.receipt
@@ -99,13 +81,14 @@ def read_population(
     return Population(joined, piece.where(kept), observed, receipt, n_left_out, respondents)
 
 
-def _with_any_design_weights(files: Files, piece: Piece, roles: Roles, scale: int | None) -> Roles:
+def _with_any_design_weights(files: Files, piece: Piece) -> Roles:
     """A sample in which most rows have an answer may be a survey, and --weight its design's."""
+    roles = files.roles
     if not (roles.total and roles.weight and roles.known):
         return roles
     reader = Reader(files.rows.table, files.rows.given, files.rows.usual)
     with warnings.catch_warnings(action="ignore"):  # they come again with the chosen reading
-        joined = join(reader, piece, files.listing, roles, scale)
+        joined = join(Files(reader, files.listing, roles, files.scale), piece)
         assert joined.labels is not None
         answered = joined.kept & (joined.labels >= 0)
         if answered.mean() <= 0.5:

@@ -34,9 +34,6 @@ class Respondents:
     left_out: list[str]  # for the receipt: how many, and why
     negative: list[str]  # the answers that mean the first outcome, or not having a single one
 
-    def cells(self, name: str) -> Cells:
-        return self.reader.cells(self.piece, self.reader.table.require(name, ""))
-
     def of_their_bags(self, values: pd.Series, bags: np.ndarray) -> pd.Series | None:
         """Each one's value of a column of the population, if it is the same throughout each bag."""
         by_bag = values.groupby(bags)
@@ -53,7 +50,8 @@ class Respondents:
         cure = f"Code the column as {title} does, or name the text with --missing."
         theirs = dict(ModelInput(self.reader, asked, {}, cure).frame(self.piece).items())
         for column in asked:
-            _compare(self.cells(column.name), column, theirs[column.name], frame, title)
+            cells = self.reader.cells(self.piece, table.require(column.name, ""))
+            _compare(cells, column, theirs[column.name], frame, title)
         for name in [column.name for column in columns if column not in asked]:
             theirs[name] = self.of_their_bags(frame[name], bags)
             if theirs[name] is None:

@@ -1,7 +1,7 @@
 """Everything that a fit needs, from the file of rows and the file of shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,13 @@ import pandas as pd
 
 from bagwise.bags import Observations
 from bagwise.features.columns import Encoder
-from bagwise.io.bags import require_columns
 from bagwise.io.checks.rows import check_rows_are_people, refuse_lists, warn_of_copies
 from bagwise.io.errors import InputError, counted, quoted, warn
 from bagwise.io.features import training_frame
-from bagwise.io.formats import columns_by_file, open_table
+from bagwise.io.files import Files, open_listing, open_survey, own_columns, require_columns
+from bagwise.io.formats import open_table
 from bagwise.io.names import column_key
-from bagwise.io.population import Files, read_population
+from bagwise.io.population import read_population
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
 from bagwise.io.values.cells import Cells
@@ -87,20 +87,11 @@ def read_training(
     piece, reader = table.whole(), Reader(table, given)
     refuse_lists(table, piece, roles.bag, features)
 
-    files, names = Files(reader, listing, survey), {table.names[at] for at in features}
-    population = read_population(files, piece, roles, scale, all_bags=all_bags, features=names)
+    names = {table.names[at] for at in features}
+    files = Files(reader, listing, roles, scale, survey, all_bags, names)
+    population = read_population(files, piece)
     observed, piece, known = population.observed, population.piece, population.joined.known
-    if roles.label and not np.ptp(observed.shares):
-        kind = "positive" if observed.shares[0] else "negative"
-        raise InputError(f"{listing.title}: every bag is {kind}, so nothing can be learnt.")
-    try:
-        observed.require_informative()
-    except ValueError as error:
-        message = str(error).replace(" or 1 sample", "").replace(", as with only one class,", "")
-        raise InputError(f"{listing.title}: {message}") from None
-    if roles.known and observed.answers is None and not observed.known.any():
-        warn(f"{table.title}: column {quoted(roles.known)} has no known outcome in any row.")
-
+    _require_informative(files, observed)
     _warn_of_unnamed(table, piece)
     if not features:
         raise InputError(f"{table.title} has no column to learn from. Add what is known of a row.")
@@ -129,26 +120,19 @@ def read_training(
     )
 
 
-def own_columns(
-    lists: Sequence[str], roles: Roles, shares_path: Path | None, survey_path: Path | None = None
-) -> list[str]:
-    """The lists of --columns for the rows, the shares file and the survey."""
-    survey = ""
-    if survey_path and len(lists) == (3 if shares_path else 2):
-        *lists, survey = lists
-    if not shares_path:
-        return [*columns_by_file(lists, [()]), "", survey]
-    rows, shares = columns_by_file(lists, [roles.bag, roles.values])
-    return ["" if len(lists) == 1 and shares else rows, shares, survey]
-
-
-def open_survey(path: Path, roles: Roles, encoding: str | None, columns: str) -> Table:
-    names = replace(roles, weight=None).row_names
-    return open_table(path, names, encoding, whole=True, columns=columns)
-
-
-def open_listing(path: Path, roles: Roles, encoding: str | None, columns: str) -> Table:
-    return open_table(path, roles.names, encoding, whole=True, columns=columns, keeps_totals=True)
+def _require_informative(files: Files, observed: Observations) -> None:
+    roles, title = files.roles, files.listing.title
+    if roles.label and not np.ptp(observed.shares):
+        kind = "positive" if observed.shares[0] else "negative"
+        raise InputError(f"{title}: every bag is {kind}, so nothing can be learnt.")
+    try:
+        observed.require_informative()
+    except ValueError as error:
+        message = str(error).replace(" or 1 sample", "").replace(", as with only one class,", "")
+        raise InputError(f"{title}: {message}") from None
+    if roles.known and observed.answers is None and not observed.known.any():
+        rows = files.rows.table.title
+        warn(f"{rows}: column {quoted(roles.known)} has no known outcome in any row.")
 
 
 def _not_features(table: Table, roles: Roles, ignored: Sequence[str]) -> dict[str, str]:

@@ -17,8 +17,8 @@ from bagwise.io.table import Table
 from bagwise.io.totals import read_totals
 from bagwise.io.totals.figures import Figures
 from bagwise.io.totals.join import aligned
-from bagwise.io.totals.lines import Lines, chosen_lines
-from bagwise.io.totals.receipt import Receipt, sums_of
+from bagwise.io.totals.lines import chosen_lines
+from bagwise.io.totals.receipt import sums_of
 from bagwise.io.totals.sizes import Balanced, balanced
 from bagwise.io.totals.sources import laid_out, sides_of
 from bagwise.io.values.reader import Conventions, Reader
@@ -49,17 +49,16 @@ class Units:
 def read_units(paths: Sequence[Path], request: Request, given: Conventions) -> Units:
     """One file has both sides. Of two, the first has the groups and the second the outcomes."""
     request.roles.check_lines()
-    receipt, files = Receipt(), []
+    receipt: list[str] = []
+    files, forms = [], {"group": request.groups_in, "outcome": request.outcomes_in}
     both = {"group": request.groups, "outcome": request.outcomes}
     sides = [both] if len(paths) == 1 else [{role: names} for role, names in both.items()]
     tables = _opened(paths, sides, request, given)
     roles, counts = request.roles, request.roles.count or (None,)
     for table, names, count in zip(tables, sides, (counts[0], counts[-1]), strict=False):
         own = _roles_in(table, roles, tables)
-        piece = chosen_lines(table, table.whole(), own, receipt)
-        forms = {"group": request.groups_in, "outcome": request.outcomes_in}
         named = sides_of(table, names, forms)
-        lines = Lines(Reader(table, given), piece, own, named, receipt, np.arange(len(piece)), ())
+        lines = chosen_lines(Reader(table, given), table.whole(), own, named, receipt)
         lines = laid_out(lines, count if count and _has(table, count, tables) else None)
         if own.total and not lines.outcomes:
             table.named_by("total", own.total)
@@ -69,7 +68,8 @@ def read_units(paths: Sequence[Path], request: Request, given: Conventions) -> U
         files.append(read_totals(lines))
     units = balanced(aligned(*files) if files[1:] else files, request.rest, request.rescale)
     warn_of_doubtful_units(units)
-    return Units(_arguments(units, request.covariates), _source(units), _receipt(units))
+    sums = [sums_of(s.role, s.names, s.low, s.high, units.people) for s in units.as_read]
+    return Units(_arguments(units, request.covariates), _source(units), sums + receipt)
 
 
 def _opened(
@@ -159,11 +159,3 @@ def _source(units: Balanced) -> str:
         f"Read {counted(len(units.people), 'unit')} with {units.people.sum():,.0f} people from "
         f"{titles}{named_by}. {how}"
     )
-
-
-def _receipt(units: Balanced) -> list[str]:
-    sums = []
-    for side in units.as_read:
-        high = np.minimum(side.high, np.maximum(side.low, units.people[:, None]))
-        sums.append(sums_of(f"People by {side.role}, as read", side.names, side.low, high))
-    return [*sums, *units.files[0].lines.receipt.changes]

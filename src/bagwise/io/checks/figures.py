@@ -7,10 +7,10 @@ from bagwise.io.errors import InputError, flag, listed, quoted, warn
 from bagwise.io.names import column_key
 from bagwise.io.totals.arithmetic import FEWEST_ALIKE
 from bagwise.io.totals.figures import Figures, Margin
-from bagwise.io.totals.keys import n_combined
-from bagwise.io.totals.lines import Lines, are_years
+from bagwise.io.totals.keys import combined, n_combined
+from bagwise.io.totals.lines import Lines
 from bagwise.io.totals.sizes import Balanced, merging
-from bagwise.io.totals.twice import varying
+from bagwise.io.totals.twice import are_contests, varying
 from bagwise.io.values import words
 from bagwise.io.values.reader import NEARLY_ALL
 
@@ -50,14 +50,14 @@ def _has_no_sign(lines: Lines, place: int) -> bool:
 
 
 def contests(lines: Lines) -> str:
-    """If a column parts each bag's outcomes into sets, as `office` does, say so."""
-    if not (outcomes := lines.outcomes):
-        return ""
-    n_entries = n_combined(lines.units, outcomes.codes)
-    for kinds in varying(lines, pd.factorize(lines.units)[0]):
-        is_own = n_combined(outcomes.codes, kinds.codes) == len(outcomes.texts)
-        n_sets = n_combined(lines.units, kinds.codes)
-        if is_own and all(kinds.texts) and n_sets < NEARLY_ALL * n_entries:
+    """If a column parts each unit's lines into sets, as `office` does, say so."""
+    taken, outcomes = [kinds.place for kinds in lines.splitting], lines.outcomes
+    for kinds in varying(lines, combined(lines.units)) if taken else ():
+        is_set = kinds.place not in taken and are_contests(kinds)
+        if outcomes and n_combined(outcomes.codes, kinds.codes) == len(outcomes.texts):
+            n_sets, n_entries = (n_combined(lines.units, own.codes) for own in (kinds, outcomes))
+            is_set |= n_sets < NEARLY_ALL * n_entries
+        if is_set and all(kinds.texts):
             return (
                 f"Column {quoted(kinds.name)} parts the outcomes into sets: "
                 f"{listed(kinds.texts, 3)}. If a person has an outcome in each, choose one set, as "
@@ -75,7 +75,6 @@ def warn_of_doubtful_units(units: Balanced) -> None:
     for figures in units.files:
         warn_of_contests(figures.lines)
         _warn_of_repeats(figures)
-        _warn_of_years(figures)
     _warn_of_no_outcomes(units.files[-1], units.as_read[1], units.people)
 
 
@@ -91,24 +90,13 @@ def _warn_of_repeats(figures: Figures) -> None:
     warn(f"{found} Both count.")
 
 
-def _warn_of_years(figures: Figures) -> None:
-    labels, first = figures.lines.labels, figures.first
-    for kinds in (kinds for kinds in labels if are_years(kinds.texts)):
-        others = [other.codes[first] for other in labels if other is not kinds]
-        if others and n_combined(*others) < NEARLY_ALL * n_combined(kinds.codes[first], *others):
-            warn(
-                f"{figures.lines.table.title} has a line for each {quoted(kinds.name)} of a unit, "
-                f"and all are pooled. For one, add {flag('where', kinds.condition(first[0]))}."
-            )
-
-
 def _warn_of_no_outcomes(figures: Figures, outcomes: Margin, people: np.ndarray) -> None:
     """A small place is often counted with a neighbour, and then shows no votes of its own."""
     has_some = outcomes.sums > 0
     lowest = (outcomes.sums[has_some] / people[has_some]).min(initial=1)
     has_none = ~outcomes.high.any(axis=1) & (lowest * people >= FEWEST_EXPECTED)
     labels = figures.lines.labels
-    names = [[kinds.texts[code] for code in kinds.codes[figures.first]] for kinds in labels]
+    names = [[kinds.texts[code] for code in figures.codes(kinds)] for kinds in labels]
     points_elsewhere = any(
         set(np.array(one)[has_none]) <= set(np.array(other)[has_some]) - {""}
         for one in names

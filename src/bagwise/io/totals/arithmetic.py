@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from bagwise.io.totals.figures import Margin
-from bagwise.io.totals.keys import combined
+from bagwise.io.totals.keys import combined, within
 
 TOLERANCE = 0.002  # of a line's largest figure, by which each may miss: 3 votes in 1,500
 NAMED_TOLERANCE = 0.02  # for a line that is called a total
@@ -111,8 +111,8 @@ def _of_such_kinds(found: np.ndarray, tally: Tally, labels: Sequence[np.ndarray]
     """The lines with a label, such as "All precincts", that mostly the found ones have."""
     alike = np.zeros(len(found), dtype=bool)
     for codes in labels:
-        n_found, n_all = np.bincount(codes, found), np.bincount(codes, tally.sizes > 0)
-        alike |= ((n_found >= FEWEST_ALIKE) & (n_found > n_all / 2))[codes]
+        n_found, n_all = within(codes, found), within(codes, tally.sizes > 0)
+        alike |= (n_found >= FEWEST_ALIKE) & (n_found > n_all / 2)
     return alike
 
 
@@ -147,7 +147,7 @@ def _size_by_chance(search: Search, tally: Tally, rows: np.ndarray) -> float:
 
 def _of_group(key: np.ndarray, fewest: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
     groups = key[rows]
-    has_enough = np.bincount(groups)[groups] > np.where(tally.called, 1, fewest)
+    has_enough = within(groups) > np.where(tally.called, 1, fewest)
     found = has_enough & tally.equals(*tally.of_others(groups))
     return largest_by(groups, found, tally.sizes, tally.called)
 

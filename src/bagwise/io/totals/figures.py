@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bagwise.io.errors import InputError, counted, warn
-from bagwise.io.totals.lines import Lines
+from bagwise.io.errors import InputError, warn
+from bagwise.io.totals.lines import Kinds, Lines
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,16 @@ class Figures:
         sums = [side.sums for side in self.sides if not side.is_shares]
         return np.max(sums, axis=0) if sums else np.full(len(self.first), np.nan)
 
+    @property
+    def people_in_rows(self) -> np.ndarray:
+        """Those of each row's bag in the file of people, or NaN without one."""
+        people = self.lines.people
+        return np.full(len(self.first), np.nan) if people is None else people[self.units]
+
+    def codes(self, kinds: Kinds) -> np.ndarray:
+        """Each row's kind."""
+        return kinds.codes[self.first]
+
     def of(self, rows: np.ndarray) -> "Figures":
         margins = {role: margin.of(rows) for role, margin in self.margins.items()}
         return Figures(self.lines, self.first[rows], margins, self.blank[rows])
@@ -91,6 +101,5 @@ class Figures:
             raise InputError(f"{self.about(chosen)}, and no unit is left: {why} {cure}".strip())
         warn(f"Left out {self.about(chosen)}: {why} {cure}".strip())
         n_lines = int(np.isin(self.lines.units, self.units[chosen]).sum())
-        what = f"{counted(n_lines, 'line')} of {self.lines.table.title}"
-        self.lines.receipt.leave_out(what, np.nansum(self.people[chosen]), why)
+        self.lines.leave_out(n_lines, why, np.nansum(self.people[chosen]))
         return self.of(~chosen)

@@ -1,7 +1,7 @@
 """From a file's columns, wide or long, to one long frame of unit, outcome, low and high."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,40 +14,25 @@ from bagwise.io.totals.lines import Lines, Side, is_text
 from bagwise.io.totals.rounding import rounding_of
 from bagwise.io.totals.twice import one_each
 from bagwise.io.values.cells import matching
-from bagwise.io.values.published import CURE, NOT_PEOPLE, Amounts, as_written, with_suppressed
+from bagwise.io.values.published import CURE, NOT_PEOPLE, as_written, with_suppressed
 
 MOST_OUTCOMES = 100
 MONEY = r"\p{Sc}.*\d|\d.*\p{Sc}"
 
-Columns = Sequence["Read"]
 
-
-@dataclass(frozen=True)
-class Read:
-    """A side whose form is settled, and its columns, with shares out of 1."""
-
-    side: Side
-    amounts: list[Amounts]
-
-
-def read_columns(lines: Lines) -> Columns:
-    """The sizes, if there are any, and each side."""
+def read_figures(lines: Lines) -> Figures:
+    """A row for each unit and part."""
     _refuse_spanning_names(lines)
-    sizes = [] if lines.total is None else [_sizes(lines, lines.total)]
+    sides = [] if lines.total is None else [_sizes(lines, lines.total)]
     written = [_written(lines, side) for side in lines.sides]
-    has_marks = any(amounts.marked.any() for own in written for amounts in own)
-    columns = [Read(Side("total", [own.cells.column], form="counts"), [own]) for own in sizes]
-    for side, own in zip(lines.sides, written, strict=True):
-        rivals = [pair for pair in zip(lines.sides, written, strict=True) if pair[0] is not side]
-        form = side.form or scale.form_of(lines, side, own, sizes, rivals)
-        if form == "counts" and not side.form:  # what <5 means depends on it
-            own = _written(lines, replace(side, form=form))
-        hides = any((a.marked if has_marks else a.blank).any() for a in own) or not rivals
-        suppressed = lines.roles.suppressed if hides else None
-        with_suppressed(own, suppressed, lines.entries(side), counts=form == "counts")
-        own = [scale.rescaled(lines, side, amounts, form) for amounts in own]
-        columns.append(Read(replace(side, form=form), own))
-    return columns
+    sides += [_settled(lines, side, [*sides, *written]) for side in written]
+    frame = pd.concat(part for side in sides for part in _long_frames(lines, side))
+    margins: dict[str, Margin] = {}
+    for side in sides:
+        margin = _pivoted(lines, side, frame[frame["role"] == side.role])
+        margins |= {side.role: margin} if side.by is None else _apart_from_sizes(lines, margin)
+    is_blank = np.bincount(frame["row"], frame["blank"]) > 0
+    return Figures(lines, firsts(lines.rows_of_figures), margins, is_blank)
 
 
 def _refuse_spanning_names(lines: Lines) -> None:
@@ -66,7 +51,7 @@ def _refuse_spanning_names(lines: Lines) -> None:
             )
 
 
-def _written(lines: Lines, side: Side) -> list[Amounts]:
+def _written(lines: Lines, side: Side) -> Side:
     counts = side.form == "counts"
     found = [as_written(lines.reader, lines.piece, place, counts=counts) for place in side.places]
     for amounts in found:
@@ -80,10 +65,10 @@ def _written(lines: Lines, side: Side) -> list[Amounts]:
                 f"{amounts.cells.title} holds text: {listed(marks.to_pylist(), 3)}. "
                 f"{flag(side.role)} names a column of figures."
             )
-    return found
+    return replace(side, columns=found)
 
 
-def _sizes(lines: Lines, place: int) -> Amounts:
+def _sizes(lines: Lines, place: int) -> Side:
     amounts = as_written(lines.reader, lines.piece, place, counts=True)
     lines.refuse(amounts, amounts.low < 0, f"which is below 0. {CURE}")
     values = np.nan_to_num(amounts.exact)
@@ -93,53 +78,52 @@ def _sizes(lines: Lines, place: int) -> Amounts:
             f"{amounts.cells.title}, which --total names, holds shares. Name the column of each "
             f"{lines.noun}'s number of people."
         )
-    return replace(amounts, low=amounts.exact, high=amounts.exact)
+    exact = replace(amounts, low=amounts.exact, high=amounts.exact)
+    return Side("total", [place], form="counts", columns=[exact])
 
 
-def long_frame(lines: Lines, columns: Columns) -> pd.DataFrame:
+def _settled(lines: Lines, side: Side, every: list[Side]) -> Side:
+    """In its form, with shares out of 1, and with the range of --suppressed for hidden cells."""
+    others = [other for other in every if other is not side]
+    rivals = [amounts for other in others if other.role != "total" for amounts in other.columns]
+    form = side.form or scale.form_of(lines, side, others)
+    if form == "counts" and not side.form:  # what <5 means depends on it
+        side = _written(lines, replace(side, form=form))
+    has_marks = any(amounts.marked.any() for amounts in (*side.columns, *rivals))
+    hides = not rivals or any((a.marked if has_marks else a.blank).any() for a in side.columns)
+    suppressed = lines.roles.suppressed if hides else None
+    with_suppressed(side.columns, suppressed, lines.entries(side), counts=form == "counts")
+    return scale.rescaled(lines, replace(side, form=form))
+
+
+def _long_frames(lines: Lines, side: Side) -> Iterator[pd.DataFrame]:
     """A row for each figure. `row` numbers its unit and part, and `outcome` its place in a side."""
-    frames = []
-    for read in columns:
-        entries = lines.entries(read.side)
-        kinds = None if read.side.by is None else lines.outcomes
-        for at, amounts in enumerate(read.amounts):
-            chosen = one_each(lines, entries, amounts.cells, amounts.low, amounts.high)
-            frame = {
-                "role": read.side.role,
-                "row": lines.rows_of_figures[chosen],
-                "outcome": kinds.codes[chosen] if kinds else at,
-                "low": amounts.low[chosen],
-                "high": amounts.high[chosen],
-                "blank": amounts.blank[chosen] & (read.side.role != "total"),
-            }
-            frames.append(pd.DataFrame(frame))
-    return pd.concat(frames, ignore_index=True)
+    entries = lines.entries(side)
+    for at, amounts in enumerate(side.columns):
+        chosen = one_each(lines, entries, amounts.cells, amounts.low, amounts.high)
+        frame = {
+            "role": side.role,
+            "row": lines.rows_of_figures[chosen],
+            "outcome": at if side.by is None else lines.kinds(side.by).codes[chosen],
+            "low": amounts.low[chosen],
+            "high": amounts.high[chosen],
+            "blank": amounts.blank[chosen] & (side.role != "total"),
+        }
+        yield pd.DataFrame(frame)
 
 
-def pivoted(lines: Lines, frame: pd.DataFrame, columns: Columns) -> Figures:
+def _pivoted(lines: Lines, side: Side, frame: pd.DataFrame) -> Margin:
     """A unit with no line for an outcome has none of it."""
-    first = firsts(lines.rows_of_figures)
-    margins: dict[str, Margin] = {}
-    for read in columns:
-        role, form = read.side.role, read.side.form or "counts"
-        own, names = frame[frame["role"] == role], _names(lines, read)
-        low, high = np.zeros((2, len(first), len(names)))
-        low[own["row"], own["outcome"]] = own["low"]
-        high[own["row"], own["outcome"]] = own["high"]
-        margin = Margin(role, names, low, high, form, rounding_of(low, form))
-        margins |= _apart_from_sizes(lines, margin) if read.side.by is not None else {role: margin}
-    return Figures(lines, first, margins, np.bincount(frame["row"], frame["blank"]) > 0)
-
-
-def _names(lines: Lines, read: Read) -> list[str]:
-    if read.side.by is None or not (kinds := lines.outcomes):
-        return [amounts.cells.name for amounts in read.amounts]
-    if len(kinds.texts) > MOST_OUTCOMES:
+    names, form = [amounts.cells.name for amounts in side.columns], side.form or "counts"
+    if side.by is not None and len(names := lines.kinds(side.by).texts) > MOST_OUTCOMES:
         raise InputError(
-            f"{lines.table.title}: column {quoted(kinds.name)} has {len(kinds.texts):,} outcomes; "
-            f"the limit is {MOST_OUTCOMES}. Choose lines with --where COL=VALUE."
+            f"{lines.cells(side.by).title} has {len(names):,} outcomes; the limit is "
+            f"{MOST_OUTCOMES}. Choose lines with --where COL=VALUE."
         )
-    return kinds.texts
+    low, high = np.zeros((2, lines.rows_of_figures.max() + 1, len(names)))
+    low[frame["row"], frame["outcome"]] = frame["low"]
+    high[frame["row"], frame["outcome"]] = frame["high"]
+    return Margin(side.role, names, low, high, form, rounding_of(low, form))
 
 
 def _apart_from_sizes(lines: Lines, margin: Margin) -> dict[str, Margin]:

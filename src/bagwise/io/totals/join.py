@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bagwise.io.errors import InputError, counted, flag, listed
+from bagwise.io.errors import InputError, flag, listed
 from bagwise.io.names import match_ids
-from bagwise.io.table import Piece, Table
 from bagwise.io.totals.figures import Figures
-from bagwise.io.totals.keys import Keys, combined, name_of
+from bagwise.io.totals.keys import Keys, combined, name_of, within
 from bagwise.io.totals.lines import Lines
 from bagwise.io.totals.twice import cure_for_several
 
@@ -27,8 +26,7 @@ def of_bags(lines: Lines, keys: Keys) -> tuple[Lines, list[str]]:
             "the same ids in both, or name another of its columns with --shares-bag."
         )
     if unused := [name_of(theirs.ids[at]) for at in np.flatnonzero(matches < 0)]:
-        what = f"{counted(int((bags < 0).sum()), 'line')} of {table.title}"
-        lines.receipt.leave_out(what, 0, f"there are no rows for {listed(unused, 3)}.")
+        lines.leave_out(int((bags < 0).sum()), f"there are no rows for {listed(unused, 3)}.")
     return replace(lines, units=bags, ids=keys.ids, key=key).where(bags >= 0), unused
 
 
@@ -37,13 +35,14 @@ def _key_columns(lines: Lines, keys: Keys) -> list[int]:
     if roles.shares_bag:
         return [table.named_by("shares_bag", name) for name in roles.shares_bag]
     if any(table.find(name) is None for name in roles.bag):
-        names = [_likeliest(table, lines.piece, n, keys, at) for at, n in enumerate(roles.bag)]
+        names = [_likeliest(lines, name, keys, at) for at, name in enumerate(roles.bag)]
         cure = f"If it has another name there, add {flag('shares_bag', *names)}."
     return [table.named_by("bag", name, cure) for name in roles.bag]
 
 
-def _likeliest(table: Table, piece: Piece, name: str, keys: Keys, part: int) -> str:
+def _likeliest(lines: Lines, name: str, keys: Keys, part: int) -> str:
     """The name of the column that holds most of this part of the rows' ids."""
+    table, piece = lines.table, lines.piece
     if table.find(name) is not None:
         return name
     ours = list({(parts[part],) for parts in keys.ids})
@@ -77,8 +76,7 @@ def _distinct_ids(figures: Figures) -> list[tuple[str, ...]]:
     lines = figures.lines
     ids = [lines.ids[unit] for unit in figures.units]
     groups = combined(*(lines.cells(place).codes for place in lines.key))
-    own = groups[figures.first]
-    if (again := (np.bincount(own)[own] > 1) & [any(parts) for parts in ids]).any():
+    if (again := (within(groups[figures.first]) > 1) & [any(parts) for parts in ids]).any():
         cure = cure_for_several(lines, groups, figures.first[again.argmax()])
         raise InputError(f"{figures.about(again)} is listed more than once. {cure}")
     return ids

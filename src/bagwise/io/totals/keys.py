@@ -54,3 +54,13 @@ def firsts(codes: np.ndarray) -> np.ndarray:
 
 def n_combined(*columns: np.ndarray) -> int:
     return int(combined(*columns).max(initial=-1)) + 1
+
+
+def within(groups: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """For each row, the sum of the values in its group, or else the group's size."""
+    return np.bincount(groups, values)[groups]
+
+
+def splits(codes: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the rows of some group differ in these codes."""
+    return n_combined(groups, codes) > n_combined(groups)

@@ -12,7 +12,7 @@ from bagwise.io.names import column_key, value_key, word_key
 from bagwise.io.roles import Roles
 from bagwise.io.table import Piece, Table
 from bagwise.io.totals.keys import combined, firsts, name_of
-from bagwise.io.totals.receipt import Receipt
+from bagwise.io.totals.receipt import left_out
 from bagwise.io.values import words
 from bagwise.io.values.cells import Cells, matching
 from bagwise.io.values.numerals import Numerals
@@ -29,7 +29,8 @@ class Side:
     role: str  # the option that names them: "count", "share", "group" or "outcome"
     places: list[int]
     by: int | None = None  # in a long file, the column that says what a line counts
-    form: str | None = None  # "counts", "fractions" or "percent", if an option says so
+    form: str | None = None  # "counts", "fractions" or "percent", once an option or they say so
+    columns: Sequence[Amounts] = ()  # once they are read
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,16 @@ class Kinds:
         found = np.array([bool(pattern.fullmatch(text)) for text in self.texts])
         return found & ~found.all()
 
+    @property
+    def shown(self) -> str:
+        return f"{quoted(self.name)} ({listed(self.texts, 3)})"
+
+    def text(self, line: int) -> str:
+        return self.texts[self.codes[line]]
+
     def condition(self, line: int, sign: str = "=") -> str:
         """What --where takes."""
-        return f"{self.name}{sign}{self.texts[self.codes[line]]}"
+        return f"{self.name}{sign}{self.text(line)}"
 
     def choice(self, line: int) -> str:
         """The condition for the lines of totals if there are such, or else for this line's kind."""
@@ -78,11 +86,12 @@ class Lines:
     piece: Piece
     roles: Roles
     sides: Sequence[Side]
-    receipt: Receipt
+    receipt: list[str]  # what was left out, added or scaled
     units: np.ndarray  # of each line
-    ids: Sequence[tuple[str, ...]]  # of each unit
+    ids: Sequence[tuple[str, ...]] = ()  # of each unit
     key: Sequence[int] = ()  # the columns of those ids
     rows: Table | None = None  # the file of people, if the units are its bags
+    people: np.ndarray | None = None  # how many each bag's rows stand for
     _kinds: dict[int, Kinds] = field(default_factory=dict, init=False)
 
     @property
@@ -110,6 +119,11 @@ class Lines:
     @cached_property
     def parts(self) -> list[Kinds]:
         return [self.kinds(self.table.named_by("sum_over", name)) for name in self.roles.sum_over]
+
+    @property
+    def splitting(self) -> list[Kinds]:
+        """The columns in which the lines of one unit are meant to differ."""
+        return [*self.parts, *filter(None, [self.outcomes])]
 
     @cached_property
     def labels(self) -> list[Kinds]:
@@ -149,6 +163,11 @@ class Lines:
         if kept.all():
             return self
         return replace(self, piece=self.piece.where(kept), units=self.units[kept])
+
+    def leave_out(self, n_lines: int, why: str, people: float = 0) -> None:
+        """Put it on the receipt."""
+        what = f"{counted(n_lines, 'line')} of {self.table.title}"
+        self.receipt.append(left_out(what, people, why))
 
     def unit(self, line: int) -> str:
         return f"{self.noun} {quoted(name_of(self.ids[self.units[line]]))}"
@@ -191,15 +210,17 @@ def _are_ids(cells: Cells) -> bool:
     return bool(is_rising or is_fixed_width or are_years(texts))
 
 
-def chosen_lines(table: Table, piece: Piece, roles: Roles, receipt: Receipt) -> Piece:
+def chosen_lines(
+    reader: Reader, piece: Piece, roles: Roles, sides: Sequence[Side], receipt: list[str]
+) -> Lines:
     """The lines that have, in each column that --where names, one of the values for it."""
+    table, lines = reader.table, Lines(reader, piece, roles, sides, receipt, np.arange(len(piece)))
     wanted: dict[tuple[int, bool], list[str]] = {}
     for name, keeps, value in roles.conditions:
         place = table.require(name, "which --where COL=VALUE names")
         wanted.setdefault((place, keeps), []).append(value)
-    n_lines = len(piece)
     for (place, keeps), values in wanted.items():
-        kinds = Kinds.of(Cells.of(table, piece, place))
+        kinds = lines.kinds(place)
         for value in values:
             if not kinds.named(value).any():
                 others = " and meets the other --where" if len(wanted) > 1 else ""
@@ -210,9 +231,8 @@ def chosen_lines(table: Table, piece: Piece, roles: Roles, receipt: Receipt) -> 
         if keeps and roles.outcome and place == table.find(roles.outcome):
             values += roles.of("total")
         is_named = np.any([kinds.named(value) for value in values], axis=0)[kinds.codes]
-        if not len(piece := piece.where(is_named == keeps)):
+        if not len((lines := lines.where(is_named == keeps)).piece):
             raise InputError(f"{table.title}: --where leaves no line.")
-    if n_lines > len(piece):
-        lines = counted(n_lines - len(piece), "line")
-        receipt.leave_out(f"{lines} of {table.title}", 0, "--where does not choose them.")
-    return piece
+    if n_others := len(piece) - len(lines.piece):
+        lines.leave_out(n_others, "--where does not choose them.")
+    return lines

@@ -8,6 +8,7 @@ import numpy as np
 from bagwise.bags import SHARE_TOLERANCE
 from bagwise.io.errors import warn
 from bagwise.io.totals.figures import Margin
+from bagwise.io.values.reader import NEARLY_ALL
 
 DIGITS = 6  # that are tried, from whole people or whole percent on
 
@@ -31,8 +32,22 @@ def slack_of(margin: Margin, sizes: np.ndarray) -> np.ndarray:
     return slack + SHARE_TOLERANCE * sizes + (0.5 if is_total_rounded else 0)
 
 
-def falls_short(people: Margin, sizes: np.ndarray, slack: np.ndarray) -> np.ndarray:
-    return sizes - people.high.sum(axis=1) > slack
+def falls_short(people: Margin, sizes: np.ndarray) -> np.ndarray:
+    return sizes - people.high.sum(axis=1) > slack_of(people, sizes)
+
+
+def exceeds(people: Margin, sizes: np.ndarray) -> np.ndarray:
+    return people.sums - sizes > slack_of(people, sizes)
+
+
+def fills(side: Margin, sums: np.ndarray, sizes: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether a side's sums account for everyone, in nearly all of these rows."""
+    wholes = np.ones(len(sums)) if side.is_shares else sizes
+    return nearly_all((np.abs(sums - wholes) <= slack_of(side, wholes))[rows & (sums > 0)])
+
+
+def nearly_all(flags: np.ndarray) -> bool:
+    return bool(flags.size and flags.mean() >= NEARLY_ALL)
 
 
 def with_rest(people: Margin, sizes: np.ndarray, names: Sequence[str]) -> Margin:

@@ -27,13 +27,15 @@ class _Written:
 
     lines: Lines
     side: Side
-    columns: Sequence[Amounts]
+
+    @property
+    def columns(self) -> Sequence[Amounts]:
+        return self.side.columns
 
     @cached_property
     def judged(self) -> np.ndarray:
         """The lines that tell the form. A total may be 170%, or the only count above 100."""
-        kinds = [*self.lines.parts, *filter(None, [self.lines.outcomes])]
-        called = [own.called(words.TOTAL)[own.codes] for own in kinds]
+        called = [kinds.called(words.TOTAL)[kinds.codes] for kinds in self.lines.splitting]
         return ~np.any([self.lines.called(words.TOTAL), *called], axis=0)
 
     @cached_property
@@ -83,20 +85,13 @@ def option(side: Side, *forms: str) -> str:
     return " or ".join(flag(f"{side.role}s_in", form) for form in forms)
 
 
-def form_of(
-    lines: Lines,
-    side: Side,
-    columns: Sequence[Amounts],
-    totals: Sequence[Amounts],
-    rivals: Sequence[tuple[Side, Sequence[Amounts]]],
-) -> str:
-    """The units' sizes are those of `totals`, or else the sums of the other side, if it is here."""
-    written = _Written(lines, side, columns)
-    sizes = np.full(lines.rows_of_figures.max() + 1, np.nan)
-    if totals:
-        np.fmax.at(sizes, lines.rows_of_figures, totals[0].low)
-    elif rivals:
-        sizes = _Written(lines, *rivals[0]).sums
+def form_of(lines: Lines, side: Side, others: Sequence[Side]) -> str:
+    """The first of the `others`, if there is one, has the units' sizes, or adds up to them."""
+    written, sizes = _Written(lines, side), np.full(lines.rows_of_figures.max() + 1, np.nan)
+    if others and others[0].role == "total":
+        np.fmax.at(sizes, lines.rows_of_figures, others[0].columns[0].low)
+    elif others:
+        sizes = _Written(lines, others[0]).sums
     if side.role == "share" or _are_shares(written, sizes):
         return _scale(written)
     return "counts"
@@ -166,13 +161,12 @@ def _may_be_percentages(sums: np.ndarray, sizes: np.ndarray) -> bool:
 
 def _scale(written: _Written) -> str:
     """Shares are out of 100 if most of those above 0 are above 1, and out of 1 if none is."""
-    lines, values = written.lines, written.values
+    lines, columns, values = written.lines, written.columns, written.values
     cure = f"Correct it, or give the scale: {option(written.side, 'fractions', 'percent')}."
     above = values > 1 + SHARE_TOLERANCE
-    for amounts in written.columns:
-        _refuse_excess(written, amounts, _end(amounts) / 100)
+    _refuse_excess(written, 100)
     if written.signed.any():
-        for amounts, own, signed in zip(written.columns, values.T, written.signed.T, strict=True):
+        for amounts, own, signed in zip(columns, values.T, written.signed.T, strict=True):
             is_doubtful = signed.any() or own.max() <= 1
             wrong = ~signed & (own > 0) & (own <= 1) & is_doubtful
             lines.refuse(amounts, wrong, f"but other shares have a % sign. {cure}")
@@ -181,7 +175,7 @@ def _scale(written: _Written) -> str:
     n_above, n_all = (len(np.unique(lines.units[own.any(axis=1)])) for own in (above, values > 0))
     if n_above > n_all / 2 or (n_above and is_percent.all()):
         return "percent"
-    for amounts, wrong in zip(written.columns, above.T, strict=True):
+    for amounts, wrong in zip(columns, above.T, strict=True):
         lines.refuse(amounts, wrong, f"a share above 1, while most are not. {cure}")
     if is_percent.any() and not written.add_up_to(1, "fractions"):
         warn(
@@ -191,16 +185,20 @@ def _scale(written: _Written) -> str:
     return "fractions"
 
 
-def rescaled(lines: Lines, side: Side, amounts: Amounts, form: str) -> Amounts:
+def rescaled(lines: Lines, side: Side) -> Side:
     """Counts as they are, and shares out of 1."""
-    if form == "counts":
+    if side.form not in SCALES:
         cure = "--share" if side.role == "count" else option(side, "percent")
-        lines.refuse(amounts, amounts.percent, f"which is no count. For shares, use {cure}.")
-        return amounts
-    whole = np.where(amounts.percent, 100, SCALES[form])
-    _refuse_excess(_Written(lines, side, [amounts]), amounts, _end(amounts) / whole)
-    high = np.where(np.isinf(amounts.high), 1, amounts.high / whole)
-    return replace(amounts, low=amounts.low / whole, high=high)
+        for amounts in side.columns:
+            lines.refuse(amounts, amounts.percent, f"which is no count. For shares, use {cure}.")
+        return side
+    _refuse_excess(_Written(lines, side), SCALES[side.form])
+    columns = []
+    for amounts in side.columns:
+        whole = np.where(amounts.percent, 100, SCALES[side.form])
+        high = np.where(np.isinf(amounts.high), 1, amounts.high / whole)
+        columns.append(replace(amounts, low=amounts.low / whole, high=high))
+    return replace(side, columns=columns)
 
 
 def _end(amounts: Amounts) -> np.ndarray:
@@ -208,10 +206,12 @@ def _end(amounts: Amounts) -> np.ndarray:
     return np.where(np.isinf(amounts.high), amounts.low, amounts.high)
 
 
-def _refuse_excess(written: _Written, amounts: Amounts, shares: np.ndarray) -> None:
-    wrong = (shares > 1 + SHARE_TOLERANCE) & written.judged
+def _refuse_excess(written: _Written, scale: int) -> None:
     counts = "--count" if written.side.role == "share" else option(written.side, "counts")
-    why = f"a share above 100%. Correct it, or for counts use {counts}."
-    if (wrong & (amounts.low < amounts.high)).any():
-        why = "a bound above 100%. A bound is in the column's own unit, unless it has a % sign."
-    written.lines.refuse(amounts, wrong, why)
+    for amounts in written.columns:
+        shares = _end(amounts) / np.where(amounts.percent, 100, scale)
+        wrong = (shares > 1 + SHARE_TOLERANCE) & written.judged
+        why = f"a share above 100%. Correct it, or for counts use {counts}."
+        if (wrong & (amounts.low < amounts.high)).any():
+            why = "a bound above 100%. A bound is in the column's own unit, unless it has a % sign."
+        written.lines.refuse(amounts, wrong, why)

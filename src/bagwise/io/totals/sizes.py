@@ -6,8 +6,8 @@ import numpy as np
 
 from bagwise.io.errors import InputError, counted, flag, quoted, warn
 from bagwise.io.totals.figures import Figures, Margin
-from bagwise.io.totals.keys import combined
-from bagwise.io.totals.rounding import falls_short, slack_of, unrounded, with_rest
+from bagwise.io.totals.keys import combined, splits
+from bagwise.io.totals.rounding import exceeds, falls_short, slack_of, unrounded, with_rest
 from bagwise.io.values import words
 from bagwise.io.values.published import NOT_PEOPLE
 
@@ -25,6 +25,15 @@ class Balanced:
     as_read: list[Margin]
     sides: list[Margin]  # with any rest, and scaled to `people`
 
+    def file_of(self, side: Margin) -> Figures:
+        return self.files[0 if side.role == "group" else -1]
+
+    def sizes_of(self, side: Margin) -> np.ndarray:
+        """Those that the side's own file gives, if it does."""
+        figures = self.file_of(side)
+        own = figures.people if "total" in figures.margins else self.people
+        return np.where(np.isnan(own), self.people, own)
+
     def without(self, chosen: np.ndarray, why: str, cure: str = "") -> "Balanced":
         first, kept = self.files[0], ~chosen
         if chosen.mean() > 0.5:
@@ -39,13 +48,14 @@ def balanced(files: list[Figures], rest: bool, rescale: bool) -> Balanced:
     units = _sized(files, rescale)
     if not units.people.any():
         raise InputError(f"{files[0].lines.table.title}: every unit is empty.")
-    units = _in_people(units)
+    sides = [side.times(units.sizes_of(side)) if side.is_shares else side for side in units.sides]
+    units = replace(units, as_read=sides, sides=sides)
     if rescale:
         units = _rescaled(units)
     has_total = any("total" in figures.margins for figures in files)
     if rest:
         units = _enlarged(units, has_total)
-    sides = [_completed(units, at, has_total or rest) for at in (0, 1)]
+    sides = [_completed(units, side, has_total or rest) for side in units.sides]
     is_open = np.zeros(len(units.people), dtype=bool)
     for read, side in zip(units.as_read, sides, strict=True):
         n_open = (np.isinf(side.high) & (side.low == 0)).sum(axis=1)
@@ -59,7 +69,7 @@ def balanced(files: list[Figures], rest: bool, rescale: bool) -> Balanced:
     )
     for read, side in zip(units.as_read, units.sides, strict=True):
         if len(side.names) > len(read.names):
-            files[0].lines.receipt.add(
+            files[0].lines.receipt.append(
                 f"Added the {side.role} {quoted(side.names[-1])}, for the "
                 f"{side.low[:, -1].sum():,.0f} people who are surely in none of those."
             )
@@ -89,24 +99,9 @@ def _sized(files: list[Figures], rescale: bool) -> Balanced:
     return units.without(~is_known, why, "Name a column of sizes with --total.")
 
 
-def _own_sizes(units: Balanced, at: int) -> np.ndarray:
-    """Those that a side's own file gives, if it does."""
-    figures = units.files[-at]
-    own = figures.people if "total" in figures.margins else units.people
-    return np.where(np.isnan(own), units.people, own)
-
-
-def _in_people(units: Balanced) -> Balanced:
-    sides = [
-        side.times(_own_sizes(units, at)) if side.is_shares else side
-        for at, side in enumerate(units.sides)
-    ]
-    return replace(units, as_read=sides, sides=sides)
-
-
 def _rescaled(units: Balanced) -> Balanced:
     """If the groups' file has totals of its own, the groups keep their shares of those."""
-    own, groups = _own_sizes(units, 0), units.sides[0]
+    own, groups = units.sizes_of(units.sides[0]), units.sides[0]
     has_own = len(units.files) > 1 and all("total" in figures.margins for figures in units.files)
     if not has_own and len(groups.names) < 2:
         raise InputError("--rescale makes the groups fill each unit, so name all of its groups.")
@@ -117,7 +112,7 @@ def _rescaled(units: Balanced) -> Balanced:
         high = np.nan_to_num(groups.high / np.maximum(groups.high + least, floor), nan=1)
     shares = replace(groups, low=low, high=np.where(groups.high == 0, 0, high))
     scaled = replace(units, sides=[shares.times(units.people), units.sides[1]])
-    units.files[0].lines.receipt.add(
+    units.files[0].lines.receipt.append(
         f"Scaled the groups from {groups.sums.sum():,.0f} people to "
         f"{scaled.sides[0].sums.sum():,.0f}, as --rescale asks."
     )
@@ -151,7 +146,7 @@ def _enlarged(units: Balanced, has_total: bool) -> Balanced:
             f"{cure or NOT_PEOPLE} To add them all the same, leave out --total."
         )
     warn(f"{figures.about(is_enlarged)}: {adds}. They are of no known group. {cure}".strip())
-    figures.lines.receipt.add(f"{adds}.")
+    figures.lines.receipt.append(f"{adds}.")
     return replace(units, people=people)
 
 
@@ -167,7 +162,7 @@ def _cure_for_nobody(figures: Figures, has_nobody: np.ndarray) -> str:
 def merging(figures: Figures, chosen: np.ndarray) -> str:
     """The options that add each of these units to others, by the finest column that they share."""
     labels = [kinds for kinds in figures.lines.labels if kinds.name]
-    columns = [kinds.codes[figures.first] for kinds in labels]
+    columns = list(map(figures.codes, labels))
     shared = [
         at
         for at, codes in enumerate(columns)
@@ -175,22 +170,17 @@ def merging(figures: Figures, chosen: np.ndarray) -> str:
     ]
     if shared:
         units = combined(*(columns[at] for at in shared))
-        finer = [k.name for k, c in zip(labels, columns, strict=True) if _splits(c, units)]
+        finer = [k.name for k, c in zip(labels, columns, strict=True) if splits(c, units)]
         if finer and (np.bincount(units, ~chosen) > 0).all():
             key = flag("unit", *(labels[at].name for at in shared))
             return f"{key} {flag('sum_over', *finer)}"
     return "--unit COL --sum-over COL"
 
 
-def _splits(codes: np.ndarray, units: np.ndarray) -> bool:
-    return bool(combined(units, codes).max() > units.max())
-
-
-def _completed(units: Balanced, at: int, may_have_rest: bool) -> Margin:
+def _completed(units: Balanced, side: Margin, may_have_rest: bool) -> Margin:
     """With `other`, if the named columns fall short."""
-    figures, side, people = units.files[-at], units.sides[at], units.people
-    slack = slack_of(side, people)
-    short = falls_short(side, people, slack)
+    figures, people = units.file_of(side), units.people
+    short = falls_short(side, people)
 
     def sum_at(chosen: np.ndarray) -> str:
         row = int(chosen.argmax())
@@ -199,7 +189,7 @@ def _completed(units: Balanced, at: int, may_have_rest: bool) -> Margin:
             amounts = f"{100 * side.sums[row] / people[row]:.6g}%, of 100%"
         return f"{figures.about(chosen)}: the {side.role}s add up to {amounts}"
 
-    if (over := side.sums - people > slack).any():
+    if (over := exceeds(side, people)).any():
         raise InputError(f"{sum_at(over)}. {_cure_for_excess(figures, side, people, over)}")
     if short.any() and not may_have_rest:
         cure = _cure_for_nobody(figures, short & (side.sums == 0)) if side.role == "group" else ""
@@ -209,7 +199,8 @@ def _completed(units: Balanced, at: int, may_have_rest: bool) -> Margin:
             "those who are left over are then called 'other'. If the groups overlap or count other "
             f"people, add --rescale. {cure}".strip()
         )
-    if short.any() or (may_have_rest and (side.sums < people - slack)[people > 0].all()):
+    is_never_whole = (side.sums < people - slack_of(side, people))[people > 0].all()
+    if short.any() or (may_have_rest and is_never_whole):
         side = with_rest(side, people, words.REST_OF_A_UNIT)
     return unrounded(side, people)
 

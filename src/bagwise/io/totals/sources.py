@@ -113,12 +113,12 @@ def _naming(lines: Lines) -> list[Kinds]:
 
 def _with_units(lines: Lines) -> Lines:
     """Each line is a unit, unless the file is long or has parts to add up."""
-    table, splitting = lines.table, [*lines.parts, *filter(None, [lines.outcomes])]
-    key = [table.named_by("unit", name) for name in lines.roles.bag] or _key(lines, splitting)
+    table, splitting = lines.table, lines.splitting
+    key = [table.named_by("unit", name) for name in lines.roles.bag] or _key(lines)
     keys = Keys.of(table, lines.piece, key) if key else Keys([()], np.zeros_like(lines.units))
     if not splitting:
         ids = [keys.ids[code] for code in keys.codes]
-        return replace(lines, ids=ids, key=key)
+        return replace(lines, units=np.arange(len(ids)), ids=ids, key=key)
     if not key or (len(keys.ids) == len(lines.piece) and len(splitting[0].texts) > 1):
         names = listed([table.names[place] for place in key]) or "nothing"
         raise InputError(
@@ -129,10 +129,10 @@ def _with_units(lines: Lines) -> Lines:
     return replace(lines, units=keys.codes, ids=keys.ids, key=key)
 
 
-def _key(lines: Lines, splitting: Sequence[Kinds]) -> list[int]:
+def _key(lines: Lines) -> list[int]:
     """The fewest columns that tell the units apart, and not the lines of one unit."""
     n_lines, key = len(lines.piece), []
-    splitting = [kinds for kinds in splitting if kinds.texts[1:]]
+    splitting = [kinds for kinds in lines.splitting if kinds.texts[1:]]
     recurring = [kinds for kinds in splitting if len(kinds.texts) <= n_lines / 2]
     codes = np.zeros(n_lines, dtype=int)
     for kinds in _naming(lines):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bagwise.io.errors import InputError, counted, flag, listed, note, quoted, warn
+from bagwise.io.errors import InputError, flag, listed, note, quoted, warn
 from bagwise.io.totals.arithmetic import (
     FEWEST_ALIKE,
     FEWEST_PARTS,
@@ -15,8 +15,10 @@ from bagwise.io.totals.arithmetic import (
     sums_by,
 )
 from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.keys import within
 from bagwise.io.totals.lines import Kinds, Lines
-from bagwise.io.totals.rounding import slack_of
+from bagwise.io.totals.receipt import left_out
+from bagwise.io.totals.rounding import fills, slack_of
 from bagwise.io.values import words
 from bagwise.io.values.published import as_written
 from bagwise.io.values.reader import NEARLY_ALL
@@ -39,7 +41,7 @@ def without_summaries(lines: Lines) -> Lines:
     if found.any():
         why = "it calls itself a total or a summary."
         warn(f"Left out {lines.about(np.flatnonzero(found))}: {why} {KEEP}")
-        lines.receipt.leave_out(f"{counted(found.sum(), 'line')} of {lines.table.title}", 0, why)
+        lines.leave_out(int(found.sum()), why)
     return lines.where(~found)
 
 
@@ -52,14 +54,19 @@ def without_summing_units(figures: Figures) -> Figures:
     people = np.where(is_average, 0, np.nan_to_num(figures.people))
     counts = [margin.times(1.0 * ~is_average) for margin in figures.margins.values()]
     tally = Tally.of(counts, people, has_total)
-    found, called = sums_among(tally, None, [kinds.codes[figures.first] for kinds in lines.labels])
+    found, called = sums_among(tally, None, list(map(figures.codes, lines.labels)))
     are_units = ~(found | called | is_average)
     # A total that also covers lines which the file lacks is no sum, but it is too large for a unit.
     is_large = people >= 2 * people[are_units].max(initial=0)
     unproved = (has_total & is_large & ~found) | _averages(figures, is_average, are_units)
     kept = ~found & ~unproved
     is_above_usual = people > np.median(people[are_units]) if are_units.any() else kept
-    _refuse_like_the_sums(figures, kept & called & ~has_total & is_above_usual, found)
+    if (wrong := kept & called & ~has_total & is_above_usual).any():
+        cure = _exclusion(figures, wrong, found)
+        raise InputError(
+            f"{figures.about(wrong)} is labelled like the sums of other lines, but does not add "
+            f"up. Its people may count twice. Correct it, or add {cure}."
+        )
     _refuse_levels(figures.of(kept), tally[kept])
     warn_of_kept(figures, kept & (is_total | is_average | (called & ~has_total)))
     _warn_of_a_near_sum(figures.of(kept), tally[kept])
@@ -95,14 +102,19 @@ def _averages(figures: Figures, called: np.ndarray, are_units: np.ndarray) -> np
     return found
 
 
-def _exclusion(figures: Figures, chosen: np.ndarray) -> str:
-    """The --where that leaves out the first of these rows, and as few others as it can."""
-    line, labels = figures.first[chosen][0], [kinds for kinds in figures.lines.labels if kinds.name]
+def _exclusion(figures: Figures, chosen: np.ndarray, sums: np.ndarray | bool = False) -> str:
+    """The --where that leaves out the first of these rows, and as few other units as it can."""
+    row, labels = chosen.argmax(), [kinds for kinds in figures.lines.labels if kinds.name]
     if not labels:
         return "--where COL!=VALUE"
-    labels.sort(key=lambda kinds: not kinds.texts[kinds.codes[line]])  # of equals, a filled one
-    rarest = min(labels, key=lambda kinds: (kinds.codes == kinds.codes[line]).sum())
-    return flag("where", rarest.condition(line, "!="))
+    line = figures.first[row]
+
+    def cost(kinds: Kinds) -> tuple[float, int, bool]:
+        is_alike = kinds.codes == kinds.codes[line]
+        share_of_sums = (is_alike[figures.first] & sums).sum() / is_alike[figures.first].sum()
+        return -share_of_sums, is_alike.sum(), not kinds.text(line)
+
+    return flag("where", min(labels, key=cost).condition(line, "!="))
 
 
 def warn_of_kept(figures: Figures, chosen: np.ndarray) -> None:
@@ -126,8 +138,11 @@ def _warn_of_a_near_sum(figures: Figures, tally: Tally) -> None:
         )
 
 
-def warn_of_near_sums(lines: Lines, kinds: Kinds, n_near: np.ndarray, n_all: np.ndarray) -> None:
-    """In `n_near` of its `n_all` units, a kind of line is nearly the sum of the other kinds."""
+def warn_of_near_kinds(lines: Lines, kinds: Kinds, tally: Tally, scopes: np.ndarray) -> None:
+    """Of a kind of line that is nearly the sum of the other kinds, in nearly every scope."""
+    is_telling = (tally.sizes > 0) & (within(scopes, tally.sizes > 0) >= FEWEST_PARTS)
+    near = is_telling & replace(tally, tolerance=NEAR).equals(*tally.of_others(scopes))
+    n_near, n_all = np.bincount(kinds.codes, near), np.bincount(kinds.codes, is_telling)
     for at in np.flatnonzero((n_near >= FEWEST_SIZES) & (n_near >= NEARLY_ALL * n_all)):
         warn(
             f"{lines.table.title}: {quoted(kinds.texts[at])} in column {quoted(kinds.name)} is "
@@ -136,26 +151,10 @@ def warn_of_near_sums(lines: Lines, kinds: Kinds, n_near: np.ndarray, n_all: np.
         )
 
 
-def _refuse_like_the_sums(figures: Figures, wrong: np.ndarray, sums: np.ndarray) -> None:
-    if wrong.any():
-        line = figures.first[wrong.argmax()]
-
-        def share_of_sums(kinds: Kinds) -> float:
-            return sums[kinds.codes[figures.first] == kinds.codes[line]].mean()
-
-        kinds = max(figures.lines.labels, key=share_of_sums)
-        cure = flag("where", kinds.condition(line, "!="))
-        raise InputError(
-            f"{figures.about(wrong)} has {quoted(kinds.texts[kinds.codes[line]])} in column "
-            f"{quoted(kinds.name)}, as sums of other lines do, but its figures do not add up. Its "
-            f"people may count twice. Correct it, or add {cure}."
-        )
-
-
 def _refuse_levels(figures: Figures, tally: Tally) -> None:
     """Towns and their polling stations, in any order, add up to the same people."""
     for kinds in figures.lines.labels:
-        codes = kinds.codes[figures.first]
+        codes = figures.codes(kinds)
         n_lines = np.bincount(codes, tally.sizes > 0)
         if len(kinds.texts) > MOST_LEVELS or n_lines.max() < FEWEST_PARTS:
             continue
@@ -172,7 +171,7 @@ def _refuse_levels(figures: Figures, tally: Tally) -> None:
             )
 
 
-def without_summing_outcomes(figures: Figures, people: np.ndarray | None) -> Figures:
+def without_summing_outcomes(figures: Figures) -> Figures:
     """In a long file such an outcome is left out. A column that the user named is refused."""
     lines = figures.lines
     for side in lines.sides:
@@ -186,28 +185,24 @@ def without_summing_outcomes(figures: Figures, people: np.ndarray | None) -> Fig
                     f"of {flag(side.role)}."
                 )
             continue
-        called = np.array([bool(words.TOTAL.fullmatch(name)) for name in margin.names])
+        kinds = replace(lines.kinds(side.by), texts=margin.names)
+        called = kinds.called(words.TOTAL)
         is_sum &= called | (n_sizes >= FEWEST_ALIKE)
-        across = Margin("", [], margin.low.T, margin.high.T, rounding=margin.rounding)
+        across = replace(margin, low=margin.low.T, high=margin.high.T, form="counts")
         is_sum |= sums_among(Tally.of([across], np.ones(1), called), None, [])[0]
-        is_sum |= _unproved(figures, margin, called & ~is_sum, ~called & ~is_sum, people)
+        is_sum |= _unproved(figures, margin, called & ~is_sum, ~called & ~is_sum)
         if not is_sum.any():
-            _warn_of_a_near_outcome(lines, lines.kinds(side.by), margin)
+            rows, columns = np.indices(margin.low.shape).reshape(2, -1)
+            each = margin.opened().low.reshape(-1, 1)
+            tally = Tally(each, each, each[:, 0], np.zeros(len(each), dtype=bool))
+            warn_of_near_kinds(lines, replace(kinds, codes=columns), tally, rows)
         elif not is_sum.all():
-            names, column = listed(margin.columns(is_sum).names), lines.table.names[side.by]
-            note(
-                f"{lines.table.title}: {names} in column {quoted(column)} is a sum, and no outcome."
-            )
-            sums = margin.columns(is_sum).sums.sum()
-            lines.receipt.leave_out(names, 0 if margin.is_shares else sums, "it is a sum.")
+            sums, column = margin.columns(is_sum), quoted(kinds.name)
+            names, people = listed(sums.names), 0 if margin.is_shares else sums.sums.sum()
+            note(f"{lines.table.title}: {names} in column {column} is a sum, and no outcome.")
+            lines.receipt.append(left_out(names, people, "it is a sum."))
             figures = figures.with_margin(margin.columns(~is_sum))
     return figures
-
-
-def _warn_of_a_near_outcome(lines: Lines, kinds: Kinds, margin: Margin) -> None:
-    low = margin.low[(margin.low > 0).sum(axis=1) >= FEWEST_PARTS]
-    n_near = np.isclose(low.sum(axis=1, keepdims=True) - low, low, NEAR).sum(axis=0)
-    warn_of_near_sums(lines, replace(kinds, texts=margin.names), n_near, np.array(len(low)))
 
 
 def _sum_of_the_others(margin: Margin) -> tuple[np.ndarray, int]:
@@ -222,25 +217,16 @@ def _sum_of_the_others(margin: Margin) -> tuple[np.ndarray, int]:
 
 
 def _unproved(
-    figures: Figures,
-    margin: Margin,
-    called: np.ndarray,
-    others: np.ndarray,
-    people: np.ndarray | None,
+    figures: Figures, margin: Margin, called: np.ndarray, others: np.ndarray
 ) -> np.ndarray:
     """Outcomes that are called totals, and could be: none is below the sum of the others."""
     lines, sums = figures.lines, margin.columns(others).sums
-    sizes = (
-        figures.people if people is None or "total" in figures.margins else people[figures.units]
-    )
-    sizes = np.ones(len(sums)) if margin.is_shares else sizes
-    slack = slack_of(margin, sizes)
+    sizes = figures.people if "total" in figures.margins else figures.people_in_rows
+    slack = slack_of(margin, np.ones(len(sums)) if margin.is_shares else sums)
     covers = ~(margin.high < (sums - slack)[:, None]) | (margin.high == 0)
-    has_sizes = margin.is_shares or people is not None or "total" in figures.margins
-    fills = has_sizes and np.mean(np.abs(margin.sums - sizes) <= slack) >= NEARLY_ALL
     chosen = [value for _, keeps, value in lines.roles.conditions if keeps]
     found = called & (covers.mean(axis=0) >= NEARLY_ALL) & ~np.isin(margin.names, chosen)
-    if fills or not found.any() or not lines.outcomes:
+    if not found.any() or not lines.outcomes or fills(margin, margin.sums, sizes, margin.sums > 0):
         return np.zeros_like(found)
     warn(
         f"{lines.table.title}: {listed(margin.columns(found).names)} is taken for a total, though "

@@ -13,6 +13,7 @@ NO_VALUE = (
 TRUE, FALSE = ("true", "wahr", "vrai"), ("false", "falsch", "faux")  # numbers: 1 and 0
 YES, NO = ("yes", "y", "t", "positive", "pos"), ("no", "n", "f", "negative", "neg")
 YEAR = re.compile(r"(19|20)\d\d")
+HAS_YEAR = re.compile(rf"(?<!\d){YEAR.pattern}(?!\d)")
 # Eurostat's letters, but for "bn", which is an amount; a letter or digit in brackets; a footnote.
 FLAG = (
     r" (?:[cdefnprsuz]|b[cdefprsuz]?)[cdefprsuz]{0,2}"
@@ -39,6 +40,9 @@ RATE = re.compile(r"\b(share|rate|proportion|fraction)\b")  # too odd for a coun
 COUNT = re.compile(r"\b(n|num|number|count|votes|cases|deaths|positives)\b")
 CODE = re.compile(r"\b((zip|post|postal)?code|zip5?|zcta5?|fips|geoid|plz|naics)\b")
 ID = re.compile(rf"{CODE.pattern}|\b(id|nr|unit|precinct|ward|district|tract|county)$")
+CONTEST = re.compile(
+    r"\b(election|contest|race|office|round|referendum|question|year)( ?(name|id|type|date))?$"
+)
 AFFIX = re.compile(r"(?<=\w) ?(name|desc|description|code|id|fips)$")  # as in county_name
 
 # For whoever is in no named column: the first that no column is called
