@@ -91,6 +91,9 @@ def test_three_files_give_what_python_gives_and_a_receipt():
         assert [line for line in receipt if line not in text] == []
     assert f"The mean share is {RESULTS['yes'].sum() / SIZES[4:].sum():.1%} where" in printed
     assert not re.search(r"Warning|bounds|\bnan\b", printed)
+    for text in (printed, flat("show model"), Path("page.html").read_text("utf-8")):
+        assert re.search(r"respondents\S* answers", text)
+        assert "known labels" not in text
     response = re.search(r"without the outcome (0\.\d+); with it 1.00", printed)
     assert float(response[1]) == pytest.approx(demo_poll.RESPONSE_RATES[1], abs=0.06)
     assert response[0] in Path("page.html").read_text("utf-8")

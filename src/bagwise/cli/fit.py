@@ -130,6 +130,7 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
     people = bags.people * bags.has_total
     means = np.average(np.nan_to_num(shares), axis=0, weights=people).tolist()
     is_bounded = np.not_equal(*bags.count_limits).any(axis=1) & bags.has_total
+    judged_by = summary.judged_by(bags.answers is not None)
     return {
         "bagwise_version": version("bagwise"),
         "seed": request.seed,
@@ -155,7 +156,7 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
         "quality": {
             **{name: _plain(getattr(quality, name)) for name in FIGURES if hasattr(quality, name)},
             "worse_than_constant": isinstance(quality, Quality) and quality.is_worse_than_constant,
-            "text": str(quality),
+            "text": str(quality).replace(summary.judged_by(False), judged_by),
         },
     }
 

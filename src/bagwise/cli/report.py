@@ -67,6 +67,7 @@ def page(
         largest=largest or 1,
         coefficients=_clearest(described["contrasts"]),
         quality=quality,
+        judged_by=summary.judged_by(bool(described["response_rates"])),
         has_labels=isinstance(quality, LabelQuality),
         shares_chart=isinstance(quality, Quality) and charts.shares(quality),
         calibration_chart=isinstance(quality, Quality) and charts.calibration(quality),

@@ -155,6 +155,11 @@ def response_text(described: Mapping[str, Any]) -> str:
     )
 
 
+def judged_by(has_survey: bool) -> str:
+    """What the figures on individuals come from."""
+    return "respondents' answers" if has_survey else "known labels"
+
+
 def contrast_name(row: Mapping[str, Any]) -> str:
     """Such as "housing = rents, against owns"."""
     if not row["reference"]:
