@@ -7,7 +7,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
 from benchmarks.networks import networks
 from benchmarks.outcomes import outcomes
-from benchmarks.tables import tables
+from benchmarks.survey import survey
+from benchmarks.table import table
 from studies.jobs.machine import processor
 
 BENCHMARKS = {
@@ -19,7 +20,8 @@ BENCHMARKS = {
     "codes": codes.codes,
     "classes": accuracy.classes,
     "few_bags": accuracy.few_bags,
-    "tables": tables,
+    "table": table,
+    "survey": survey,
     "totals": ecological.totals,
     "coverage": ecological.coverage,
     "matching": matching.matching,

@@ -79,8 +79,3 @@ def _write_files(folder: Path, n_cells: int, n_respondents: int, n_areas: int) -
     results = census.groupby("area")["yes"].sum().sample(frac=1 - WITHHELD, random_state=0)
     results.to_csv(folder / "results.csv")
     return census
-
-
-if __name__ == "__main__":
-    for target, met in survey():
-        print(f"  {'met' if met else 'MISSED'}: {target}")

@@ -22,7 +22,7 @@ MINORITIES = {"segregated": (0.5, 3.5), "mixed": (2.4, 17.6)}  # the Beta of the
 FEW, MANY = 150, 2000  # units
 
 
-def tables() -> Verdicts:
+def table() -> Verdicts:
     for part in (district, large_table, polarised, constant_rates):
         yield from part()
 
