@@ -11,10 +11,10 @@ dependencies:
   - openml=0.15
   - pandas
   - pip
-  - pooch
   - psutil
   - pyarrow
   - python-calamine
   - pyyaml
   - rdata
+  - requests
   - scipy

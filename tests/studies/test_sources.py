@@ -6,6 +6,7 @@ import zipfile
 from collections import Counter
 from copy import deepcopy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import openml
 import pytest
@@ -59,14 +60,25 @@ def folder(tmp_path, uci_files):
 
 
 @pytest.fixture(autouse=True)
-def pages(monkeypatch):
-    """What a loopback server answers, by path. It stands in for both UCI and OpenML."""
+def pages(monkeypatch, tmp_path):
+    """What a loopback server answers, by path. It stands in for both UCI and OpenML.
+
+    A list has the answers to successive requests, and a pair is a status with its headers.
+    """
+    monkeypatch.setattr(sources, "ARRIVED", tmp_path / "arrived")
+    monkeypatch.setattr(sources, "BACKOFF_SECONDS", 0)
     pages, done = {}, threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             page = pages.get(self.path.partition("?")[0])
-            if page is STALL:
+            page = page.pop(0) if isinstance(page, list) else page
+            if isinstance(page, tuple):
+                self.send_response(page[0])
+                for header in {**page[1], "Content-Length": "0"}.items():
+                    self.send_header(*header)
+                self.end_headers()
+            elif page is STALL:
                 done.wait(30)
             elif page is None:
                 self.send_error(404)
@@ -182,6 +194,24 @@ def test_a_damaged_download_is_passed_over(damage, folder, pages, uci_files, cap
     pages["/magic/magic04.data"] = damage(uci_files["magic04.data"])
     assert fetch(on_loopback("magic"), ["uci", "folder"], folder)[1]["source"] == "folder"
     assert "skipping uci" in caplog.text
+
+
+def test_a_busy_server_is_asked_again_when_it_says(pages, monkeypatch):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time", Mock(sleep=waits.append))
+    pages["/a"] = [(429, {"Retry-After": "7"}), (502, {}), b"whole"]
+    assert sources.contents("github", {"url": address(), "files": {"a": None}}, None) == [b"whole"]
+    assert waits == [7]
+
+
+def test_files_that_arrived_before_a_failure_are_not_fetched_again(pages):
+    copy = {"url": address(), "files": {"a": None, "b": None}}
+    pages.update({"/a": [b"first", b"changed"], "/b": (503, {})})
+    with pytest.raises(OSError, match="too many 503"):
+        sources.contents("github", copy, None)
+    pages["/b"] = b"second"
+    assert sources.contents("github", copy, None) == [b"first", b"second"]
+    assert sources.contents("github", copy, None) == [b"changed", b"second"]  # nothing stays
 
 
 def test_a_users_openml_id_gives_its_own_rows_or_an_error(tmp_path, pages, monkeypatch):

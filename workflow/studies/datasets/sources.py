@@ -1,11 +1,13 @@
 """The places that data sets come from. Each gives a copy's files, checked by their hashes."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -14,6 +16,9 @@ from typing import Any, TypeVar
 from studies.datasets.canonical import fingerprint
 
 DEADLINE_SECONDS = 180
+RETRIES, BACKOFF_SECONDS = 4, 1.0  # the wait doubles, unless the server's Retry-After sets it
+BUSY = (429, *range(500, 600))  # the statuses that are retried
+ARRIVED = Path(".snakemake/downloads")
 
 Result = TypeVar("Result")
 
@@ -26,7 +31,7 @@ def contents(source: str, copy: Mapping[str, Any], folder: Path) -> list[Any]:
     if "wheel" in copy:
         found = _from_wheel(copy["wheel"], list(files))
     elif "url" in copy:
-        found = [_download(f"{copy['url']}/{name}") for name in files]
+        found = _from_urls([f"{copy['url']}/{name}" for name in files])
     else:
         found = [(folder / copy.get("under", "") / name).read_bytes() for name in files]
     for (name, expected), content in zip(files.items(), found, strict=True):
@@ -53,13 +58,32 @@ def within_deadline(work: Callable[[], Result]) -> Result:
     return future.result()
 
 
-def _download(url: str) -> bytes:
-    import pooch
+def _from_urls(urls: list[str]) -> list[bytes]:
+    """Files that have arrived are kept until all have, so a run that failed goes on from there."""
+    folder = ARRIVED / fingerprint(" ".join(urls).encode())
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / str(place) for place in range(len(urls))]
+    for url, path in zip(urls, paths, strict=True):
+        if not path.exists():
+            unfinished = path.with_suffix(".part")
+            unfinished.write_bytes(within_deadline(partial(_download, url)))
+            unfinished.replace(path)
+    found = [path.read_bytes() for path in paths]
+    shutil.rmtree(folder)
+    return found
 
-    with TemporaryDirectory() as folder:
-        path, get = Path(folder) / "file", pooch.HTTPDownloader(timeout=(10, 60))
-        within_deadline(lambda: get(url, str(path), None))
-        return path.read_bytes()
+
+def _download(url: str) -> bytes:
+    import requests
+    from requests.adapters import HTTPAdapter, Retry
+
+    # A host that cannot be reached is not retried, so that the next source gets its turn at once.
+    retry = Retry(RETRIES, connect=0, status_forcelist=BUSY, backoff_factor=BACKOFF_SECONDS)
+    with requests.Session() as session:
+        session.mount(url, HTTPAdapter(max_retries=retry))
+        response = session.get(url, timeout=(10, 60))
+    response.raise_for_status()
+    return response.content
 
 
 def _from_wheel(requirement: str, members: list[str]) -> list[bytes]:
