@@ -92,4 +92,18 @@ def test_only_a_dense_method_asks_for_a_kernels_memory(recipe, rank, dense):
     ],
 )
 def test_an_unsupported_platform_is_named(here, cure):
-    assert cure in platforms.problem(*here) if cure else not platforms.problem(*here)
+    problem = platforms.problem(*here, ("macOS", "14.2") if "Darwin" in here else ("glibc", "2.28"))
+    assert cure in problem if cure else not problem
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "named"),
+    [
+        ("Linux", "x86_64", ("glibc", "2.17"), "Here is glibc 2.17"),
+        ("Linux", "x86_64", ("glibc", "2.5"), "Here is glibc 2.5"),
+        ("Linux", "x86_64", ("", ""), "musl"),
+        ("Darwin", "arm64", ("macOS", "11.7.10"), "Here is macOS 11.7.10"),
+    ],
+)
+def test_a_system_with_no_wheels_is_named(system, machine, release, named):
+    assert named in platforms.problem((3, 12), system, machine, True, release)
