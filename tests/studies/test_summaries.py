@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import ttest_rel
 
 from studies.summaries.differences import differences
 from studies.summaries.records import summarise
+from studies.summaries.roc import draw_curves
 from studies.summaries.tables import as_latex, as_markdown
 from studies.table_s1 import comparison
 from studies.table_s1.tables import CELL, layout
@@ -47,6 +49,22 @@ def test_paired_differences_equal_the_paired_t_test():
     (row,) = differences(trials, [["b", "a"]], CELL).itertuples()
     assert (row.low, row.high) == pytest.approx(ttest_rel(aucs[1], aucs[0]).confidence_interval())
     assert row.cells_ahead == ((aucs[1] - aucs[0]).reshape(2, 3).sum(axis=1) > 0).sum()
+
+
+@pytest.mark.parametrize("n_panels", [1, 3, 4, 6])
+def test_a_roc_plots_title_and_legend_lie_clear_of_its_panels(n_panels, tmp_path, monkeypatch):
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *a, **k: (drawn.append(a[0]), save(*a, **k)))
+    labels, truth = {name: f"Method {name}" for name in "abcdefgh"}, np.arange(10) % 2
+    trials = pd.DataFrame(
+        {"panel": panel, "method": method, "labels": truth, "scores": np.arange(10.0)}
+        for panel in range(n_panels)
+        for method in labels
+    )
+    draw_curves(trials, [f"{n} bags" for n in trials["panel"]], labels, "Adult", tmp_path / "a.png")
+    (figure,) = drawn
+    for part in [*figure.texts, *figure.legends]:
+        assert not any(part.get_tightbbox().overlaps(axis.get_tightbbox()) for axis in figure.axes)
 
 
 def test_latex_is_escaped(summary):

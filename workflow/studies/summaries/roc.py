@@ -33,9 +33,7 @@ def draw_curves(
             if len(curves) > 1:
                 std = curves.std(axis=0, ddof=1)
                 axis.fill_between(RATES, mean - std, mean + std, color=colour, alpha=0.13, lw=0)
-        axis.set(
-            title=textwrap.fill(as_plain(str(title)), 28), xlim=(0, 1), ylim=(0, 1), aspect="equal"
-        )
+        axis.set(title=textwrap.fill(as_plain(str(title)), 28), xlim=(0, 1), ylim=(0, 1))
     kind = "ROC" if trials["scores"].iloc[0].ndim == 1 else "mean one-against-rest ROC"
     save(figure, path, f"{as_plain(name)}: {kind} on the test rows, mean ± deviation over seeds")
 
