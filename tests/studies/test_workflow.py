@@ -79,6 +79,12 @@ def test_make_shows_the_log_of_a_failure(workspace):
     assert "Complete log" in output
 
 
+def test_a_snakemake_without_bagwise_is_told_what_to_install(workspace, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['bagwise'] = None")
+    output = workspace.run("--dry-run", variables={"PYTHONPATH": str(tmp_path)}, succeeds=False)
+    assert "-m pip install '.[workflow]'" in output
+
+
 def test_a_local_run_is_limited_to_the_free_memory(workspace):
     (limit,) = re.findall(r"Provided resources: mem_mb=\D*(\d+)", workspace.output)
     assert 0 < int(limit) < psutil.virtual_memory().total / 1e6

@@ -6,9 +6,16 @@ import shlex
 import sys
 from dataclasses import asdict
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
+
+if not find_spec("bagwise"):
+    raise WorkflowError(
+        "This Snakemake's Python lacks bagwise. Run `make`, which sets up an environment of its own. "
+        f"Or, in a clone of bagwise, run `{sys.executable} -m pip install '.[workflow]'`."
+    )
 
 WORKFLOW = Path(workflow.basedir) / "workflow"
 sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
