@@ -27,8 +27,8 @@ class Priors:
     # is left out, since it shares its rows with the studies of rates.
     context_ratio: LogNormal = LogNormal(0.42, 0.77)  # κ: contextual over unexplained deviation
     association: LogNormal = LogNormal(0.42, 0.83)  # s: the deviation of the groups' logits
-    cell_ratio: float = 1.08  # ρ: the deviation of a cell's effect over that of its unit's
-    unit_deviation: float = 0.21  # τ, where the units are too few to tell it
+    cell_ratio: float = 1.31  # ρ: the deviation of a cell's effect over that of its unit's
+    unit_deviation: float = 0.17  # τ, where the units are too few to tell it
 
     # Chosen on the districts of 2002 and 2008 in the study `elections`.
     amplification: float = 0.25  # λ: by this share, context may widen the gaps between groups
