@@ -279,3 +279,20 @@ def test_a_wrong_input_is_named(given, message):
 def test_rates_need_a_fit():
     with pytest.raises(ValueError, match="not fitted"):
         TableModel().rates()
+
+
+def test_a_refused_fit_leaves_the_earlier_one_whole():
+    groups, outcomes = frames(CELLS)
+    fitted = TableModel().fit(groups, outcomes)
+    before = fitted.rates()
+    with pytest.raises(ValueError, match="Fill the gap"):
+        fitted.fit(groups[GROUPS[::-1]], outcomes, [np.nan] * len(groups))
+    assert_frame_equal(fitted.rates(), before)
+
+
+def test_editing_the_frames_after_the_fit_changes_no_rate():
+    groups, outcomes = (frame.astype(float) for frame in frames(CELLS))
+    fitted = TableModel().fit(groups, outcomes)
+    before = fitted.rates()
+    groups.iloc[0, 0] = outcomes.iloc[0, 0] = 1e5
+    assert_frame_equal(fitted.rates(), before)

@@ -89,7 +89,7 @@ class Margins:
         if not people.any():
             raise ValueError("Every unit is empty.")
         left, right = (
-            Margin(low.columns, low.to_numpy(), high.to_numpy(), people.to_numpy())
+            Margin(low.columns, *(own.to_numpy(copy=True) for own in (low, high, people)))
             for low, high in sides.values()
         )
         return cls(units, left, right)

@@ -80,12 +80,13 @@ class TableModel:
         NOT_NEGATIVE.check("context", self.context)
         SEED.check("random_state", self.random_state)
         margins = Margins.checked(groups, outcomes, groups_upper, outcomes_upper, totals)
-        self.margins_ = margins
-        self.groups_, self.outcomes_ = margins.groups.names, margins.outcomes.names
-        n_coefficients = len(self.groups_) * (len(self.outcomes_) - 1)
+        n_coefficients = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
         matrix = covariate_matrix(covariates, margins, by_name, n_coefficients)
 
+        vars(self).pop("draws_", None)  # an interrupted fit must not leave an earlier one's
+        self.margins_ = margins
+        self.groups_, self.outcomes_ = margins.groups.names, margins.outcomes.names
         self._seed = _seed(self.random_state)
         self._order = _canonical_order(margins, matrix)
         self._draw_posteriors(matrix)
