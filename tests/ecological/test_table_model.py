@@ -296,3 +296,23 @@ def test_editing_the_frames_after_the_fit_changes_no_rate():
     before = fitted.rates()
     groups.iloc[0, 0] = outcomes.iloc[0, 0] = 1e5
     assert_frame_equal(fitted.rates(), before)
+
+
+@pytest.mark.parametrize("whole", [1, 100])
+def test_shares_in_place_of_counts_are_questioned(whole):
+    with pytest.warns(UserWarning, match=f"adds up to {whole}, so these look like shares"):
+        estimate_table(*(frame / 500 * whole for frame in frames(CELLS)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_much_suppression_is_warned_of():
+    groups, outcomes = frames(make_cells([100] * 40))
+
+    def withheld(n_units):
+        is_hidden = np.broadcast_to(np.arange(40)[:, None] < n_units, outcomes.shape)
+        upper = outcomes.mask(is_hidden, 100)
+        return estimate_table(groups, outcomes.mask(is_hidden, 0), outcomes_upper=upper)
+
+    withheld(1)
+    with pytest.warns(UserWarning, match="anywhere from .* intervals may be too narrow"):
+        withheld(10)

@@ -1,5 +1,6 @@
 """The margins of each unit's table, checked, where a suppressed count is a range."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from bagwise.bags import midpoints, tightened
 
 MOST_CELLS = 2500  # groups × outcomes; the time grows with the cube of this
 ROUNDING = 1e-6  # of a unit's people, by which its sums may differ
+MUCH_HIDDEN = 0.05  # of all people: the range of a column's sum, beyond which there is a warning
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,29 @@ class Margins:
             for low, high in sides.values()
         )
         return cls(units, left, right)
+
+    def warn_of_doubts(self) -> None:
+        """Of margins that can be fitted, but whose rates would mislead."""
+        people = self.groups.people
+        sizes = people[people > 0]
+        is_of_one_size = any(np.allclose(sizes, whole, rtol=ROUNDING) for whole in (1, 100))
+        if is_of_one_size and not self.are_whole:
+            warnings.warn(
+                f"Every unit adds up to {sizes[0]:.0f}, so these look like shares. They are read "
+                "as counts of people. Multiply each unit's shares by its size.",
+                stacklevel=3,
+            )
+        for side in (self.groups, self.outcomes):
+            low, high = (ends.sum(axis=0) / people.sum() for ends in side.limits())
+            at = (high - low).argmax()
+            if high[at] - low[at] > MUCH_HIDDEN:
+                warnings.warn(
+                    f"Suppressed counts leave {side.names.tolist()[at]!r} anywhere from "
+                    f"{low[at]:.0%} to {high[at]:.0%} of all people. They are imputed from their "
+                    "ranges alone, so the rates lean to the middle of those, and the intervals "
+                    "may be too narrow. The bounds still hold.",
+                    stacklevel=3,
+                )
 
     @property
     def are_whole(self) -> bool:

@@ -83,6 +83,7 @@ class TableModel:
         n_coefficients = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
         matrix = covariate_matrix(covariates, margins, by_name, n_coefficients)
+        margins.warn_of_doubts()
 
         vars(self).pop("draws_", None)  # an interrupted fit must not leave an earlier one's
         self.margins_ = margins
