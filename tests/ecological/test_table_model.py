@@ -316,3 +316,8 @@ def test_only_much_suppression_is_warned_of():
     withheld(1)
     with pytest.warns(UserWarning, match="anywhere from .* intervals may be too narrow"):
         withheld(10)
+
+
+def test_rates_among_one_outcome_are_questioned(model):
+    with pytest.warns(UserWarning, match="one outcome 'dem', its rate is 100%"):
+        model.rates(among="dem")

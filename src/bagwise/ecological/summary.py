@@ -39,6 +39,12 @@ class Question:
         places = [_place("among", n, "outcomes", outcomes) for n in ([among] if is_one else among)]
         if not places:
             raise ValueError("among names no outcome. Leave it out for rates among everyone.")
+        if len(set(places)) == 1:
+            warnings.warn(
+                f"Among the people with the one outcome {list(outcomes)[places[0]]!r}, its rate is "
+                "100% in every group. Name all the outcomes that make up the denominator.",
+                stacklevel=3,
+            )
         return cls(level, np.unique(places), reference)
 
     def columns(
