@@ -257,3 +257,20 @@ def test_versus_names_a_subgroup_of_several_columns(three):
     assert_allclose(found["difference"], found["rate"] - found["outcome"].map(reference))
     with pytest.raises(ValueError, match="versus names 1, "):
         estimate_rates(model, *groups.data, by=["owner", "age"], versus=1)
+
+
+def test_by_may_mix_names_and_series_as_in_pandas():
+    given, rows = POLL.given, POLL.rows
+    model = linear().fit(**given)
+
+    def rates(by):
+        return estimate_rates(model, **given, by=by)
+
+    expected = rates(rows[["area", "old"]])
+    for by in ([rows["area"], "old"], [rows["area"], rows["old"], "old"]):
+        pd.testing.assert_frame_equal(rates(by), expected)
+    pd.testing.assert_frame_equal(rates(given["X"].columns), rates(FEATURES))
+    with pytest.raises(ValueError, match="two columns named 'old'"):
+        rates([rows["area"].rename("old"), "old"])
+    with pytest.raises(ValueError, match="another order"):
+        rates([rows["area"][::-1], "old"])

@@ -23,6 +23,7 @@ from bagwise.objectives.counts import as_contrasts
 
 VALUES_AT_ONCE = 6_000_000  # cells × pairs of draws × outcomes, beyond which there are fewer draws
 FEWEST_PAIRS = 25
+Values = pd.Series | pd.DataFrame | pd.Categorical | np.ndarray  # of `by`, as opposed to names
 
 
 def estimate_rates(
@@ -31,7 +32,7 @@ def estimate_rates(
     y: ArrayLike,
     bags: ArrayLike | None = None,
     *,
-    by: Hashable | Sequence[Hashable] | pd.DataFrame | pd.Series = (),
+    by: Hashable | Values | Sequence[Hashable | Values] = (),
     level: float = 0.9,
     totals: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
@@ -52,7 +53,7 @@ def estimate_rates(
         As for its `fit`. `X` must hold whole bags. The rates are for the population: with `totals`
         for the whole groups, and not for a survey's respondents. A bag with no total gets its
         rates from the model and any respondents.
-    by : column names of X, or a Series or DataFrame with an entry a row
+    by : column names of X, or a Series or DataFrame with an entry a row, or a list of both
         Each combination of values is a subgroup, and a missing value is one too. Without it, there
         is one subgroup of everyone.
     level : float, default=0.9
@@ -140,17 +141,7 @@ def _subgroups(
     X: Any, by: Any, n_rows: int, results: Sequence[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The subgroups, sorted; and each row's."""
-    if isinstance(by, pd.Series | pd.DataFrame | pd.Categorical | np.ndarray):
-        _refuse_another_order(X, by)
-        keys = pd.DataFrame(by)
-    else:
-        names = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
-        table = pd.DataFrame(as_table(X)) if names else pd.DataFrame(index=range(n_rows))
-        if absent := [name for name in names if name not in table]:
-            raise ValueError(f"by names {absent[0]!r}, but X has only {list(table)[:30]}.")
-        keys = table[list(dict.fromkeys(names))]
-    if len(keys) != n_rows:
-        raise ValueError(f"by has length {len(keys)}, but X has {n_rows} rows.")
+    keys = _keys(X, by, n_rows)
     if taken := [name for name in keys if name in ("outcome", "people", *results)]:
         raise ValueError(
             f"by has the column {taken[0]!r}, which is the name of a result. Rename it."
@@ -160,6 +151,30 @@ def _subgroups(
         numbers = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
     _, firsts, subgroup_of_row = np.unique(numbers, return_index=True, return_inverse=True)
     return keys.iloc[firsts], subgroup_of_row
+
+
+def _keys(X: Any, by: Any, n_rows: int) -> pd.DataFrame:
+    """The columns that `by` names or gives."""
+    parts = [] if by is None else list(by) if isinstance(by, list | tuple | pd.Index) else [by]
+    has_names = not all(isinstance(part, Values) for part in parts)
+    table = pd.DataFrame(as_table(X)) if has_names else pd.DataFrame()
+    frames = [pd.DataFrame(index=range(n_rows))]
+    for part in parts:
+        if isinstance(part, Values):
+            _refuse_another_order(X, part)
+        elif not isinstance(part, Hashable) or part not in table:
+            raise ValueError(f"by names {part!r}, but X has only {list(table)[:30]}.")
+        frame = pd.DataFrame(part) if isinstance(part, Values) else table[[part]]
+        if len(frame) != n_rows:
+            raise ValueError(f"by has length {len(frame)}, but X has {n_rows} rows.")
+        frame = frame.reset_index(drop=True)
+        if not any(frame.equals(earlier) for earlier in frames):
+            frames.append(frame)
+    keys = pd.concat(frames[1:] or frames, axis=1)
+    if keys.columns.has_duplicates:
+        repeated = keys.columns[keys.columns.duplicated()].tolist()[0]
+        raise ValueError(f"by has two columns named {repeated!r}. Give each a name of its own.")
+    return keys
 
 
 def _refuse_another_order(X: Any, by: Any) -> None:
