@@ -274,3 +274,20 @@ def test_by_may_mix_names_and_series_as_in_pandas():
         rates([rows["area"].rename("old"), "old"])
     with pytest.raises(ValueError, match="another order"):
         rates([rows["area"][::-1], "old"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"area": 99, "y": np.nan}, "Row 160, of bag 99, is a respondent in no bag.*600 of 600"),
+        ({"owner": np.nan}, "No respondent has a value of 'owner'"),
+    ],
+)
+def test_a_survey_that_does_not_match_the_population_is_warned_of(columns, message):
+    with pytest.warns(UserWarning, match=message):
+        POLL.changed(**columns).rates(["old"])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sound_survey_gets_no_warning():
+    POLL.rates(["old"])

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bagwise._support.settings import NOT_NEGATIVE
-from bagwise.bags import Observations, require_ids
+from bagwise.bags import Observations, number_bags, require_ids
 from bagwise.ecological.bounds import CountBounds
 from bagwise.ecological.expectations import expectations
 from bagwise.ecological.priors import PRIORS
@@ -80,6 +80,8 @@ def estimate_rates(
     known = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
     known["survey_weight"] = survey_weight
     observed = observations_for(model, len(scores), y, require_ids(bags), **known)
+    _warn_of_strangers(observed, bags)
+    _warn_of_unasked(observed, X)
     subgroups, subgroup_of_row = _subgroups(
         X, by, len(scores), RATES + DIFFERENCES if versus is not None else RATES
     )
@@ -127,6 +129,35 @@ def _checked_model(model: Any, context: float) -> CountLikelihood:
             "with the learner 'auto', 'kernel' or 'linear'."
         )
     return model
+
+
+def _warn_of_strangers(observed: Observations, bags: Any) -> None:
+    if observed.answers is None:
+        return
+    is_respondent = observed.answers.any(axis=1)
+    rows = np.flatnonzero(is_respondent & (observed.people == 0)[observed.index])
+    if len(rows):
+        name = number_bags(bags, len(is_respondent))[1][observed.index[rows[0]]]
+        warnings.warn(
+            f"Row {rows[0]}, of bag {name!r}, is a respondent in no bag of the population: "
+            f"{len(rows):,} of {is_respondent.sum():,}. Their answers cannot inform their own "
+            "bags' rates. Use the population's ids.",
+            stacklevel=3,
+        )
+
+
+def _warn_of_unasked(observed: Observations, X: Any) -> None:
+    """Stacking a survey under a population fills a column that it lacks with NaN."""
+    if observed.answers is None or not isinstance(X, pd.DataFrame):
+        return
+    has_value, is_respondent = X.notna(), observed.answers.any(axis=1)
+    for name in X.columns[has_value.any() & ~has_value[is_respondent].any()]:
+        warnings.warn(
+            f"No respondent has a value of {name!r}. The model then takes its effect for that of "
+            "the bags, and can understate the gaps between its groups by more than the intervals "
+            "say. Give the respondents' values, or fit without the survey.",
+            stacklevel=3,
+        )
 
 
 def _drop_intervals(columns: dict[str, np.ndarray]) -> None:
