@@ -258,3 +258,13 @@ def test_the_model_outlives_a_report_that_is_stopped(monkeypatch):
     monkeypatch.setattr("bagwise.cli.report.page", stopped)
     fit(f"{COUNT} --report report.html", 130)
     assert_right()
+
+
+@pytest.mark.parametrize(
+    "command", ["table --group a --outcome b rows.csv", "rates model rows.csv"]
+)
+def test_a_second_value_without_its_option_is_explained(command):
+    write()
+    printed = run(f"{command} --out out.csv --among dem 'no vote'", status=2)
+    assert messages(printed)[0].endswith("write --among dem --among 'no vote'.")
+    assert printed.count("is read as a file") == 1

@@ -1,6 +1,9 @@
 """A command whose help is in groups, and which tells of an option that was given twice."""
 
+import re
+import shlex
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -23,7 +26,17 @@ class Command(TyperCommand):
             if times > 1 and not option.multiple and isinstance(last := values[option.name], str):
                 name = option.opts[0]
                 warn(f"{name} takes one value, but is given {times} times. {last!r} is used.")
+        self._warn_of_second_values(args)
         return super().parse_args(ctx, args)
+
+    def _warn_of_second_values(self, args: list[str]) -> None:
+        """The help's OUTCOME... invites `--among a b`, where b is then taken for a file."""
+        repeatable = {option.opts[0] for option in self.params if option.multiple}
+        for name, first, second in zip(args, args[1:], args[2:], strict=False):
+            is_word = re.fullmatch(r"\w[\w -]{0,80}", second) and not Path(second).exists()
+            if name in repeatable and is_word:
+                cure = shlex.join([name, first, name, second])
+                warn(f"{second!r} is read as a file. If it is a value of {name}, write {cure}.")
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """A command that takes a model only lists the options that the model has settled."""
