@@ -155,6 +155,12 @@ def test_a_fault_of_the_survey_is_named(column, value, message):
         linear().fit(**POLL.changed(**{column: value}).given)
 
 
+def test_design_weights_for_the_respondents_alone_are_named():
+    given = POLL.given | {"survey_weight": POLL.rows["design"].dropna()}
+    with pytest.raises(ValueError, match="survey_weight has shape"):
+        linear().fit(**given)
+
+
 def test_areas_with_no_total_have_no_bounds_and_wider_intervals_that_cover():
     found = pd.concat(Poll.drawn(seed).rates(["area", "owner"]) for seed in range(8))
     without, reported = found.query(f"area < {WITHHELD}"), found.query(f"area >= {WITHHELD}")

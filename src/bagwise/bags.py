@@ -101,19 +101,21 @@ class Observations(Partition):
         low, high = _share_ranges(rows, shares, y_upper, may_lack_total and bags is not None)
         observed = cls(index, np.bincount(index), low, upper=high)
         classes = list(range(observed.n_outcomes) if classes is None else classes)
+        design = None if survey_weight is None else _design_weights(rows, survey_weight)
         if sample_weight is not None:
-            weights = rows.numbers("sample_weight", sample_weight, _respondents(survey_weight))
+            is_respondent = design is not None and ~np.isnan(design)
+            weights = rows.numbers("sample_weight", sample_weight, is_respondent)
             rows.refuse(weights < 0, "sample_weight is negative in {bag}: {0:g}.", weights)
             observed = replace(observed, weights=weights)
         if labels is not None:
             observed = replace(observed, labels=rows.labels(labels, classes))
         if totals is not None:
             observed = observed._with_totals(rows, totals)
-        if survey_weight is None and observed._has_design_weights:
+        if design is None and observed._has_design_weights:
             warnings.warn(DESIGN_WEIGHTS, stacklevel=2)
-            survey_weight = sample_weight
-        if survey_weight is not None:
-            observed = observed._with_survey(rows, survey_weight)
+            design = observed.weights
+        if design is not None:
+            observed = observed._with_survey(rows, design)
         return observed._checked(rows, classes)
 
     def _with_totals(self, rows: RowChecks, totals: ArrayLike) -> Self:
@@ -134,13 +136,11 @@ class Observations(Partition):
         exceed = self._overlabelled.any() or (self.people > self.totals + 0.5).any()
         return bool(exceed or (self.weights % 1).any())
 
-    def _with_survey(self, rows: RowChecks, survey_weight: ArrayLike) -> Self:
+    def _with_survey(self, rows: RowChecks, design: np.ndarray) -> Self:
         """Respondents leave the population, and their weights are scaled to Kish's effective size.
 
         In a bag that has a size and no other rows, they are also its sample of the population.
         """
-        design = rows.numbers("survey_weight", survey_weight, True)
-        rows.refuse(design < 0, "survey_weight is negative in row {row}, of {bag}: {0:g}.", design)
         is_respondent = ~np.isnan(design)
         if not is_respondent.any():
             return self
@@ -320,8 +320,11 @@ def midpoints(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> np.ndarray
     return low + (high - low) * part.clip(0, 1)[:, None]
 
 
-def _respondents(survey_weight: ArrayLike | None) -> Any:
-    return survey_weight is not None and ~np.isnan(np.array(survey_weight, dtype=np.float64))
+def _design_weights(rows: RowChecks, survey_weight: ArrayLike) -> np.ndarray:
+    """NaN in the population's rows."""
+    design = rows.numbers("survey_weight", survey_weight, True)
+    rows.refuse(design < 0, "survey_weight is negative in row {row}, of {bag}: {0:g}.", design)
+    return design
 
 
 def _effective(weights: np.ndarray) -> np.ndarray:

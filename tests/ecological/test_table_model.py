@@ -236,6 +236,18 @@ def test_suppressed_counts_stay_in_their_ranges_and_the_bounds_hold():
     assert_allclose(np.quantile(overall, [0.05, 0.95]), [low[:, 0].sum(), high[:, 0].sum()])
 
 
+@pytest.mark.filterwarnings("ignore:Suppressed counts leave")
+@pytest.mark.parametrize("rates", [[0.1, 0.9], [0.9, 0.1], [0.05, 0.05, 0.9], [0.9, 0.05, 0.05]])
+def test_the_uncertainty_of_withheld_units_does_not_average_out(rates):
+    cells = make_cells([100] * 400, [rates, rates])
+    groups, outcomes = margins(cells)
+    withheld = np.arange(400)[:, None] < 100
+    low, high = np.where(withheld, 0, outcomes), np.where(withheld, np.inf, outcomes)
+    found = estimate_table(groups, low, outcomes_upper=high)
+    truth = (cells.sum(axis=0) / groups.sum(axis=0)[:, None]).ravel()
+    assert ((found["low"] <= truth) & (truth <= found["high"])).all()
+
+
 def test_counts_suppressed_on_both_sides_need_the_totals():
     hidden = {"groups_upper": [[9, 99], [50, 50]], "outcomes_upper": [[9, 99], [70, 30]]}
     sides = [[0, 0], [50, 50]], [[0, 0], [70, 30]]
@@ -314,7 +326,7 @@ def test_only_much_suppression_is_warned_of():
         return estimate_table(groups, outcomes.mask(is_hidden, 0), outcomes_upper=upper)
 
     withheld(1)
-    with pytest.warns(UserWarning, match="anywhere from .* intervals may be too narrow"):
+    with pytest.warns(UserWarning, match="anywhere from .* lean to the middle"):
         withheld(10)
 
 

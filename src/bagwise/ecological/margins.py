@@ -33,21 +33,22 @@ class Margin:
     def midpoints(self) -> np.ndarray:
         return midpoints(*self.limits(), self.people)
 
-    def imputed(self, parts: Any, random: np.random.Generator) -> np.ndarray:
-        """Counts that add up to the people, where `parts` is one number or one for each unit.
+    def imputed(self, part: float, turns: np.ndarray) -> np.ndarray:
+        """Counts that add up to the people, for a `part` from 0 to 1.
 
         The narrowest range is filled first, to that part of what is still possible, and the widest
-        takes what is left. Of equal ranges the lowest goes first, and ties take turns at random.
+        takes what is left. Of equal ranges the lowest goes first, and ties go in the order of
+        `turns`. All units break their ties alike, or else their ranges would average out.
         """
         low, high = self.limits()
-        order = np.lexsort([random.random(low.shape), self.low, self.high - self.low])
+        order = np.lexsort([np.broadcast_to(turns, low.shape), self.low, self.high - self.low])
         rooms = np.take_along_axis(high - low, order, axis=1)
         left, later = (self.people - low.sum(axis=1)).clip(0), rooms.sum(axis=1)
         counts, units = low.copy(), np.arange(len(low))
         for columns, room in zip(order.T, rooms.T, strict=True):
             later = later - room
             least, most = (left - later).clip(0, room), np.minimum(left, room)
-            added = least + parts * (most - least)
+            added = least + part * (most - least)
             counts[units, columns] += added
             left = (left - added).clip(0)
         return counts
@@ -96,8 +97,8 @@ class Margins:
         )
         return cls(units, left, right)
 
-    def warn_of_doubts(self) -> None:
-        """Of margins that can be fitted, but whose rates would mislead."""
+    def warn_if_misleading(self) -> None:
+        """Some margins can be fitted, but give rates that would mislead."""
         people = self.groups.people
         sizes = people[people > 0]
         is_of_one_size = any(np.allclose(sizes, whole, rtol=ROUNDING) for whole in (1, 100))
@@ -114,8 +115,8 @@ class Margins:
                 warnings.warn(
                     f"Suppressed counts leave {side.names.tolist()[at]!r} anywhere from "
                     f"{low[at]:.0%} to {high[at]:.0%} of all people. They are imputed from their "
-                    "ranges alone, so the rates lean to the middle of those, and the intervals "
-                    "may be too narrow. The bounds still hold.",
+                    "ranges alone, so the rates lean to the middle of those. Rely on the "
+                    "intervals and the bounds.",
                     stacklevel=3,
                 )
 

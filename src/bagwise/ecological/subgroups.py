@@ -233,7 +233,8 @@ def _draw_counts(cells: Cells, expected: Expectations, random: np.random.Generat
     elif len(bags):
         margin = cells.margin.reordered(bags, np.arange(counts.shape[2]))
         parts = random.random(int(n_draws))
-        counts[bags] = np.stack([margin.imputed(part, random) for part in parts], axis=1)
+        imputed = [margin.imputed(part, random.permutation(counts.shape[2])) for part in parts]
+        counts[bags] = np.stack(imputed, axis=1)
     return counts
 
 

@@ -10,7 +10,7 @@ from bagwise._support.settings import NOT_NEGATIVE, SEED
 from bagwise._support.threads import pieces, shared
 from bagwise.ecological.bounds import CountBounds, count_bounds
 from bagwise.ecological.covariates import covariate_matrix
-from bagwise.ecological.margins import Margins
+from bagwise.ecological.margins import Margin, Margins
 from bagwise.ecological.posterior import draw_posterior
 from bagwise.ecological.priors import PRIORS
 from bagwise.ecological.summary import Question
@@ -83,7 +83,7 @@ class TableModel:
         n_coefficients = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
         matrix = covariate_matrix(covariates, margins, by_name, n_coefficients)
-        margins.warn_of_doubts()
+        margins.warn_if_misleading()
 
         vars(self).pop("draws_", None)  # an interrupted fit must not leave an earlier one's
         self.margins_ = margins
@@ -154,8 +154,8 @@ class TableModel:
         random = np.random.default_rng(self._seed)
         self._posteriors = [
             draw_posterior(
-                groups.imputed(part, random),
-                outcomes.imputed(part, random),
+                _imputed(groups, part),
+                _imputed(outcomes, part),
                 covariates[units],
                 context=self.context,
                 priors=self.priors,
@@ -225,6 +225,12 @@ def _canonical_order(
     keys = np.hstack([covariates, groups[:, rows], outcomes[:, columns]])
     units = np.lexsort(keys.round(6).T)
     return units[margins.groups.people[units] > 0], rows, columns
+
+
+def _imputed(margin: Margin, part: float) -> np.ndarray:
+    """Opposite parts share an order, so a column that goes first is as often high as low."""
+    shift = round((IMPUTATIONS - 1) * min(part, 1 - part))
+    return margin.imputed(part, turns=np.roll(np.arange(len(margin.names)), shift))
 
 
 def _seed(random_state: Any) -> int:
