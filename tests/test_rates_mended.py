@@ -91,7 +91,7 @@ def test_with_hidden_counts_of_three_outcomes_the_bounds_are_those_of_a_linear_p
 def test_with_the_lowest_third_hidden_the_overall_rate_is_unbiased_and_its_interval_covers():
     """Independent draws of the hidden counts would give errors of 1.5 times their stated size."""
     rows = []
-    for seed in range(30):
+    for seed in range(120):
         groups = make_groups(40, 25, effect=0.7, seed=seed)
         limit = np.sort(groups.y)[len(groups.y) // 3]
         given = {"X": groups.X, "y": groups.y * (groups.y > limit), "bags": groups.bags}
