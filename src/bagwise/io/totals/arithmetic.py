@@ -16,6 +16,9 @@ FEWEST_ALIKE = 3  # sums of one kind, for them to be no accident
 SHUFFLES = 20
 FEW_LINES = 100  # among more, a lone sum with no name must be the closer, as chance has more tries
 LARGEST = 20  # lines, which are compared with every run
+FEWEST_SIZES = 5  # of units in which one kind of figure is the sum of others
+MOST_KINDS = 100  # of figures, among which such sums are looked for
+ENOUGH_UNITS = 1_000  # to tell which kinds are a sum's parts
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,26 @@ def largest_by(groups: np.ndarray, chosen: np.ndarray, *ranks: np.ndarray) -> np
     order = np.flatnonzero(chosen)[np.lexsort([rank[chosen] for rank in ranks])][::-1]
     found = np.zeros(len(groups), dtype=bool)
     found[order[np.unique(groups[order], return_index=True)[1]]] = True
+    return found
+
+
+def summing_kinds(values: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+    """Which columns are the sum of the same two or more others, in every unit that has them.
+
+    Valid votes are the sum of the yeses and the noes, wherever the invalid ones stand. Least
+    squares proposes the parts, and each unit must then bear them out.
+    """
+    found = np.zeros(values.shape[1], dtype=bool)
+    for kind in np.argsort(values.sum(axis=0)):
+        rows = values[values[:, kind] > 0]
+        is_smaller = (rows <= rows[:, [kind]]).all(axis=0) & (rows < rows[:, [kind]]).any(axis=0)
+        others, sums = rows[:, is_smaller & ~found], rows[:, kind]
+        factors = np.linalg.lstsq(others[:ENOUGH_UNITS], sums[:ENOUGH_UNITS], rcond=None)[0]
+        parts = others[:, factors > 0.5]
+        slack = (parts.shape[1] + 1) * rounding
+        if parts.shape[1] > 1 and np.allclose(parts.sum(axis=1), sums, 1e-9, slack):
+            telling = parts[(parts > 4 * slack).sum(axis=1) > 1]
+            found[kind] = len(np.unique(telling, axis=0)) >= max(FEWEST_SIZES, 1 + others.shape[1])
     return found
 
 

@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 
 from bagwise.io.errors import InputError, counted, flag, listed, note, quoted, warn
-from bagwise.io.totals.arithmetic import NAMED_TOLERANCE, Tally, largest_by, sums_among, sums_by
+from bagwise.io.totals.arithmetic import (
+    MOST_KINDS,
+    NAMED_TOLERANCE,
+    Tally,
+    largest_by,
+    summing_kinds,
+    sums_among,
+    sums_by,
+)
 from bagwise.io.totals.figures import Figures, Margin
 from bagwise.io.totals.keys import combined, firsts, within
 from bagwise.io.totals.lines import Kinds
@@ -117,6 +125,8 @@ def _sums(
     tally = Tally.of(margins, weights, has_total)
     labels = [figures.codes(own) for own in lines.labels if own.place not in lines.key]
     found, called = sums_among(tally, scopes, [kinds, *labels])
+    of_some = _of_some_kinds(parts, tally.sizes) & ~found
+    found |= of_some
     named = parts.is_total | (called & ~has_total)
 
     of_parts = sums_by(scopes, tally.low * ~(found | named)[:, None])[scopes]
@@ -145,7 +155,18 @@ def _sums(
         lines.receipt.append(left_out(what, np.nansum(figures.people[is_sum]), why))
     else:
         warn_of_near_kinds(lines, replace(column, codes=kinds), tally, scopes)
+    covers &= ~of_some | (tally.sizes == 0)
     return is_sum, largest_by(scopes, is_sum & covers, tally.sizes)
+
+
+def _of_some_kinds(parts: _Parts, sizes: np.ndarray) -> np.ndarray:
+    """The rows of a kind that sums some others, as "absentee" does "early" and "mail"."""
+    kinds, n_kinds = parts.figures.codes(parts.column), len(parts.column.texts)
+    if n_kinds > MOST_KINDS:
+        return np.zeros(len(kinds), dtype=bool)
+    by_kind = np.zeros((parts.scopes.max() + 1, n_kinds))
+    by_kind[parts.scopes, kinds] = sizes
+    return summing_kinds(by_kind)[kinds]
 
 
 def _repeated(parts: _Parts) -> list[str]:

@@ -8,9 +8,11 @@ from bagwise.io.errors import InputError, flag, listed, note, quoted, warn
 from bagwise.io.totals.arithmetic import (
     FEWEST_ALIKE,
     FEWEST_PARTS,
+    FEWEST_SIZES,
     NAMED_TOLERANCE,
     TOLERANCE,
     Tally,
+    summing_kinds,
     sums_among,
     sums_by,
 )
@@ -25,7 +27,6 @@ from bagwise.io.values.reader import NEARLY_ALL
 
 NEAR = 0.05  # of a line, by which it may miss the sum of all others and still be suspect
 MOST_LEVELS = 20
-FEWEST_SIZES = 5  # of units in which a named column is the sum of the others
 KEEP = "If it is a unit, name the units by another column with --unit."
 
 
@@ -177,11 +178,14 @@ def without_summing_outcomes(figures: Figures) -> Figures:
     for side in lines.sides:
         margin = figures.margins[side.role]
         is_sum, n_sizes = _sum_of_the_others(margin)
+        of_some = summing_kinds(margin.low[~margin.hidden.any(axis=1)], margin.rounding)
         if side.by is None:
-            if is_sum.any() and n_sizes >= FEWEST_SIZES:
+            is_sum &= n_sizes >= FEWEST_SIZES
+            is_sum, others = (is_sum, "the other") if is_sum.any() else (of_some, "other")
+            if is_sum.any():
                 raise InputError(
                     f"{lines.table.title}: column {quoted(margin.names[is_sum.argmax()])} is the "
-                    f"sum of the other {side.role}s, so its people would count twice. Leave it out "
+                    f"sum of {others} {side.role}s, so its people would count twice. Leave it out "
                     f"of {flag(side.role)}."
                 )
             continue
@@ -190,6 +194,7 @@ def without_summing_outcomes(figures: Figures) -> Figures:
         is_sum &= called | (n_sizes >= FEWEST_ALIKE)
         across = replace(margin, low=margin.low.T, high=margin.high.T, form="counts")
         is_sum |= sums_among(Tally.of([across], np.ones(1), called), None, [])[0]
+        is_sum |= of_some
         is_sum |= _unproved(figures, margin, called & ~is_sum, ~called & ~is_sum)
         if not is_sum.any():
             rows, columns = np.indices(margin.low.shape).reshape(2, -1)

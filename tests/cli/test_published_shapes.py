@@ -1,0 +1,62 @@
+"""Results in the shapes that election offices publish, read by `fit` and `table`."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from voters import messages, run
+
+pytestmark = pytest.mark.usefixtures("elsewhere")
+RANDOM = np.random.default_rng(0)
+WARDS = pd.DataFrame(
+    {
+        "town": np.repeat(["Ash", "Bay", "Cole"], 4),
+        "ward": [f"W{number}" for number in range(12)],
+        "young": RANDOM.integers(900, 3000, 12),
+        "old": RANDOM.integers(900, 3000, 12),
+    }
+).assign(voters=lambda wards: wards.young + wards.old)
+YES, NO, SPOILT = RANDOM.integers(60, 280, (3, 12))
+ROWS = pd.DataFrame({"ward": WARDS.ward.repeat(5), "age": RANDOM.integers(18, 90, 60)})
+GROUPS = "--group young --group old --total voters --out out.csv"
+FIT = "fit rows.csv --shares totals.csv --bag ward --out model"
+COUNTS = "--count votes --total voters --learner linear"
+
+
+def write_long(column, votes, **others):
+    """`votes` has pairs of a kind of line and its counts."""
+    lines = (WARDS.assign(**{column: kind}, **others, votes=counts) for kind, counts in votes)
+    pd.concat(lines).to_csv("totals.csv", index=False)
+    ROWS.to_csv("rows.csv", index=False)
+
+
+def as_read(printed):
+    sums = re.search(r"People by outcome, as read: (.*?)\.", " ".join(printed.split()))[1]
+    return {name: int(n.replace(",", "")) for name, n in re.findall(r"'(.*?)' ([\d,]+)", sums)}
+
+
+@pytest.mark.parametrize(
+    "command", [f"{FIT} {COUNTS} --outcome answer", f"table totals.csv {GROUPS} --outcome answer"]
+)
+@pytest.mark.parametrize("order", [list, sorted])
+def test_valid_votes_are_no_outcome_beside_invalid_ones(command, order):
+    parts = {"Yes": YES, "No": NO, "Invalid": SPOILT}
+    kinds = {**parts, "Valid": YES + NO, "Cast": YES + NO + SPOILT}
+    write_long("answer", [(kind, kinds[kind]) for kind in order(kinds)])
+    assert as_read(run(command)) == {kind: counts.sum() for kind, counts in parts.items()}
+
+
+@pytest.mark.parametrize("on_the_day", [SPOILT, np.append(2, SPOILT[1:])])
+def test_a_sum_of_two_ways_of_voting_is_not_added_to_them(on_the_day):
+    ways = {"absentee": YES + NO, "election day": on_the_day, "early": YES, "mail": NO}
+    write_long("way", ways.items())
+    printed = run(f"{FIT} {COUNTS} --sum-over way --total-is whole")
+    assert as_read(printed) == {"votes": (YES + NO + on_the_day).sum()}
+    assert "'absentee'" in messages(printed)[0]
+
+
+def test_a_named_column_that_sums_two_others_is_refused():
+    WARDS.assign(yes=YES, no=NO, valid=YES + NO, spoilt=SPOILT).to_csv("totals.csv", index=False)
+    outcomes = "--outcome yes --outcome no --outcome valid --outcome spoilt"
+    assert "'valid' is the sum of other" in run(f"table totals.csv {GROUPS} {outcomes}", 2)
