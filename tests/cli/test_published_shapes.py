@@ -60,3 +60,13 @@ def test_a_named_column_that_sums_two_others_is_refused():
     WARDS.assign(yes=YES, no=NO, valid=YES + NO, spoilt=SPOILT).to_csv("totals.csv", index=False)
     outcomes = "--outcome yes --outcome no --outcome valid --outcome spoilt"
     assert "'valid' is the sum of other" in run(f"table totals.csv {GROUPS} {outcomes}", 2)
+
+
+def test_a_word_for_no_value_is_not_negative_in_silence():
+    ROWS.to_csv("rows.csv", index=False)
+    WARDS.assign(won=["-", "unknown", *"DR" * 5]).to_csv("totals.csv", index=False)
+    command = f"{FIT} --label won --positive D"
+    cure = re.search(r"read as negative.* add (--missing .*)\.", messages(run(command))[0])[1]
+    assert "Positive bags: 5. Negative bags: 5." in run(f"{command} {cure}")
+    WARDS.assign(won=[*"+-" * 6]).to_csv("totals.csv", index=False)
+    assert not messages(run(f"{FIT} --label won --positive +"))

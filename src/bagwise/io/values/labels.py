@@ -17,6 +17,7 @@ def yes_or_no(cells: Cells, positive: Sequence[str] = ()) -> tuple[np.ndarray, n
     if positive:
         is_yes = _named(cells, positive)
         is_no = ~is_yes & ~missing
+        _warn_of_gaps(cells, is_no)
     else:
         numerals = Numerals.of(cells)
         values = numerals.values("," if numerals.votes[","].any() else ".")
@@ -24,6 +25,16 @@ def yes_or_no(cells: Cells, positive: Sequence[str] = ()) -> tuple[np.ndarray, n
         is_yes = (values == 1) | cells.among(words.YES)
         is_no = (values == zero) | cells.among(words.NO)
     return np.select([is_yes, is_no], [1.0, 0.0], np.nan), ~(is_yes | is_no | missing)
+
+
+def _warn_of_gaps(cells: Cells, is_no: np.ndarray) -> None:
+    """Beside another negative value, "-" or "unknown" may say that there is none."""
+    if (gaps := is_no & cells.no_value).any() and (is_no & ~gaps).any():
+        codes = (f"{cells.name}={text}" for text in cells.texts.filter(gaps).to_pylist())
+        warn(
+            f"{cells.first(gaps)}, which is read as negative, since {flag('positive')} does not "
+            f"name it. If it means no value, add {flag('missing', *codes)}."
+        )
 
 
 def _named(cells: Cells, positive: Sequence[str]) -> np.ndarray:
