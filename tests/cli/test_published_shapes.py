@@ -70,3 +70,12 @@ def test_a_word_for_no_value_is_not_negative_in_silence():
     assert "Positive bags: 5. Negative bags: 5." in run(f"{command} {cure}")
     WARDS.assign(won=[*"+-" * 6]).to_csv("totals.csv", index=False)
     assert not messages(run(f"{FIT} --label won --positive +"))
+
+
+def test_table_says_that_two_equal_lines_of_one_outcome_count_once():
+    kinds = [("Ann", "A", YES), ("Bob", "B", NO), ("Cy", "Write-in", 3), ("Di", "Write-in", 3)]
+    lines = (WARDS.assign(name=name, party=party, votes=votes) for name, party, votes in kinds)
+    pd.concat(lines).to_csv("totals.csv", index=False)
+    command = f"table totals.csv {GROUPS} --outcome party --unit ward"
+    cure = re.search(r"listed again.*(--sum-over name)", messages(run(command))[0])[1]
+    assert as_read(run(f"{command} {cure}"))["Write-in"] == 6 * len(WARDS)

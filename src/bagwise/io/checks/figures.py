@@ -7,11 +7,12 @@ from bagwise.io.errors import InputError, flag, listed, quoted, warn
 from bagwise.io.names import column_key
 from bagwise.io.totals.arithmetic import FEWEST_ALIKE
 from bagwise.io.totals.figures import Figures, Margin
-from bagwise.io.totals.keys import combined, n_combined
+from bagwise.io.totals.keys import combined, n_combined, within
 from bagwise.io.totals.lines import Lines
 from bagwise.io.totals.sizes import Balanced, merging
-from bagwise.io.totals.twice import are_contests, varying
+from bagwise.io.totals.twice import are_contests, cure_for_several, varying
 from bagwise.io.values import words
+from bagwise.io.values.cells import matching
 from bagwise.io.values.reader import NEARLY_ALL
 
 FEWEST_EXPECTED = 5  # people, for it to be odd that there are none
@@ -75,6 +76,7 @@ def warn_of_doubtful_units(units: Balanced) -> None:
     for figures in units.files:
         warn_of_contests(figures.lines)
         _warn_of_repeats(figures)
+        _warn_of_repeated_entries(figures.lines)
     _warn_of_no_outcomes(units.files[-1], units.as_read[1], units.people)
 
 
@@ -88,6 +90,20 @@ def _warn_of_repeats(figures: Figures) -> None:
     if again.sum() >= FEWEST_ALIKE and again.mean() > MOST_REPEATED:
         raise InputError(f"{found} So many people would count twice. Remove the repeated lines.")
     warn(f"{found} Both count.")
+
+
+def _warn_of_repeated_entries(lines: Lines) -> None:
+    """Two lines of a long file, as for two write-in candidates, may have one name and count."""
+    for side in lines.sides:
+        if side.by is not None:
+            entries, cells = lines.entries(side), lines.cells(side.places[0])
+            is_filled = matching(cells.texts, "[1-9]")[cells.codes]
+            if len(again := np.flatnonzero(is_filled & (within(entries, is_filled) > 1))):
+                warn(
+                    f"{lines.about(again)}: {quoted(lines.kinds(side.by).text(again[0]))} is "
+                    f"listed again, and its figure is taken once. "
+                    + cure_for_several(lines, entries, again[0])
+                )
 
 
 def _warn_of_no_outcomes(figures: Figures, outcomes: Margin, people: np.ndarray) -> None:
