@@ -79,3 +79,21 @@ def test_table_says_that_two_equal_lines_of_one_outcome_count_once():
     command = f"table totals.csv {GROUPS} --outcome party --unit ward"
     cure = re.search(r"listed again.*(--sum-over name)", messages(run(command))[0])[1]
     assert as_read(run(f"{command} {cure}"))["Write-in"] == 6 * len(WARDS)
+
+
+def test_the_cure_for_two_units_of_one_name_keeps_the_rest_of_the_key():
+    wards = WARDS.assign(ward=[f"W{number % 4}" for number in range(12)])
+    lines = [wards.assign(party=party, votes=votes) for party, votes in (("A", YES), ("B", NO))]
+    pd.concat(lines).to_csv("totals.csv", index=False)
+    command = f"table totals.csv {GROUPS} --outcome party --count votes"
+    error = messages(run(f"{command} --unit ward", 2))[-1]
+    cure = re.search(r"name them with (.*?)\.", error)[1]
+    assert as_read(run(f"{command} {cure}")) == {"A": YES.sum(), "B": NO.sum()}
+
+
+def test_a_key_that_the_second_file_lacks_is_not_blamed_on_an_option():
+    WARDS.to_csv("groups.csv", index=False)
+    WARDS[["ward"]].assign(yes=YES, no=NO).to_csv("totals.csv", index=False)
+    command = f"table groups.csv totals.csv {GROUPS} --outcome yes --outcome no"
+    assert re.search("'town', by which groups.csv names its units.* with --unit", run(command, 2))
+    assert as_read(run(f"{command} --unit ward")) == {"yes": YES.sum(), "no": NO.sum()}

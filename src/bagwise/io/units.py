@@ -23,6 +23,11 @@ from bagwise.io.totals.sizes import Balanced, balanced
 from bagwise.io.totals.sources import laid_out, sides_of
 from bagwise.io.values.reader import Conventions, Reader
 
+JOIN_CURE = (
+    "Name the columns of ids that both files have with --unit. If one has another name in each, "
+    "give it one name with --columns."
+)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -57,6 +62,8 @@ def read_units(paths: Sequence[Path], request: Request, given: Conventions) -> U
     roles, counts = request.roles, request.roles.count or (None,)
     for table, names, count in zip(tables, sides, (counts[0], counts[-1]), strict=False):
         own = _roles_in(table, roles, tables)
+        for name in () if request.roles.bag else roles.bag:
+            table.require(name, f"by which {tables[0].title} names its units", JOIN_CURE)
         named = sides_of(table, names, forms)
         lines = chosen_lines(Reader(table, given), table.whole(), own, named, receipt)
         lines = laid_out(lines, count if count and _has(table, count, tables) else None)

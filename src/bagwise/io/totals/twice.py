@@ -69,7 +69,8 @@ def _cure_in_the_rows(lines: Lines, groups: np.ndarray, cells: Cells, values: np
 def cure_for_several(lines: Lines, groups: np.ndarray, line: int) -> str:
     """The columns in which a group's lines differ, and the options for those."""
     roles, needed = lines.roles, []
-    for kinds in varying(lines, groups):
+    columns, meant = varying(lines, groups), [kinds.place for kinds in lines.splitting]
+    for kinds in [kinds for kinds in columns if kinds.place not in meant] or columns:
         if (finer := combined(groups, kinds.codes)).max() > groups.max():
             needed.append(kinds)
             groups = finer
@@ -81,7 +82,8 @@ def cure_for_several(lines: Lines, groups: np.ndarray, line: int) -> str:
         column = rest[0].name if len(rest) == 1 else "COL"
         cures.append(f"Choose lines, as with {flag('where', *(k.choice(line) for k in rest))}.")
         if not lines.rows:
-            cures.append(f"If they are different units, add {flag('unit', column)}.")
+            key = flag("unit", *(lines.table.names[place] for place in lines.key), column)
+            cures.append(f"If they are different units, name them with {key}.")
         elif not (roles.outcome or roles.label or roles.values[1:]):
             cures.append(f"For a column of outcomes, use {flag('outcome', column)} instead.")
         if not (roles.share or roles.label):
