@@ -6,7 +6,7 @@ coefficients' posterior given Γ, and the likelihood of Γ. Any prior on Γ can 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bagwise.solvers.gaussian import Regression
 DRAWS = 200
 MOST_AXES = 20  # of the composition
 MOST_COLUMNS, MOST_ROWS = 200, 50_000  # from which those axes are found
+EFFECT_ROWS = 5000  # from which the columns' linear effects are found
 LEAST_VARIANCE = 1e-6  # of a direction among the features, beside the largest
 
 
@@ -38,33 +39,53 @@ class Context:
 
 @dataclass(frozen=True)
 class _Coefficients:
-    """The dense coefficients, flattened, and then one more that multiplies the whole fit.
+    """The dense coefficients, flattened, and then a multiplier for each of some parts of the fit.
 
-    A normal prior holds a strong effect too firmly near 0, and would then credit it to Γ. The last
-    coefficient has a standard normal prior, so that the fit's size is as uncertain as it is large.
+    A normal prior holds a strong effect too firmly near 0, and would then credit it to Γ. The
+    multipliers have standard normal priors, so that each part is as uncertain as it is large.
     """
 
     ridge: Ridge
-    coefs: np.ndarray
+    fitted: np.ndarray
+    variances: np.ndarray  # of the prior
+    parts: np.ndarray  # dense coefficients × multipliers
 
-    @cached_property
-    def fitted(self) -> np.ndarray:
-        return np.append(self.ridge.dense_part(self.coefs - self.ridge.origin), 0)
-
-    @cached_property
-    def _slopes(self) -> np.ndarray:
-        slopes, n_dense = self.fitted[:-1].copy(), self.ridge.design.n_dense
-        slopes[n_dense - 1 :: n_dense] = 0  # the intercepts
-        return slopes
+    @classmethod
+    def of(cls, ridge: Ridge, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray) -> Self:
+        """The parts are the whole function, and each column's linear effect."""
+        fitted, n_dense = ridge.dense_part(coefs - ridge.origin), ridge.design.n_dense
+        whole = fitted.reshape(-1, n_dense).copy()
+        whole[:, -1] = 0  # the intercepts
+        effects = _linear_effects(ridge.design.dense, columns, whole, prior[:n_dense])
+        parts = np.column_stack([whole.ravel(), effects])
+        ones = np.ones(parts.shape[1])
+        return cls(
+            ridge, np.append(fitted, 0 * ones), np.append(ridge.dense_part(prior), ones), parts
+        )
 
     def features(self, dense: np.ndarray) -> np.ndarray:
-        return np.column_stack([dense, dense @ self._slopes])
+        return np.hstack([dense, dense @ self.parts])
 
     def function(self, values: np.ndarray) -> Function:
-        dense = values[:, :-1] + values[:, -1:] * self._slopes
-        design = self.ridge.design
-        found = design.function(dense.reshape(len(values), len(self.coefs), design.n_dense))
+        own, multipliers = np.hsplit(values, [len(self.parts)])
+        dense, design = own + multipliers @ self.parts.T, self.ridge.design
+        found = design.function(dense.reshape(len(values), len(self.ridge.origin), design.n_dense))
         return Function(found.weights.astype(np.float32), found.intercept, found.codes)
+
+
+def _linear_effects(
+    features: np.ndarray, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """For each of the strongest columns, the flattened coefficients of its linear effect."""
+    if not columns.shape[1]:
+        return np.empty((coefs.size, 0))
+    some = slice(None, None, -(-len(columns) // EFFECT_ROWS))
+    features, columns = features[some].astype(float), columns[some].astype(float)
+    columns, noise = columns - columns.mean(axis=0), np.ones(len(columns))
+    slopes = Regression(columns, np.ones(columns.shape[1]), noise).mean(coefs @ features.T)
+    strongest = np.argsort((slopes**2).sum(axis=0) * columns.var(axis=0))[-MOST_COLUMNS:]
+    as_features = Regression(features, prior, noise).mean(columns[:, strongest].T)
+    return np.einsum("cj,jf->cfj", slopes[:, strongest], as_features).reshape(coefs.size, -1)
 
 
 def laplace(
@@ -76,13 +97,12 @@ def laplace(
     spread: Spread,
 ) -> tuple[Function, Context]:
     """What to add to the function if Γ = 0: first the mean, and then draws. And the context."""
-    bags, coefficients = ridge.counts.bags, _Coefficients(ridge, coefs)
+    bags, coefficients = ridge.counts.bags, _Coefficients.of(ridge, columns, coefs, prior)
     found, stride = ridge.readings_at(scores, spread)
-    noise, variances = found.variances(spread) / stride, np.append(ridge.dense_part(prior), 1)
+    noise, variances = found.variances(spread) / stride, coefficients.variances
     dense = found.of(ridge.design.dense)
-    draws = Regression(coefficients.features(dense), variances, noise).draws(
-        DRAWS, np.random.default_rng(0)
-    )
+    random = np.random.default_rng(0)
+    draws = Regression(coefficients.features(dense), variances, noise).draws(DRAWS, random)
 
     # Γ can take over a large part of the fit, which is too far for the likelihood's curvature to
     # hold. So for a total, the regressors are its bag's plain means, as in ecological regression.
@@ -94,8 +114,11 @@ def laplace(
     regression = Regression(features, variances, noise)
 
     # The fit was chosen to predict totals, and may give them all the weight. This regression gives
-    # labels theirs, so the estimate moves to its mean by the labels' share of the observations.
-    shift = (1 - of_a_total.mean()) * (regression.mean(responses) - coefficients.fitted)
+    # labels theirs. The two are mixed by the labels' share of the observations, and the draws get
+    # the mean and the variance of that mixture.
+    share, gap = 1 - of_a_total.mean(), regression.mean(responses) - coefficients.fitted
+    shift = share * gap
+    draws += np.outer(random.normal(0, np.sqrt(share * (1 - share)), DRAWS), gap)
 
     axes, z, aligned = _composition(ridge, columns, coefs)
     contextual = found.of_bags(z, bags.index)
