@@ -204,6 +204,7 @@ def test_answers_may_be_the_names_of_candidates():
         (ANSWERED.drop(columns="wt"), "poll.csv has no column 'wt', which --survey-weight"),
         (ANSWERED.assign(sex=ANSWERED["sex"].str[0]), "line 2: column 'sex' has 'm'.*same way"),
         (ANSWERED.assign(region=ANSWERED["region"].str[1:]), "line 2 .*in no bag.*'R01'"),
+        (ANSWERED.assign(sex=""), "line 2: column 'sex' .* every respondent.*--ignore sex"),
         (ANSWERED.assign(vote=""), "no answer in 'vote'.*Too few"),
     ],
 )

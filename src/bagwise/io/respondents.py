@@ -144,6 +144,12 @@ def _compare(
                 f"{found} If it is one of those, spell it so. Otherwise it is a category of its "
                 "own, which gets no rate."
             )
+    if is_blank.all() and len(ours):
+        raise InputError(
+            f"{cells.at(0)}, no value, and so has every respondent. The model would take the "
+            "column's effect for that of the bags. Fill it in, or leave it out of the fit with "
+            f"{flag('ignore', column.name)}."
+        )
     if is_blank.any() and len(ours) == len(frame):
         warn(
             f"{cells.at(int(is_blank.argmax()))}, no value ({is_blank.sum():,} of "
