@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,8 @@ from bagwise.objectives.counts import as_contrasts
 
 VALUES_AT_ONCE = 6_000_000  # cells × pairs of draws × outcomes, beyond which there are fewer draws
 FEWEST_PAIRS = 25
-Values = pd.Series | pd.DataFrame | pd.Categorical | np.ndarray  # of `by`, as opposed to names
+# What `by` may hold, besides column names.
+Values: TypeAlias = pd.Series | pd.DataFrame | pd.Categorical | np.ndarray
 
 
 def estimate_rates(
@@ -137,7 +138,7 @@ def _warn_of_strangers(observed: Observations, bags: Any) -> None:
     is_respondent = observed.answers.any(axis=1)
     rows = np.flatnonzero(is_respondent & (observed.people == 0)[observed.index])
     if len(rows):
-        name = number_bags(bags, len(is_respondent))[1][observed.index[rows[0]]]
+        name = number_bags(bags, len(observed.index))[1][observed.index[rows[0]]]
         warnings.warn(
             f"Row {rows[0]}, of bag {name!r}, is a respondent in no bag of the population: "
             f"{len(rows):,} of {is_respondent.sum():,}. Their answers cannot inform their own "

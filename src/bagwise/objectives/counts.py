@@ -232,10 +232,10 @@ class Counts:
         if (wide := (self.bounded & (self.last - self.first >= NODES))[bag]).any():
             # Only the counts within a few deviations of the likeliest one matter.
             p = expit(np.ravel(scores))
-            mean, variance = (
+            expected, variance = (
                 np.bincount(self.bags.index, self.weights * x) for x in (p, p * (1 - p))
             )
-            mean = mean - self.answered[:, 1]
+            mean = expected - self.answered[:, 1]
             centre = mean.clip(self.first, self.last)
             variance = np.maximum(
                 variance, centre * (1 - centre / sizes.clip(1)) * (centre != mean)
