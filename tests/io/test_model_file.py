@@ -190,14 +190,16 @@ def test_context_asks_for_a_model_of_an_earlier_format_to_be_fitted_again(name):
 
 def test_a_kept_model_of_version_3_takes_its_survey_and_a_context():
     model, given = bagwise.load(KEPT / "v3_survey.bagwise"), with_a_survey()
-    narrow, wide = (
-        bagwise.estimate_rates(model, **given, context=context).iloc[1] for context in (0, 3)
-    )
+    overall = bagwise.estimate_rates(model, **given).iloc[1]
     reported = np.nansum(given["y"][:160])
     np.testing.assert_allclose(
-        160 * narrow[["least", "most"]].astype(float) - reported, [0, 20], atol=1e-9
+        160 * overall[["least", "most"]].astype(float) - reported, [0, 20], atol=1e-9
     )
-    assert 0 < narrow["high"] - narrow["low"] < wide["high"] - wide["low"]
+    narrow, wide = (
+        bagwise.estimate_rates(model, **given, by="b", context=context).eval("high - low").mean()
+        for context in (0, 3)
+    )
+    assert 0 < narrow < wide
 
 
 def test_a_model_fitted_with_a_survey_gives_the_same_once_saved(tmp_path):
