@@ -31,6 +31,39 @@ def rows(table):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
 
 
+def by_source(column):
+    return means("demographic", column, ["method", "source"])
+
+
+def survey_means(column, cells):
+    trials = read("survey/trials")
+    trials = trials[(trials["areas"] == "with_total") & (trials["cells"] == cells)]
+    return trials.groupby("method")[column].mean()
+
+
+def demographic():
+    trials = read("demographic/trials")
+    yield f"has {trials['table'].nunique()} tables"
+    coverage = by_source("coverage")["bagwise"]
+    yield f"from {coverage.min():.0%} on `{coverage.idxmin()}` to {coverage.max():.0%}"
+    errors = trials.pivot(index="table", columns="method")["error_index"].dropna(subset="regions")
+    yield f"fell in {errors.eval('regions < bagwise').sum()} of {len(errors)} tables"
+    yield "went from {bagwise:.1f} to {regions:.1f}".format(**errors.mean())
+    yield "fell from {bagwise:.1f} to {regions:.1f}".format(**errors.loc["senc_party"])
+    yield "rose from {bagwise:.1f} to {regions:.1f}".format(**errors.loc["ga18_precincts"])
+
+
+def survey():
+    error = 100 * survey_means("rate_error", "sampled")
+    yield "is {bagwise:.1f} points, where the direct estimate's is {direct:.1f}".format(**error)
+
+
+def images():
+    accuracy = read("images/trials").pivot_table("accuracy", ["bag_size", "seed"], "method")
+    lead = accuracy.eval("count - dllp").dropna()
+    yield f"in {(lead > 0).sum()} of the {len(lead)} paired runs"
+
+
 def elections():
     trials = read("elections/trials").query("method == 'count'").set_index("election")
     year, number = (trials.index.str.extract(r"_(\d+)_(\d+)")[at].astype(int) for at in (0, 1))
@@ -45,14 +78,12 @@ def elections():
     yield f"its error index is {known['error_index'].mean():.2f}"
     yield f"other {len(rest)} it is {rest['error_index'].mean():.2f}"
     yield f"the intervals cover {rest['coverage'].mean():.1%}"
-    yield f"under {max(0.05, trials['cpu_seconds'].mean())} s of processor time"
 
 
 def real_groups():
     error = 100 * means("real_groups", "rate_error")
     yield "is {count_200:.1f} points with both, {count:.1f} with the totals".format(**error)
     yield f"{error['labels_200']:.1f} with 200 labels"
-    yield f"coverage falls to {means('real_groups', 'coverage')['count_200']:.1%}"
     own = 100 * means("real_groups", "rate_error", ["method", "grouping"])["count"]
     yield "{chem97_school:.1f} points, and with its education authorities {chem97_lea:.1f}".format(
         **own
@@ -122,14 +153,35 @@ def table_s1():
 
 def headlines():
     for study in ("beyond", "natural", "suite"):
-        row = "**{count:.3f}** | {soft_label:.3f} | {lmmcm:.3f} | {supervised:.3f} |"
-        yield row.format(**means(study, "auc"))
-    yield f"misplaces {means('elections', 'error_index')['count']:.2f}% of the voters"
+        auc = means(study, "auc")
+        rival = auc.drop(["count", "supervised"]).max()
+        yield f"**{auc['count']:.3f}** | {rival:.3f},"
+        yield "| {lmmcm:.3f} | {supervised:.3f} |".format(**auc)
+    accuracy = means("images", "accuracy", ["bag_size", "method"])[64]
+    yield "accuracy of {count:.1%}. The strongest rival, DLLP, reaches {dllp:.1%}".format(
+        **accuracy
+    )
+
+
+def headline_rates():
+    error = by_source("error_index").groupby("method").mean()
+    coverage = by_source("coverage")["bagwise"]
+    yield "**{bagwise:.2f}** | {neighbourhood:.2f}, the neighbourhood model |".format(**error)
+    yield f"model | {coverage.mean():.0%} |"
+    yield f"worst source of tables it is {coverage.min():.0%}"
+
+    yield f"**{means('elections', 'error_index')['count']:.2f}**"
+    yield f"fastei | {means('elections', 'coverage')['count']:.0%} |"
+
     error = 100 * means("real_groups", "rate_error")
-    yield "{count:.1f} points from the totals alone, and by {count_200:.1f} with".format(**error)
-    covered = [*means("real_groups", "coverage")[["count", "count_200"]]]
-    covered.append(means("elections", "coverage")["count"])
-    yield f"cover {min(covered):.0%} to {max(covered):.0%}"
+    coverage = means("real_groups", "coverage", ["method", "grouping"])["count"]
+    yield "**{count:.2f}** | {bag_share:.2f}, the bag's share |".format(**error)
+    yield f"share | {coverage.mean():.0%} |"
+    yield f"worst grouping of a survey {coverage.min():.0%}"
+
+    error = 100 * survey_means("rate_error", "all")
+    yield f"**{error['bagwise']:.2f}** | {error.drop('bagwise').min():.2f}, MRP shifted"
+    yield f"totals | {survey_means('coverage', 'all')['bagwise']:.0%} |"
 
 
 def beyond():
@@ -191,12 +243,13 @@ def costs():
 
 
 FIGURES = {
-    "README": [table_s1, headlines],
+    "README": [table_s1, headlines, headline_rates],
     "beyond": [beyond, fixed_total, natural],
     "theory": [theory],
     "multiple-instance": [witnesses],
     "performance": [costs],
-    "ecological-inference": [elections, real_groups],
+    "ecological-inference": [demographic, elections, real_groups, survey],
+    "networks": [images],
     "benchmarks": [suite, classes, franco],
 }
 
