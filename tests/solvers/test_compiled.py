@@ -110,3 +110,19 @@ def test_processes_that_start_at_once_leave_a_cache_that_works(fresh, cache, tmp
     assert [job.wait() for job in jobs] == [0, 0, 0]
     assert result_and_compilations(fresh(), 3) == (6, 0)
     assert result_and_compilations(fresh(), 0.25) == (0.5, 0)
+
+
+@pytest.mark.parametrize("name", ["caching.FunctionCache", "serialize.dumps"])
+def test_a_numba_without_a_private_name_costs_only_the_cache(tmp_path, name):
+    (tmp_path / "loops.py").write_text(MODULE.format(value="2 * x", imports=""))
+    module, _, attribute = name.partition(".")
+    program = (
+        f"import numba.core.{module} as m; kept = m.{attribute}; del m.{attribute}; import loops; "
+        f"m.{attribute} = kept; print(loops.f(3))"  # Numba itself still needs it
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment
+    )
+    assert printed.strip() == b"6"
+    assert not list(tmp_path.rglob("*.nbc"))
