@@ -11,6 +11,8 @@ import numba
 import numpy as np
 import pytest
 
+from bagwise.solvers import compiled
+
 MODULE = """
 from bagwise.solvers.compiled import compiled
 {imports}
@@ -126,3 +128,18 @@ def test_a_numba_without_a_private_name_costs_only_the_cache(tmp_path, name):
     )
     assert printed.strip() == b"6"
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_numba_that_always_counts_references_gives_the_same_result(monkeypatch):
+    def double(values):
+        for place in range(len(values)):
+            values[place] *= 2
+
+    monkeypatch.setattr(compiled, "compiled", lambda loop, **options: numba.njit(loop, **options))
+    counted, uncounted = np.arange(3), np.arange(3)
+    (loop := compiled.in_place(double))(uncounted)
+    assert loop.targetoptions["_nrt"] is False
+    monkeypatch.delattr(numba.core.cpu.CPUTargetOptions.__base__, "_nrt")
+    (loop := compiled.in_place(double))(counted)
+    assert "_nrt" not in loop.targetoptions
+    assert counted.tolist() == uncounted.tolist() == [0, 2, 4]

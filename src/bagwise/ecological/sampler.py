@@ -7,7 +7,7 @@ straight lines. Each move is a slice sampler's (Neal, 2003) along one line.
 
 import numpy as np
 
-from bagwise.solvers.compiled import compiled
+from bagwise.solvers.compiled import compiled, in_place
 
 MOST_SHRINKS = 60  # of a slice's bracket, by when it has closed on the present point
 ONE_GROUP, TWO_GROUPS = 0.15, 0.7  # the shares of moves of each kind; the rest move all groups
@@ -49,7 +49,7 @@ def sample_rates(
     return draws, components
 
 
-@compiled
+@in_place
 def _draw_component(
     rates: np.ndarray,
     precisions: np.ndarray,
@@ -71,7 +71,7 @@ def _draw_component(
     return chosen
 
 
-@compiled
+@in_place
 def _write_gradient(
     rates: np.ndarray, precision: np.ndarray, linear: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -108,7 +108,7 @@ def _draw_centres(
     return squares
 
 
-@compiled
+@in_place
 def _draw_scale(
     scale: float,
     squares: float,
@@ -125,7 +125,7 @@ def _draw_scale(
     return scale
 
 
-@compiled
+@in_place
 def _draw_line(
     sizes: np.ndarray,
     axes: np.ndarray,
@@ -155,13 +155,13 @@ def _draw_line(
     return 2 * n_moved
 
 
-@compiled
+@in_place
 def _two_of(count: int, random: np.random.Generator) -> tuple[int, int]:
     first = int(random.random() * count)
     return first, (first + 1 + int(random.random() * (count - 1))) % count
 
 
-@compiled
+@in_place
 def _slide(
     rates: np.ndarray,
     logs: np.ndarray,
@@ -193,7 +193,7 @@ def _slide(
         low, high = (distance, high) if distance < 0 else (low, distance)
 
 
-@compiled
+@in_place
 def _bracket(
     rates: np.ndarray,
     gradient: np.ndarray,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
+ANY_ORDER = {"fastmath": {"reassoc", "contract"}}
 
 
 def compiled(function: Function, **options: Any) -> Function:
@@ -28,4 +29,18 @@ def compiled(function: Function, **options: Any) -> Function:
 
 def reordered(function: Function) -> Function:
     """The same, but sums may be taken in any order, as in BLAS. That lets them be vectorised."""
-    return compiled(function, fastmath={"reassoc", "contract"})
+    return compiled(function, **ANY_ORDER)
+
+
+def in_place(function: Function, **options: Any) -> Function:
+    """`compiled`, for a function that neither makes an array nor returns one.
+
+    It does not count references to its arguments, which can take longer than a short loop does.
+    """
+    if hasattr(numba.core.cpu.CPUTargetOptions, "_nrt"):
+        options["_nrt"] = False
+    return compiled(function, **options)
+
+
+def reordered_in_place(function: Function) -> Function:
+    return in_place(function, **ANY_ORDER)

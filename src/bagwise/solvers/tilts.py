@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bagwise.solvers.compiled import compiled, reordered
+from bagwise.solvers.compiled import compiled, in_place, reordered_in_place
 from bagwise.solvers.exponential import exp
 
 MAX_STEPS = 300
@@ -119,7 +119,7 @@ def tilt(
     return minima, shifts, q, spreads
 
 
-@compiled
+@in_place
 def _exponentiate(
     logits: np.ndarray,
     weights: np.ndarray,
@@ -152,7 +152,7 @@ def _exponentiate(
     return offset
 
 
-@reordered
+@reordered_in_place
 def _totals(
     exponentials: np.ndarray, rows: range, factors: np.ndarray, out: np.ndarray, outcomes: Any
 ) -> None:
@@ -172,7 +172,7 @@ def _totals(
             out[row] += exponentials[k, row] * factor
 
 
-@reordered
+@reordered_in_place
 def _expect(
     exponentials: np.ndarray,
     weights: np.ndarray,
@@ -193,7 +193,7 @@ def _expect(
         expected[k] = total * factors[k]
 
 
-@reordered
+@reordered_in_place
 def _covary(
     exponentials: np.ndarray,
     weights: np.ndarray,
@@ -227,7 +227,7 @@ def _covary(
             variance[m, m] -= variance[k, m]
 
 
-@reordered
+@reordered_in_place
 def _normalise(
     q: np.ndarray,
     weights: np.ndarray,
@@ -253,7 +253,7 @@ def _normalise(
     return logs + weight * math.log(product)
 
 
-@reordered
+@reordered_in_place
 def _bend(
     q: np.ndarray,
     weights: np.ndarray,
@@ -296,7 +296,7 @@ def _bend(
                 level[k] -= inverse[k, m] * direct[m]
 
 
-@reordered
+@reordered_in_place
 def _bend_many(
     q: np.ndarray,
     weights: np.ndarray,
@@ -338,7 +338,7 @@ def _bend_many(
             direct[k] = total
 
 
-@compiled
+@in_place
 def _invert_curvature(
     variance: np.ndarray, rho: float, pinned: int, out: np.ndarray, outcomes: Any
 ) -> None:
@@ -350,7 +350,7 @@ def _invert_curvature(
     _invert(out, outcomes, False)
 
 
-@compiled
+@in_place
 def _invert(matrix: np.ndarray, outcomes: Any, measured: bool) -> float:
     """Invert in place, and return log |det| if it is `measured`. No pivot needs to be sought."""
     log_det = 0.0
