@@ -1,9 +1,12 @@
 import os
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pytest
 from hypothesis import settings
+
+from bagwise.functions import boosting
 
 os.environ["BAGWISE_SOURCES"] = "folder,package"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -13,6 +16,22 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The workflow runs go first, so that no process is left with one at the end."""
     items.sort(key=lambda item: "workspace" not in getattr(item, "fixturenames", ()))
+
+
+@pytest.fixture(autouse=True)
+def skip_trees_without_libomp(monkeypatch):
+    """LightGBM's wheels do not bring OpenMP, which macOS lacks. A test that needs it is skipped."""
+    if not lightgbm_loads():
+        monkeypatch.setattr(boosting, "_lightgbm", lambda: pytest.skip("LightGBM needs libomp"))
+
+
+@cache
+def lightgbm_loads():
+    try:
+        import lightgbm  # noqa: F401
+    except OSError:
+        return False
+    return True
 
 
 @dataclass

@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from bagwise import CountLikelihood
 from bagwise._support import threads
@@ -14,6 +14,17 @@ from bagwise.solvers import thin
 LONGER = 2 * threads.LONG + 7
 
 
+@pytest.fixture(params=["as here", "as with Accelerate"])
+def blas(request, monkeypatch):
+    if request.param == "as with Accelerate":
+        others = ThreadpoolController().select(user_api="openmp")
+        monkeypatch.setattr(threads, "ThreadpoolController", lambda: others)
+    threads._pools.cache_clear()
+    yield
+    threads._pools.cache_clear()
+
+
+@pytest.mark.usefixtures("blas")
 @pytest.mark.parametrize(
     ("limit", "n_rows", "here"), [(1, LONGER, True), (2, threads.LONG, True), (2, LONGER, False)]
 )

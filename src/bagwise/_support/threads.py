@@ -25,14 +25,17 @@ def shared(
 ) -> list[Result]:
     """The result for each item, where all the work is on `n_rows` rows. A `task` shows progress."""
     steps = tracked(task, items) if task else items
-    n_threads = max([1, *(own["num_threads"] for own in _blas().info())]) if n_rows > LONG else 1
+    n_threads = max([1, *(own["num_threads"] for own in _pools().info())]) if n_rows > LONG else 1
     if min(n_threads, len(items)) <= 1:
         return list(map(work, steps))
-    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+    with _pools().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
         results = pool.map(work, items)
         return [next(results) for _ in steps]
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _pools() -> ThreadpoolController:
+    """threadpoolctl cannot see Apple's BLAS, Accelerate. There OpenMP's limit stands in for it."""
+    pools = ThreadpoolController()
+    blas = pools.select(user_api="blas")
+    return blas if blas.info() else pools
