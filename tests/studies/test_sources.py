@@ -123,7 +123,7 @@ def serve_on_openml(pages, dataset, uci_files):
     serve_arff(pages, dataset["copies"]["openml"]["id"], header, rows)
 
 
-def serve_arff(pages, number, header, rows):
+def serve_arff(pages, number, header, rows, form="ARFF"):
     attributes = [f"@attribute {name} {kind}" for name, kind in header.items()]
     arff = "\n".join(["@relation data", *attributes, "@data", *map(",".join, rows)]).encode()
     fields = {
@@ -131,7 +131,7 @@ def serve_arff(pages, number, header, rows):
         "name": "data",
         "default_target_attribute": list(header)[-1],
         "version": 1,
-        "format": "ARFF",
+        "format": form,
         "url": f"{address()}/data.arff",
         "parquet_url": f"{address()}/data.pq",
         "md5_checksum": hashlib.md5(arff).hexdigest(),
@@ -229,6 +229,19 @@ def test_a_users_openml_id_gives_its_own_rows_or_an_error(tmp_path, pages, monke
     assert table.labels.tolist() == [1, 0, 1] * 2
     assert table.columns["V2"].tolist() == ["admin", "self, employed", "?"] * 2
     assert table.one_hot()[:3, 0].tolist() == [58, 45.5, 33]
+
+
+def test_a_sparse_openml_data_set_keeps_its_zeros_and_its_classes(tmp_path, pages, monkeypatch):
+    bank = datasets_in(yaml.safe_load(example("yaml")))["bank"]
+    monkeypatch.setenv("BAGWISE_SOURCES", "openml")
+    monkeypatch.setenv("BAGWISE_DATA_DIR", str(tmp_path))
+    header = {"V1": "numeric", "V2": "numeric", "Class": "{1,2}"}
+    rows = [["{0 58", "2 2}"], ["{1 1.5}"], ["{0 33", "1 4", "2 2}"]] * 2
+    serve_arff(pages, 1461, header, rows, "Sparse_ARFF")
+    write_table(dataset=bank, table=tmp_path / "bank.csv", record=tmp_path / "bank.json")
+    table = read_table(tmp_path / "bank.csv")
+    assert table.labels.tolist() == [1, 0, 1] * 2
+    assert table.one_hot()[:3].tolist() == [[58, 0], [0, 1.5], [33, 4]]
 
 
 def test_a_truncated_openml_file_is_refused(tmp_path, pages, uci_files):

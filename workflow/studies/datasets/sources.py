@@ -109,6 +109,7 @@ def _from_openml(number: int) -> Any:
     with TemporaryDirectory() as cache:
         openml.config.set_root_cache_directory(cache)
         dataset = openml.datasets.get_dataset(number)
+        dataset.format = "arff"  # the dense reader takes sparse rows too, and keeps nominal values
         frame: Any = dataset.get_data()[0]
     frame.attrs["target"] = dataset.default_target_attribute
     return frame
