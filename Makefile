@@ -6,6 +6,7 @@
 CORES ?= all
 PYTHON ?= python3
 BAGWISE_PROGRESS ?= 1
+LOGGER := $(if $(filter 1,$(BAGWISE_PROGRESS)),--logger bagwise)
 BIN := .venv/bin
 HAS := .venv/.has-
 CONDA_FORGE := micromamba create --yes --quiet --override-channels --channel conda-forge
@@ -19,7 +20,7 @@ PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
 .PHONY: lint report benchmark api reference constraints
 
 all: $(HAS)$(if $(ARGS),workflow,table)
-	@BAGWISE_PROGRESS=$(BAGWISE_PROGRESS) $(BIN)/snakemake --cores $(CORES) $(ARGS)
+	@$(BIN)/snakemake $(LOGGER) --cores $(CORES) $(ARGS)
 
 test: $(HAS)dev
 	$(PYTEST)
@@ -61,6 +62,7 @@ lint: $(HAS)dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=workflow $(BIN)/lint-imports --no-cache
+	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 
 benchmark: $(HAS)dev

@@ -1,8 +1,19 @@
-"""Regenerate Table S1 of Scott and Zhang (2020): `snakemake --cores N`. config.yaml has the settings.
-
-These are the table's rules, in the order that they run; docs/workflow.md draws them. Each calls the
-function of workflow/studies that its `params` name, with its named files as arguments.
-"""
+# Regenerate Table S1 of Scott and Zhang (2020): `snakemake --cores N`. config.yaml has the settings.
+#
+# These are the table's rules, in the order that they run; docs/workflow.md draws them. A rule's
+# wildcards come from config.yaml:
+#
+#     {dataset}  adult or magic
+#     {range}    low or high: a bag's expected share of positives is drawn from [0, ½] or [½, 1]
+#     {design}   the range, the bags × their size, and the folds, as in low/16x128/5-fold
+#     {method}   an entry under `methods:`, such as lmmcm
+#     {seeds}    up to five seeds, as in 0-1-2-3-4
+#     {study}    table_s1, or another of GRID_STUDIES: those that are laid out like Table S1
+#     {name}     a .md or .json result, such as table.md
+#
+# The helpers are in workflow/rules/common.smk. `STUDIES[name]` is a study's block of config.yaml, as
+# an object that lists its files. The param `code` is a hash of the script and of all that it imports,
+# so that an edit to any of them reruns the job.
 
 from snakemake.utils import min_version
 
@@ -16,7 +27,6 @@ report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/templates.smk"
 include: "workflow/rules/run.smk"
 
 
@@ -24,50 +34,73 @@ rule table_s1:
     """Table S1, with ROC plots and the comparison with the published table."""
     default_target: True
     input:
-        target("table_s1"),
+        # The outputs of the rules in RESULTS["table_s1"] below, their provenance, and their pages.
+        study_files("table_s1"),
 
 
-use rule step as fetch with:
-    """A data set's canonical table, and where it came from."""
-    localrule: True
+rule fetch:
+    """Read or download a data set from the first of config.yaml's `sources` that has it."""
     input:
-        file=lambda w: ancient(DATASETS[w.dataset].get("file", [])),  # a user's own
+        file=lambda w: ancient(DATASETS[w.dataset].get("file", [])),  # if it is a user's own file
     output:
         table="results/data/{dataset}.csv",
-        record="results/data/{dataset}.json",
+        description="results/data/{dataset}.json",  # its source, and which columns are features
     log:
         "logs/data/{dataset}.log",
-    params:
-        **call("datasets.fetch.write_table", dataset_settings),
-        content=lambda w: content(DATASETS[w.dataset].get("file")),
+    benchmark:
+        "logs/data/{dataset}.benchmark.tsv"
     priority: 10**6  # a missing source shows at once
+    localrule: True
     conda:
-        str(WORKFLOW.parent / "envs/fetch.yaml")
+        "envs/fetch.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        # No `code`: a fingerprint pins each built-in table, and a new one would redo every fit.
+        dataset=dataset_entry,
+        # A user's file is read again when its hash changes, whatever its date.
+        content=lambda w: file_digest(DATASETS[w.dataset].get("file")),
+    script:
+        "workflow/scripts/fetch-dataset.py"
 
 
-use rule step as trials with:
+rule trials:
     """Tune and fit one method in one cell, for one seed or several, and score the test rows."""
     input:
-        "results/data/{dataset}.json",  # it says which columns are features
+        description="results/data/{dataset}.json",
         table="results/data/{dataset}.csv",
         bag_ids=bag_ids_of,  # if the design has a bag_file
     output:
-        record=f"results/{TRIALS}.json",
-        scores=f"results/{TRIALS}.npz",
+        # The chosen settings and the cost; and the test rows' scores and labels.
+        record="results/trials/{dataset}/{design}/{method}/seeds-{seeds}.json",
+        scores="results/trials/{dataset}/{design}/{method}/seeds-{seeds}.npz",
     log:
-        f"logs/{TRIALS}.log",
-    params:
-        **call("trials.run.write_trials", trial_settings),
+        "logs/trials/{dataset}/{design}/{method}/seeds-{seeds}.log",
+    benchmark:
+        "logs/trials/{dataset}/{design}/{method}/seeds-{seeds}.benchmark.tsv"
+    priority: longest_first
+    conda:
+        "envs/environment.yaml"
+    threads: 1
     resources:
-        **request(lambda w: job_of(w).megabytes, lambda w: job_of(w).minutes),
-    priority: planned(lambda w: job_of(w).minutes)  # the longest first, so that no core ends alone
+        mem_mb=megabytes(lambda w: trial_job(w).megabytes),
+        runtime=minutes(lambda w: trial_job(w).minutes),
+    params:
+        cell=lambda w: asdict(trial_job(w).cell),  # the data set and the design
+        seeds=lambda w: trial_job(w).seeds,
+        recipe=lambda w: trial_job(w).recipe,  # the method's entry in config.yaml
+        code=trial_code_digest,
+    script:
+        "workflow/scripts/run-trials.py"
 
 
-use rule step as tables with:
+rule tables:
     """Every trial's AUC, and the table in the paper's layout."""
-    localrule: True
     input:
         trials=lambda w: STUDIES[w.study].trials(),
+        test_scores=lambda w: scores_of(STUDIES[w.study].trials()),
     output:
         trials_csv="results/{study}/trials.csv",
         table_csv="results/{study}/table.csv",
@@ -75,70 +108,145 @@ use rule step as tables with:
         table_tex="results/{study}/table.tex",
     log:
         "logs/{study}/tables.log",
-    params:
-        **call("table_s1.tables.write_tables", lambda w: labels_of(w.study, ceilings=STUDIES[w.study].ceilings)),
+    benchmark:
+        "logs/{study}/tables.benchmark.tsv"
     wildcard_constraints:
         study=GRID_STUDIES,
-
-
-use rule step as roc_plot with:
-    """Each method's mean ROC curve, for one data set and range."""
     localrule: True
+    conda:
+        "envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        labels=lambda w: STUDIES[w.study].labels,
+        ceilings=lambda w: STUDIES[w.study].ceilings,  # methods that see labels are never in bold
+        code=code_digest("write-tables.py"),
+    script:
+        "workflow/scripts/write-tables.py"
+
+
+rule roc_plot:
+    """Each method's mean ROC curve, for one data set and range."""
     input:
         trials=lambda w: STUDIES[w.study].trials(dataset=w.dataset, range=w.range),
+        test_scores=lambda w: scores_of(STUDIES[w.study].trials(dataset=w.dataset, range=w.range)),
     output:
-        plot=shown("results/{study}/roc_{dataset}_{range}.png", "roc", "ROC: {dataset}, {range}"),
+        plot=report(
+            "results/{study}/roc_{dataset}_{range}.png",
+            caption="workflow/report/roc.rst",
+            category="{study}",
+            labels={"Result": "ROC: {dataset}, {range}"},
+        ),
     log:
         "logs/{study}/roc_{dataset}_{range}.log",
-    params:
-        **call("table_s1.roc.write_plot", lambda w: labels_of(w.study)),
+    benchmark:
+        "logs/{study}/roc_{dataset}_{range}.benchmark.tsv"
     wildcard_constraints:
         study=GRID_STUDIES,
-
-
-use rule step as comparison with:
-    """Our Table S1 beside the published one."""
     localrule: True
+    conda:
+        "envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        labels=lambda w: STUDIES[w.study].labels,
+        code=code_digest("plot-roc.py"),
+    script:
+        "workflow/scripts/plot-roc.py"
+
+
+rule comparison:
+    """Our Table S1 beside the published one."""
     input:
         table="results/table_s1/table.csv",
         published=WORKFLOW / "published/table_s1.csv",
     output:
         comparison_csv="results/table_s1/comparison.csv",
         comparison_md="results/table_s1/comparison.md",
-        plot=shown("results/table_s1/comparison.png", "comparison", "comparison.png", "table_s1"),
+        plot=report(
+            "results/table_s1/comparison.png",
+            caption="workflow/report/comparison.rst",
+            category="table_s1",
+            labels={"Result": "comparison.png"},
+        ),
     log:
         "logs/table_s1/comparison.log",
-    params:
-        **call("table_s1.comparison.write_comparison", lambda _: labels_of("table_s1")),
-
-
-use rule step as provenance with:
-    """Commit, versions, data and machine. It comes last, and so marks a study as finished."""
+    benchmark:
+        "logs/table_s1/comparison.benchmark.tsv"
     localrule: True
+    conda:
+        "envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        labels=lambda _: STUDIES["table_s1"].labels,
+        code=code_digest("compare-with-paper.py"),
+    script:
+        "workflow/scripts/compare-with-paper.py"
+
+
+rule provenance:
+    """Commit, versions, data and machine. It follows every table and plot, so it marks the end."""
     input:
-        records=lambda w: checked(w.study).records(),
-        results=lambda w: results_of(w.study),
+        records=lambda w: study_after_check(w.study).records(),  # the .json of `fetch` and `trials`
+        results=lambda w: results_of(w.study),  # the outputs of the rules in RESULTS
     output:
         provenance="results/{study}/provenance.json",
     log:
         "logs/{study}/provenance.log",
-    params:
-        **call("summaries.provenance.write_provenance", provenance_settings),
-
-
-use rule step as page with:
-    """A table, or the provenance, in a form that the report can show."""
+    benchmark:
+        "logs/{study}/provenance.benchmark.tsv"
     localrule: True
+    conda:
+        "envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        config=lambda w: STUDIES[w.study].settings(),
+        versions=VERSIONS,
+        own_methods=users_method_digests,
+        code=code_digest("write-provenance.py"),
+    script:
+        "workflow/scripts/write-provenance.py"
+
+
+rule page:
+    """A table, or the provenance, in a form that the report can show."""
     input:
         source="results/{study}/{name}",
     output:
-        page=shown("results/pages/{study}/{name}.html", "page", "{name}"),
+        page=report(
+            "results/pages/{study}/{name}.html",
+            caption="workflow/report/page.rst",
+            category="{study}",
+            labels={"Result": "{name}"},
+        ),
     log:
         "logs/{study}/{name}.page.log",
+    benchmark:
+        "logs/{study}/{name}.page.benchmark.tsv"
+    localrule: True
+    conda:
+        "envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
     params:
-        **call("summaries.pages.write_page"),
+        code=code_digest("write-page.py"),
+    script:
+        "workflow/scripts/write-page.py"
 
 
+# The rules whose outputs are the study's results. Each other study has such a line in its own file.
 RESULTS["table_s1"] = [rules.tables, rules.roc_plot, rules.comparison]
 
 
@@ -151,7 +259,7 @@ include: "workflow/rules/ecological.smk"
 
 
 # A user's own study with one of these names wins.
-for name in ("demographic", "survey", "images"):
+for name in ("table_s1_long", "demographic", "survey", "images"):
     if name in BUILT_IN:
 
         include: f"workflow/rules/{name}.smk"
@@ -160,7 +268,7 @@ for name in ("demographic", "survey", "images"):
 rule everything:
     """Every study in config.yaml. Without PyTorch, `images` is left out."""
     input:
-        [target(study, optional=True) for study in STUDIES],
+        [study_files(study, optional=True) for study in STUDIES],
 
 
 rule finished:

@@ -96,6 +96,16 @@ table_s1:
   bags: {adult: 16, magic: 12, synthetic: 12}  # as published; at least two for each fold
   folds: 5
 
+# Table S1 with 30 seeds. It shares the trials of the first five.
+table_s1_long:
+  datasets: [adult, magic]
+  ranges: [low, high]
+  bag_sizes: [8, 32, 128, 512]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
+  methods: [invcal, alter_svm, lmmcm]
+  bags: {adult: 16, magic: 12, synthetic: 12}
+  folds: 5
+
 # The main paper's design: the number of training rows is fixed, so smaller bags are more bags.
 fixed_total:
   datasets: [adult, magic]

@@ -15,19 +15,23 @@ ONE_CELL = {"datasets": ["magic"], "ranges": ["low"], "bag_sizes": [32], "method
 
 
 class Workspace:
-    def __init__(self, folder, override):
+    def __init__(self, folder, override, own_library=False):
+        """A test that edits the library needs its own. The others share the compiled code."""
         self.folder = folder
-        for name in ("src", "workflow", "envs", "profiles"):
+        copied = ["workflow", "envs", "profiles"] + (["src"] if own_library else [])
+        for name in copied:
             shutil.copytree(
                 ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
             )
         for name in ("Snakefile", "config.yaml"):
             shutil.copy(ROOT / name, folder)
         self.configure(override)
-        self.environment = {**os.environ, "PYTHONPATH": f"{folder}/src:{folder}/workflow"}
-        # The copy has its own caches.
-        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "BAGWISE_PROGRESS"):
+        library = (folder if own_library else ROOT) / "src"
+        self.environment = {**os.environ, "PYTHONPATH": f"{library}:{folder}/workflow"}
+        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):
             self.environment.pop(name, None)
+        if not own_library:
+            self.environment["NUMBA_CACHE_DIR"] = ""  # beside the library, as for any other test
 
     def configure(self, override):
         (self.folder / "small.yaml").write_text(yaml.safe_dump(override, sort_keys=False))

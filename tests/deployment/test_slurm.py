@@ -48,7 +48,7 @@ def jobs(slurm, cluster):
 
     with log.open("w") as file:
         options = ["--profile", "workflow/profiles/slurm", *NO_ACCOUNTING.split(), *QUICK]
-        run = cluster.start(*STUDIES, *options, stdout=file, variables={"BAGWISE_PROGRESS": "1"})
+        run = cluster.start(*STUDIES, *options, "--logger", "bagwise", stdout=file)
         try:
             wait_for(has_ended, "the run", seconds=1200)
         finally:

@@ -311,7 +311,7 @@ MODULES = {
 def test_an_edit_to_any_module_that_a_method_imports_changes_its_digest(monkeypatch):
     def digest():
         code.digest.cache_clear()
-        return code.digest("trials.run.write_trials", "own_method.Outer.Inner")
+        return code.digest("run-trials.py", "own_method.Outer.Inner")
 
     Path("own_tools").mkdir()
     for name, text in MODULES.items():

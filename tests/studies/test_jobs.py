@@ -3,11 +3,13 @@
 import fcntl
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from studies.jobs import locks, platforms
-from studies.jobs.progress import Work, closing_text, seconds_left
+from snakemake_logger_plugin_bagwise.closing import closing_text
+from snakemake_logger_plugin_bagwise.progress import Work, seconds_left
+from studies.jobs import locks, platforms, scheduling
 from studies.trials.plan import Cell, TrialJob
 
 
@@ -42,6 +44,15 @@ def test_a_second_login_node_leaves_the_lock_although_it_sees_no_flock(lock):
 def test_a_lock_stays_if_its_run_has_left_no_mark_yet(lock):
     locks.clear_stale_lock()
     assert lock.exists()
+
+
+def test_a_snakemake_without_the_undocumented_names_costs_only_the_savings():
+    for workflow in (SimpleNamespace(), SimpleNamespace(non_local_exec=False)):
+        before = dict(vars(workflow))
+        scheduling.limit_memory(workflow)
+        scheduling.drop_rate_limit(workflow)
+        assert vars(workflow) == before
+    assert scheduling.is_on_cluster(SimpleNamespace())  # so a job asks for enough memory
 
 
 def test_the_time_left_follows_the_pace_of_each_kind():

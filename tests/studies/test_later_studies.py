@@ -6,6 +6,7 @@ from workspace import Workspace
 
 CELL = {"datasets": ["synthetic"], "ranges": ["low"], "bag_sizes": [32], "seeds": [0, 1]}
 CONFIG = {
+    "table_s1_long": {**CELL, "methods": ["invcal", "lmmcm"], "seeds": list(range(6))},
     "beyond": {**CELL, "methods": ["count", "supervised"]},
     "fixed_total": {**CELL, "methods": ["count"], "rows": {"synthetic": 384}},
     "natural": {
@@ -30,6 +31,13 @@ def test_the_ceiling_leads_on_the_same_bags(workspace):
     (row,) = pd.read_csv(workspace.folder / "results/beyond/differences.csv").itertuples()
     assert (row.method, row.other) == ("count", "supervised")
     assert -0.1 < row.difference < 0
+
+
+def test_the_long_table_summarises_all_its_seeds(workspace):
+    auc = workspace.trials("table_s1_long").groupby("method")["auc"]
+    cells = pd.read_csv(workspace.folder / "results/table_s1_long/cells.csv", index_col="method")
+    assert auc.size().tolist() == [6, 6]
+    assert cells["mean"].to_dict() == pytest.approx(auc.mean().to_dict(), abs=1e-5)
 
 
 def test_studies_share_a_trial(workspace):

@@ -1,7 +1,6 @@
 """The study `theory`, and the library code that only it and its readers call."""
 
 import json
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from bagwise.objectives.losses import LOGISTIC
 from studies.theory import bounds, consistency, drawings, models
 from studies.theory.claims import Claim, read_record, write_record
 from studies.theory.correlated import draw_labels
+from studies.theory.parts import write_part
 from studies.theory.study import PARTS, Theory
 from studies.theory.summary import write_claims
 from studies.theory.thresholds import best_threshold, corrected_errors, proportion_risks
@@ -26,7 +26,7 @@ NEED_MANY_REPEATS = ("beat", "excess_error", "deviation_falls")
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "classes"])
 def test_each_part_runs_and_finds_what_theory_says(part, tmp_path):
     record, table, figure = (tmp_path / name for name in ("part.json", "part.csv", "part.png"))
-    import_module(f"studies.theory.{part}").write_part(repeats=3, record=record)
+    write_part(part=part, repeats=3, record=record)
     for claim in read_record(record)[1]:
         assert np.isfinite(claim.measured)
         if not any(word in claim.name for word in NEED_MANY_REPEATS):

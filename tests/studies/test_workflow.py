@@ -17,14 +17,19 @@ from matplotlib.image import imread
 from workspace import Workspace
 
 BLOCK = {"datasets": ["synthetic"], "ranges": ["low"], "bag_sizes": [32], "seeds": [0, 1]}
-AS_MAKE_ON_A_TERMINAL = {"BAGWISE_PROGRESS": "1", "TTY_COMPATIBLE": "1", "TERM": "xterm"}
+AS_MAKE = ("--logger", "bagwise")
+ON_A_TERMINAL = {"TTY_COMPATIBLE": "1", "TERM": "xterm"}
 SUMMARIES = {"tables", "roc_plot", "comparison", "provenance", "page", "table_s1"}
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("a folder"), {"table_s1": BLOCK})
-    workspace.output = workspace.run("--cores", "2", variables=AS_MAKE_ON_A_TERMINAL)
+    workspace = Workspace(
+        tmp_path_factory.mktemp("a folder"), {"table_s1": BLOCK}, own_library=True
+    )
+    workspace.output = workspace.run(
+        *AS_MAKE, "--cores", "2", "--jobs", "8", variables=ON_A_TERMINAL
+    )
     return workspace
 
 
@@ -73,8 +78,10 @@ def test_make_shows_progress_and_ends_with_the_table(workspace):
 
 def test_make_shows_the_log_of_a_failure(workspace):
     workspace.configure({"table_s1": BLOCK, "sources": ["folder"]})
-    variables = {**AS_MAKE_ON_A_TERMINAL, "BAGWISE_SOURCES": "", "BAGWISE_DATA_DIR": ""}
-    output = workspace.run("results/data/magic.csv", "-c1", variables=variables, succeeds=False)
+    variables = {**ON_A_TERMINAL, "BAGWISE_SOURCES": "", "BAGWISE_DATA_DIR": ""}
+    output = workspace.run(
+        "results/data/magic.csv", "-c1", *AS_MAKE, variables=variables, succeeds=False
+    )
     assert "No source gave MAGIC" in output
     assert "Complete log" in output
 
@@ -86,6 +93,7 @@ def test_a_snakemake_without_bagwise_is_told_what_to_install(workspace, tmp_path
 
 
 def test_a_local_run_is_limited_to_the_free_memory(workspace):
+    """Even with `--jobs`, which a cluster run has too."""
     (limit,) = re.findall(r"Provided resources: mem_mb=\D*(\d+)", workspace.output)
     assert 0 < int(limit) < psutil.virtual_memory().total / 1e6
 
@@ -106,6 +114,15 @@ def test_another_data_source_reruns_nothing(workspace):
 def test_an_edit_reruns_the_methods_that_it_touches(workspace, file, methods):
     with edited(workspace.folder / "src/bagwise" / file):
         assert workspace.planned() == (methods, SUMMARIES)
+
+
+def test_a_plot_has_lost_scores_made_again(workspace, tmp_path):
+    (scores,) = workspace.folder.glob("results/trials/**/lmmcm/*.npz")
+    scores.rename(tmp_path / "kept")
+    try:
+        assert workspace.planned("--forcerun", "roc_plot")[0] == {"lmmcm"}
+    finally:
+        (tmp_path / "kept").rename(scores)
 
 
 def test_a_new_grid_reruns_only_its_method(workspace):

@@ -1,43 +1,59 @@
-"""The studies under `studies:` in the configuration, and `classes`. Each is a target of its name."""
+# The studies under `studies:` in the configuration, and `classes`. Each is a target of its name.
 
 
-use rule step as bag_ids with:
+rule bag_ids:
     """A design's `bag_file`, read."""
-    localrule: True
     input:
         file=lambda w: ancient(config["designs"][w.design]["bag_file"]),
     output:
-        ids=BAG_IDS,
+        ids="results/data/bags/{design}.json",
     log:
         "logs/data/bags/{design}.log",
+    benchmark:
+        "logs/data/bags/{design}.benchmark.tsv"
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
     params:
-        **call("datasets.users.write_bag_ids"),
-        content=lambda w: content(config["designs"][w.design]["bag_file"]),
+        content=lambda w: file_digest(config["designs"][w.design]["bag_file"]),
+    script:
+        "../scripts/read-bag-ids.py"
 
 
 checkpoint check:
     """Draw every trial of a study. Snakemake plans the fits only once this has passed."""
-    localrule: True
     input:
-        unpack(lambda w: STUDIES[w.study].check_inputs()),
+        tables=lambda w: STUDIES[w.study].tables(),
+        bag_ids=lambda w: STUDIES[w.study].bag_ids(),
     output:
         record="results/checks/{study}.json",
     log:
         "logs/{study}/check.log",
-    params:
-        **FILES,
-        **call("configured.check.write_check", lambda w: STUDIES[w.study].check_settings()),
-    conda:
-        ENVIRONMENT
-    shell:
-        COMMAND
-
-
-use rule step as study_tables with:
-    """Every trial's metrics, the table of the chosen one, and that of the time."""
+    benchmark:
+        "logs/{study}/check.benchmark.tsv"
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        settings=lambda w: STUDIES[w.study].check_settings(),
+        code=code_digest("study-check.py"),
+    script:
+        "../scripts/study-check.py"
+
+
+rule study_tables:
+    """Every trial's metrics, the table of the chosen one, and that of the time."""
     input:
-        trials=lambda w: checked(w.study).trials(),
+        trials=lambda w: study_after_check(w.study).trials(),
+        test_scores=lambda w: scores_of(study_after_check(w.study).trials()),
     output:
         trials_csv="results/{study}/trials.csv",
         table_csv="results/{study}/table.csv",
@@ -47,78 +63,149 @@ use rule step as study_tables with:
         time_tex="results/{study}/time.tex",
     log:
         "logs/{study}/tables.log",
-    params:
-        **call("configured.results.write_tables", lambda w: STUDIES[w.study].table_settings()),
+    benchmark:
+        "logs/{study}/tables.benchmark.tsv"
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
-
-
-use rule step as study_roc with:
-    """Each method's mean ROC curve, for one data set."""
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        settings=lambda w: STUDIES[w.study].table_settings(),
+        code=code_digest("study-tables.py"),
+    script:
+        "../scripts/study-tables.py"
+
+
+rule study_roc:
+    """Each method's mean ROC curve, for one data set."""
     input:
-        trials=lambda w: checked(w.study).trials(dataset=w.dataset),
+        trials=lambda w: study_after_check(w.study).trials(dataset=w.dataset),
+        test_scores=lambda w: scores_of(study_after_check(w.study).trials(dataset=w.dataset)),
     output:
-        plot=shown("results/{study}/roc_{dataset}.png", "roc", "ROC: {dataset}"),
+        plot=report(
+            "results/{study}/roc_{dataset}.png",
+            caption="../report/roc.rst",
+            category="{study}",
+            labels={"Result": "ROC: {dataset}"},
+        ),
     log:
         "logs/{study}/roc_{dataset}.log",
-    params:
-        **call("configured.results.write_roc", lambda w: {"names": STUDIES[w.study].names}),
+    benchmark:
+        "logs/{study}/roc_{dataset}.benchmark.tsv"
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
-
-
-use rule step as study_ranks with:
-    """Mean ranks, their tests and the critical-difference plot."""
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        names=lambda w: STUDIES[w.study].names,
+        code=code_digest("study-roc.py"),
+    script:
+        "../scripts/study-roc.py"
+
+
+rule study_ranks:
+    """Mean ranks, their tests and the critical-difference plot."""
     input:
         trials_csv="results/{study}/trials.csv",
     output:
         ranks_csv="results/{study}/ranks.csv",
         ranks_md="results/{study}/ranks.md",
-        plot=shown("results/{study}/ranks.png", "ranks", "ranks.png"),
+        plot=report(
+            "results/{study}/ranks.png",
+            caption="../report/ranks.rst",
+            category="{study}",
+            labels={"Result": "ranks.png"},
+        ),
     log:
         "logs/{study}/ranks.log",
-    params:
-        **call("configured.ranks.write_ranks", lambda w: STUDIES[w.study].rank_settings()),
-
-
-use rule step as study_bag_size_plot with:
-    """The metric by bag size, if some designs differ only in that."""
+    benchmark:
+        "logs/{study}/ranks.benchmark.tsv"
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        labels=lambda w: STUDIES[w.study].labels,
+        ceilings=lambda w: STUDIES[w.study].ceilings,
+        metric=lambda w: STUDIES[w.study].block["metric"],
+        code=code_digest("study-ranks.py"),
+    script:
+        "../scripts/study-ranks.py"
+
+
+rule study_bag_size_plot:
+    """The metric by bag size, if some designs differ only in that."""
     input:
         trials_csv="results/{study}/trials.csv",
     output:
-        plot=shown("results/{study}/bag_size.png", "bag_size", "bag_size.png"),
+        plot=report(
+            "results/{study}/bag_size.png",
+            caption="../report/bag_size.rst",
+            category="{study}",
+            labels={"Result": "bag_size.png"},
+        ),
     log:
         "logs/{study}/bag_size.log",
-    params:
-        **call("configured.bag_sizes.write_plot", lambda w: STUDIES[w.study].bag_size_settings()),
+    benchmark:
+        "logs/{study}/bag_size.benchmark.tsv"
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
-
-
-use rule step as study_differences with:
-    """Paired differences between methods, for each data set."""
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        settings=lambda w: STUDIES[w.study].bag_size_settings(),
+        code=code_digest("study-bag-size-plot.py"),
+    script:
+        "../scripts/study-bag-size-plot.py"
+
+
+rule study_differences:
+    """Paired differences between methods, for each data set."""
     input:
         trials_csv="results/{study}/trials.csv",
     output:
         differences_csv="results/{study}/differences.csv",
     log:
         "logs/{study}/differences.log",
-    params:
-        **call(
-            "configured.results.write_differences",
-            lambda w: {"pairs": STUDIES[w.study].pairs, "metric": STUDIES[w.study].block["metric"]},
-        ),
+    benchmark:
+        "logs/{study}/differences.benchmark.tsv"
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
-
-
-use rule step as study_comparison with:
-    """The study beside the figures in its `published` file."""
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        pairs=lambda w: STUDIES[w.study].pairs,
+        metric=lambda w: STUDIES[w.study].block["metric"],
+        code=code_digest("study-differences.py"),
+    script:
+        "../scripts/study-differences.py"
+
+
+rule study_comparison:
+    """The study beside the figures in its `published` file."""
     input:
         trials_csv="results/{study}/trials.csv",
         published=lambda w: STUDIES[w.study].block["published"],
@@ -127,15 +214,32 @@ use rule step as study_comparison with:
         comparison_md="results/{study}/comparison.md",
     log:
         "logs/{study}/comparison.log",
-    params:
-        **call("configured.published.write_comparison", lambda w: labels_of(w.study)),
-        content=lambda w: content(STUDIES[w.study].block["published"]),
+    benchmark:
+        "logs/{study}/comparison.benchmark.tsv"
     wildcard_constraints:
         study=CONFIGURED_STUDIES,
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        labels=lambda w: STUDIES[w.study].labels,
+        content=lambda w: file_digest(STUDIES[w.study].block["published"]),
+        code=code_digest("study-comparison.py"),
+    script:
+        "../scripts/study-comparison.py"
 
 
 for study_name in CONFIGURED:
-    RESULTS[study_name] = [rules.study_tables, rules.study_roc, rules.study_ranks, rules.study_differences]
+    RESULTS[study_name] = [
+        rules.study_tables,
+        rules.study_roc,
+        rules.study_ranks,
+        rules.study_differences,
+    ]
     if STUDIES[study_name].series:
         RESULTS[study_name].append(rules.study_bag_size_plot)
     if "published" in STUDIES[study_name].block:
@@ -147,7 +251,7 @@ if "classes" in BUILT_IN:
     rule classes:
         """Accuracy by bag size on data sets with many classes."""
         input:
-            target("classes"),
+            study_files("classes"),
 
 
 for study_name in config.get("studies", {}):
@@ -158,4 +262,4 @@ for study_name in config.get("studies", {}):
         name:
             study_name
         input:
-            target(study_name),
+            study_files(study_name),

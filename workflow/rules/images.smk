@@ -1,46 +1,57 @@
-from studies.images import study as images_study
-
-
 rule images:
     """A convolutional network on Fashion-MNIST, trained from bags with each loss."""
     input:
-        target("images"),
+        study_files("images"),
 
 
-use rule step as images_fetch with:
+rule images_fetch:
     """Fashion-MNIST, and where it came from."""
-    localrule: True
     output:
-        images=f"{images_study.DATA}.npz",
-        record=f"{images_study.DATA}.json",
+        images="results/data/images/fashion_mnist.npz",
+        record="results/data/images/fashion_mnist.json",
     log:
         "logs/images/fetch.log",
-    params:
-        **call("images.data.write_images"),
+    benchmark:
+        "logs/images/fetch.benchmark.tsv"
     priority: 10**6  # a missing source shows at once
+    localrule: True
     conda:
-        str(WORKFLOW.parent / "envs/fetch.yaml")
+        "../../envs/fetch.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        code=code_digest("images-fetch.py"),
+    script:
+        "../scripts/images-fetch.py"
 
 
-use rule step as images_trials with:
+rule images_trials:
     """One loss at one bag size: every learning rate and seed, scored after each epoch."""
     input:
-        images=f"{images_study.DATA}.npz",
+        images="results/data/images/fashion_mnist.npz",
     output:
-        record=f"results/{images_study.TRIALS}.json",
+        record="results/images/trials/{method}-{size}.json",
     log:
-        f"logs/{images_study.TRIALS}.log",
-    params:
-        **call("images.trials.write_trials", lambda w: STUDIES["images"].job(w.method, w.size)),
-    resources:
-        **request(megabytes=2000, minutes=lambda w: STUDIES["images"].minutes(w.size)),
+        "logs/images/trials/{method}-{size}.log",
+    benchmark:
+        "logs/images/trials/{method}-{size}.benchmark.tsv"
     conda:
-        str(WORKFLOW.parent / "envs/images.yaml")
+        "../../envs/images.yaml"
+    threads: 1
+    resources:
+        mem_mb=megabytes(2000),
+        runtime=minutes(lambda w: STUDIES["images"].minutes(w.size)),
+    params:
+        settings=lambda w: STUDIES["images"].job(w.method, w.size),
+        code=code_digest("images-trials.py"),
+    script:
+        "../scripts/images-trials.py"
 
 
-use rule step as images_tables with:
+rule images_tables:
     """Every epoch, the epochs that held-out bags chose, and the tables."""
-    localrule: True
     input:
         records=lambda _: STUDIES["images"].trials(),
     output:
@@ -50,34 +61,75 @@ use rule step as images_tables with:
         table_md="results/images/table.md",
     log:
         "logs/images/tables.log",
-    params:
-        **call("images.summaries.write_tables"),
-
-
-use rule step as images_accuracy with:
-    """Accuracy by bag size."""
+    benchmark:
+        "logs/images/tables.benchmark.tsv"
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        code=code_digest("images-tables.py"),
+    script:
+        "../scripts/images-tables.py"
+
+
+rule images_accuracy:
+    """Accuracy by bag size."""
     input:
         trials_csv="results/images/trials.csv",
     output:
-        plot=shown("results/images/accuracy.png", "images_accuracy", "accuracy.png", "images"),
+        plot=report(
+            "results/images/accuracy.png",
+            caption="../report/images_accuracy.rst",
+            category="images",
+            labels={"Result": "accuracy.png"},
+        ),
     log:
         "logs/images/accuracy.log",
-    params:
-        **call("images.summaries.write_accuracy_plot"),
-
-
-use rule step as images_time with:
-    """Accuracy by processor time."""
+    benchmark:
+        "logs/images/accuracy.benchmark.tsv"
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        code=code_digest("images-accuracy.py"),
+    script:
+        "../scripts/images-accuracy.py"
+
+
+rule images_time:
+    """Accuracy by processor time."""
     input:
         epochs_csv="results/images/epochs.csv",
     output:
-        plot=shown("results/images/time.png", "images_time", "time.png", "images"),
+        plot=report(
+            "results/images/time.png",
+            caption="../report/images_time.rst",
+            category="images",
+            labels={"Result": "time.png"},
+        ),
     log:
         "logs/images/time.log",
+    benchmark:
+        "logs/images/time.benchmark.tsv"
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
     params:
-        **call("images.summaries.write_time_plot"),
+        code=code_digest("images-time.py"),
+    script:
+        "../scripts/images-time.py"
 
 
 RESULTS["images"] = [rules.images_tables, rules.images_accuracy, rules.images_time]

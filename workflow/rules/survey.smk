@@ -1,41 +1,64 @@
-"""Small-area estimation from a weighted sample and the areas' totals, where every label is known."""
-
-from studies.ecological.study import POPULATION
+# Small-area estimation from a weighted sample and the areas' totals, where every label is known.
 
 
 rule survey:
     """Rates by area and group, beside the direct estimate and multilevel regression."""
     input:
-        target("survey"),
+        study_files("survey"),
 
 
-use rule step as survey_trials with:
+rule survey_trials:
     """Every method on each sample of one population."""
     input:
         table=lambda w: STUDIES["survey"].table(w.population),
     output:
-        record=POPULATION,
+        record="results/jobs/survey/{population}.json",
     log:
         "logs/survey/trials/{population}.log",
-    params:
-        **call("ecological.survey.trials.write_trials", lambda w: STUDIES["survey"].job(w.population)),
+    benchmark:
+        "logs/survey/trials/{population}.benchmark.tsv"
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
     resources:
-        **request(megabytes=2000, minutes=20),
+        mem_mb=megabytes(2000),
+        runtime=minutes(20),
+    params:
+        settings=lambda w: STUDIES["survey"].job(w.population),
+        code=code_digest("survey-trials.py"),
+    script:
+        "../scripts/survey-trials.py"
 
 
-use rule step as survey_results with:
+rule survey_results:
     """The errors of the rates and the intervals' measures, in areas with a total and without."""
-    localrule: True
     input:
         records=lambda _: STUDIES["survey"].trials(),
     output:
         trials_csv="results/survey/trials.csv",
         table_md="results/survey/table.md",
-        errors_png=shown("results/survey/errors.png", "survey", "errors.png", "survey"),
+        errors_png=report(
+            "results/survey/errors.png",
+            caption="../report/survey.rst",
+            category="survey",
+            labels={"Result": "errors.png"},
+        ),
     log:
         "logs/survey/results.log",
+    benchmark:
+        "logs/survey/results.benchmark.tsv"
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
     params:
-        **call("ecological.survey.summary.write_results", lambda _: labels_of("survey")),
+        labels=lambda _: STUDIES["survey"].labels,
+        code=code_digest("survey-results.py"),
+    script:
+        "../scripts/survey-results.py"
 
 
 RESULTS["survey"] = [rules.survey_results]

@@ -1,60 +1,93 @@
-from studies.theory.study import PARTS, RECORD
+from studies.theory.study import PARTS
 
 
 rule theory:
     """The claims of the paper's supplement, each checked by simulation."""
     input:
-        target("theory"),
+        study_files("theory"),
 
 
-use rule step as theory_simulation with:
+rule theory_simulation:
     """One part of the supplement, simulated: its table and its claims."""
     output:
-        record=RECORD,
+        record="results/theory/records/{part}.json",
     log:
         "logs/theory/{part}.log",
-    params:
-        **call("theory.{part}.write_part", lambda _: {"repeats": config["theory"]["repeats"]}),
+    benchmark:
+        "logs/theory/{part}.benchmark.tsv"
     wildcard_constraints:
         part="|".join(part for part in PARTS if part != "classes"),
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
     resources:
-        **request(LEAST_MEGABYTES, lambda _: 5 + config["theory"]["repeats"] // 10),
+        mem_mb=megabytes(900),
+        runtime=minutes(lambda _: 5 + config["theory"]["repeats"] // 10),
+    params:
+        repeats=lambda _: config["theory"]["repeats"],
+        code=code_digest("theory-simulation.py"),
+    script:
+        "../scripts/theory-simulation.py"
 
 
-use rule step as theory_classes with:
+rule theory_classes:
     """The kernel beside the network, and the constants of their classes."""
     input:
         table=lambda _: f"results/data/{config['theory']['datasets'][0]}.csv",
         records=lambda _: STUDIES["theory"].trials(),
+        test_scores=lambda _: scores_of(STUDIES["theory"].trials()),
     output:
-        record=RECORD.format(part="classes"),
+        record="results/theory/records/classes.json",
     log:
         "logs/theory/classes.log",
-    params:
-        **call("theory.classes.write_classes", lambda _: STUDIES["theory"].class_settings()),
+    benchmark:
+        "logs/theory/classes.benchmark.tsv"
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
     resources:
-        **request(lambda _: next(STUDIES["theory"].jobs()).megabytes, 15),
+        mem_mb=megabytes(lambda _: next(STUDIES["theory"].jobs()).megabytes),
+        runtime=minutes(15),
+    params:
+        settings=lambda _: STUDIES["theory"].class_settings(),
+        code=code_digest("theory-classes.py"),
+    script:
+        "../scripts/theory-classes.py"
 
 
-use rule step as theory_drawing with:
+rule theory_drawing:
     """One part's table and figure."""
-    localrule: True
     input:
-        record=RECORD,
+        record="results/theory/records/{part}.json",
     output:
         table_csv="results/theory/{part}.csv",
-        plot=shown("results/theory/{part}.png", "theory", "{part}.png", "theory"),
+        plot=report(
+            "results/theory/{part}.png",
+            caption="../report/theory.rst",
+            category="theory",
+            labels={"Result": "{part}.png"},
+        ),
     log:
         "logs/theory/{part}.drawing.log",
-    params:
-        **call("theory.drawings.write_drawing", lambda w: {"part": w.part}),
+    benchmark:
+        "logs/theory/{part}.drawing.benchmark.tsv"
     wildcard_constraints:
         part="|".join(PARTS),
-
-
-use rule step as theory_claims with:
-    """Every claim, and whether it holds."""
     localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    params:
+        code=code_digest("theory-drawing.py"),
+    script:
+        "../scripts/theory-drawing.py"
+
+
+rule theory_claims:
+    """Every claim, and whether it holds."""
     input:
         records=lambda _: STUDIES["theory"].part_records(),
     output:
@@ -62,8 +95,19 @@ use rule step as theory_claims with:
         as_markdown="results/theory/claims.md",
     log:
         "logs/theory/claims.log",
+    benchmark:
+        "logs/theory/claims.benchmark.tsv"
+    localrule: True
+    conda:
+        "../../envs/environment.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
     params:
-        **call("theory.summary.write_claims"),
+        code=code_digest("theory-claims.py"),
+    script:
+        "../scripts/theory-claims.py"
 
 
 RESULTS["theory"] = [rules.theory_claims, rules.theory_drawing, rules.tables, rules.roc_plot]

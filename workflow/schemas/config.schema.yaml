@@ -15,7 +15,7 @@ properties:
   datasets: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/dataset"}}
   designs: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/design"}}
   studies: {$ref: "#/$defs/named", additionalProperties: {$ref: "#/$defs/study"}}
-  table_s1:
+  table_s1: &table_s1
     type: object
     additionalProperties: false
     required: [datasets, ranges, bag_sizes, seeds, methods, bags, folds]
@@ -28,6 +28,7 @@ properties:
         methods: {$ref: "#/$defs/names"}
         folds: {$ref: "#/$defs/folds"}
       bags: {$ref: "#/$defs/by_dataset"}
+  table_s1_long: *table_s1
   fixed_total:
     type: object
     additionalProperties: false

@@ -15,6 +15,7 @@ from studies.theory.study import Theory
 
 STUDY_TYPES: dict[str, type[Study]] = {
     "table_s1": GridStudy,
+    "table_s1_long": GridStudy,
     "fixed_total": GridStudy,
     "beyond": GridStudy,
     "natural": Natural,

@@ -31,7 +31,8 @@ def run(folder: Path, arguments: Sequence[str]) -> None:
     chosen = any(argument.startswith(PARALLELISM) for argument in arguments)
     if not chosen and "SNAKEMAKE_PROFILE" not in os.environ:
         arguments += ["--cores", "all"]
-    os.environ.setdefault("BAGWISE_PROGRESS", "1")
+    if os.environ.get("BAGWISE_PROGRESS", "1") == "1" and "--logger" not in arguments:
+        arguments += ["--logger", "bagwise"]
     os.chdir(folder)
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
 

@@ -30,7 +30,6 @@ def write_ranks(
     ranks_csv: Path,
     ranks_md: Path,
     plot: Path,
-    **_: object,
 ) -> None:
     """Over the data sets, or over the designs if there is only one. A ceiling is not ranked."""
     trials, labels = read_listing(trials_csv), {k: as_plain(v) for k, v in labels.items()}

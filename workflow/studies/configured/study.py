@@ -77,12 +77,12 @@ class ConfiguredStudy(TrialStudy):
     def wildcards(self) -> dict[str, list[str]]:
         return {"dataset": self.block["datasets"]}
 
-    def check_inputs(self) -> dict[str, list[str]]:
+    def tables(self) -> list[str]:
+        return [f"results/data/{name}.csv" for name in self.block["datasets"]]
+
+    def bag_ids(self) -> list[str]:
         given = [name for name, design in self.designs.items() if "bag_file" in design]
-        return {
-            "tables": [f"results/data/{name}.csv" for name in self.block["datasets"]],
-            "bag_ids": [BAG_IDS.format(design=name) for name in given],
-        }
+        return [BAG_IDS.format(design=name) for name in given]
 
     def check_settings(self) -> dict[str, Any]:
         metrics = [self.block["metric"], *self.block.get("more_metrics", [])]
@@ -92,9 +92,6 @@ class ConfiguredStudy(TrialStudy):
             "recipes": {name: self.recipe(name) for name in self.method_names},
             "two_class_metrics": [name for name in TWO_CLASS_METRICS if name in metrics],
         }
-
-    def rank_settings(self) -> dict[str, Any]:
-        return {"labels": self.labels, "ceilings": self.ceilings, "metric": self.block["metric"]}
 
     def table_settings(self) -> dict[str, Any]:
         table, more = self.block.get("table", PLAIN_TABLE), self.block.get("more_metrics")

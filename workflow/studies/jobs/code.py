@@ -1,5 +1,6 @@
 """A digest of the code that a job runs. It is a setting of the job, so an edit reruns it."""
 
+import ast
 import hashlib
 import sys
 from functools import cache
@@ -9,19 +10,21 @@ from pkgutil import resolve_name
 
 import grimp
 
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 OURS = frozenset({"bagwise", "studies"})
 
 
 @cache
-def digest(function: str, estimator: str | None = None) -> str:
-    """Of a function of `studies`, an estimator that it fits, and all that they import in turn."""
-    contents = sorted(path.read_bytes() for path in set(_files(function, estimator).values()))
+def digest(script: str, estimator: str | None = None) -> str:
+    """Of a rule's script, an estimator that it fits, and all that they import in turn."""
+    paths = {SCRIPTS / script, *_files(script, estimator).values()}
+    contents = sorted(path.read_bytes() for path in paths)
     return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
 
 
 def users_digests(estimator: str) -> dict[str, str]:
     """The SHA-256 of each module, but for ours, that a user's method is or imports."""
-    files = _files("trials.run.write_trials", estimator)
+    files = _files("run-trials.py", estimator)
     return {
         module: hashlib.sha256(files[module].read_bytes()).hexdigest()
         for module in sorted(files)
@@ -29,8 +32,14 @@ def users_digests(estimator: str) -> dict[str, str]:
     }
 
 
-def _files(function: str, estimator: str | None) -> dict[str, Path]:
-    modules, packages = {f"studies.{function.rpartition('.')[0]}"}, OURS
+def imported_by(script: str) -> set[str]:
+    """The modules that a script imports from."""
+    tree = ast.parse((SCRIPTS / script).read_bytes())
+    return {str(node.module) for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+
+
+def _files(script: str, estimator: str | None) -> dict[str, Path]:
+    modules, packages = imported_by(script), OURS
     if estimator:
         modules.add(resolve_name(estimator).__module__)
         if not estimator.startswith("bagwise."):

@@ -18,7 +18,7 @@ from bagwise.objectives.losses import LOGISTIC, TRAINABLE
 from bagwise.objectives.risk import CorrectedRisk, corrected_loss
 from bagwise.pairing import Pairs, pair_bags, sort_and_fold
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, writer
+from studies.theory.claims import Claim, Findings
 from studies.theory.models import draw_bags, triangle_rows
 
 N_POINTS, GAMMA = 8, 10
@@ -139,6 +139,3 @@ def _printed_difference() -> Claim:
         ratios.append(np.ptp(costs, axis=1).mean() / needed)
     measure = "how far a pair's risk can move, over (1 + AL)/Δ, for five losses and A up to 100"
     return Claim("printed_constant_suffices", measure, max(ratios), "≤", 1)
-
-
-write_part = writer(simulate)

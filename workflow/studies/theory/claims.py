@@ -1,12 +1,10 @@
 """Claims, and the records in which the parts leave them."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from studies.jobs import machine
 
@@ -36,16 +34,6 @@ class Claim:
 
 
 Findings = tuple[pd.DataFrame, list[Claim]]
-
-
-def writer(simulate: Callable[[int], Findings]) -> Callable[..., None]:
-    """The function that a part's rule calls."""
-
-    def write_part(*, repeats: int, record: Path) -> None:
-        with threadpool_limits(1):
-            write_record(simulate(repeats), record)
-
-    return write_part
 
 
 def write_record(findings: Findings, path: Path) -> None:

@@ -13,7 +13,7 @@ from bagwise.methods.lmmcm import LMMCM
 from bagwise.objectives.losses import LOGISTIC, ZERO_ONE
 from bagwise.solvers.merging import SCHEMES
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, means_and_errors, writer
+from studies.theory.claims import Claim, Findings, means_and_errors
 from studies.theory.models import GRID, draw_bags, triangle_risk, triangle_rows
 
 BLOCK_SIZES = (2, 4, 8, 16)
@@ -62,6 +62,3 @@ def _excess(scores: np.ndarray) -> dict[str, float]:
         name: triangle_risk(loss(scores, 1) - loss(best, 1), loss(scores, -1) - loss(best, -1))
         for name, loss in MEASURES.items()
     }
-
-
-write_part = writer(simulate)

@@ -9,7 +9,7 @@ from scipy.stats import sem
 from bagwise.objectives.losses import LOSSES, Loss
 from bagwise.objectives.risk import corrected_loss
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, writer
+from studies.theory.claims import Claim, Findings
 from studies.theory.models import GRID, triangle_risk, triangle_rows
 
 HIGH, LOW = 0.45, 0.1  # κ⁺ = 0.55 and κ⁻ = 0.1
@@ -66,6 +66,3 @@ def _risks(loss: Loss, higher: np.ndarray, lower: np.ndarray, grid: np.ndarray) 
     }.items():
         risks[name], risks[f"{name}_error"] = costs.mean() / 2, sem(costs) / 2
     return risks
-
-
-write_part = writer(simulate)

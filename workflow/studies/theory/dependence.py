@@ -9,7 +9,7 @@ from bagwise.objectives.losses import LOGISTIC
 from bagwise.objectives.risk import CorrectedRisk
 from bagwise.pairing import sort_and_fold
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, writer
+from studies.theory.claims import Claim, Findings
 from studies.theory.models import GRID, draw_bags, triangle_risk, triangle_rows
 
 CORRELATIONS = (0.0, 0.1, 0.25, 0.5, 0.75, 1.0)
@@ -71,6 +71,3 @@ def _measure(correlation: float, n_pairs: int) -> dict[str, float]:
 
 def _score(rows: np.ndarray) -> np.ndarray:
     return 4 * (rows - 0.5)
-
-
-write_part = writer(simulate)

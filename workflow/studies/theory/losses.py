@@ -5,7 +5,7 @@ import pandas as pd
 
 from bagwise.objectives.losses import LOSSES, Loss, ValueAndSlope
 from bagwise.objectives.risk import corrected_loss
-from studies.theory.claims import Claim, Findings, writer
+from studies.theory.claims import Claim, Findings
 
 STEP = 1 / 64
 SCORES = np.arange(-4, 4, STEP)
@@ -56,6 +56,3 @@ def _least_curvature(loss: Loss, kappa: float) -> float:
 
 def _curvature(values: np.ndarray) -> np.ndarray:
     return np.diff(values, 2) / STEP**2
-
-
-write_part = writer(simulate)

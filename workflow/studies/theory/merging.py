@@ -10,7 +10,7 @@ from bagwise.methods.lmmcm import LMMCM
 from bagwise.pairing import pair_bags
 from bagwise.solvers.merging import SCHEMES, merge, pooled
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, means_and_errors, writer
+from studies.theory.claims import Claim, Findings, means_and_errors
 from studies.theory.models import GaussianTrial
 
 N_BAGS, BAG_SIZE = 128, 4
@@ -47,6 +47,3 @@ def _least_lead(sizes: np.ndarray, random: np.random.Generator) -> float:
     big = {scheme: pooled(shares, sizes, merge(shares, scheme, 4))[0] for scheme in SCHEMES}
     gaps = {scheme: np.abs(values[1::2] - values[::2]) for scheme, values in big.items()}
     return float((gaps["BM"] - gaps["BP"]).min())
-
-
-write_part = writer(simulate)

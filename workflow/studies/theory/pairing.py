@@ -11,7 +11,7 @@ from bagwise.methods.lmmcm import LMMCM
 from bagwise.pairing import pair_bags
 from bagwise.solvers import matching
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, means_and_errors, writer
+from studies.theory.claims import Claim, Findings, means_and_errors
 from studies.theory.models import GaussianTrial
 
 N_BAGS, SMALLEST, LARGEST = 24, 2, 128
@@ -71,6 +71,3 @@ def _matching_claims() -> list[Claim]:
 
 def _sizes(n_bags: int, random: np.random.Generator) -> np.ndarray:
     return (SMALLEST * (LARGEST / SMALLEST) ** random.random(n_bags)).round().astype(int)
-
-
-write_part = writer(simulate)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from studies.seeds import random_of
-from studies.theory.claims import Claim, Findings, writer
+from studies.theory.claims import Claim, Findings
 from studies.theory.models import draw_bags, triangle_rows
 from studies.theory.thresholds import best_threshold, corrected_errors, proportion_risks
 
@@ -34,6 +34,3 @@ def simulate(repeats: int) -> Findings:
         measure, pick = "the mean threshold picked", float(np.mean(picks))
         claims.append(Claim(f"{name}_threshold", measure, pick, "=", expected, 0.01))
     return table, claims
-
-
-write_part = writer(simulate)

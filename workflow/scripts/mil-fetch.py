@@ -1,0 +1,8 @@
+"""A multiple-instance data set's canonical table, and where it came from."""
+
+from studies.jobs.script import job
+
+with job(snakemake) as (inputs, outputs):
+    from studies.datasets.fetch import write_table
+
+    write_table(dataset=snakemake.params.dataset, table=outputs.table, record=outputs.description)
