@@ -6,15 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t as student
 
+from studies.summaries.differences import LEVEL, student_margin
 from studies.summaries.records import summarise
 from studies.summaries.tables import TIED, as_latex, as_markdown, cell_texts
 from studies.trials.metrics import TITLES
 
 CELL = ["dataset", "design"]
 HEADINGS = {"dataset": "Data set", "design": "Design", "method": "Method"}
-LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def ties(trials: pd.DataFrame, metric: str) -> set[tuple[object, ...]]:
         values = own.pivot(index="seed", columns="method", values=metric)
         values = -values if metric == "log_loss" else values
         gaps = values.rsub(values[values.mean().idxmax()], axis="index")
-        margins = student.ppf(1 - LEVEL / 2, len(gaps) - 1) * gaps.sem()
+        margins = student_margin(gaps)
         is_tied = (values.mean() < values.mean().max()) & (gaps.mean() <= margins)
         found |= {(*cell, method) for method in values.columns[is_tied]}
     return found

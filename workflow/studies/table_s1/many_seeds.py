@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.stats import t as student
 from statsmodels.stats.multitest import multipletests
 
+from studies.summaries.differences import LEVEL, student_margin
 from studies.summaries.figures import colours, panels, save
 from studies.summaries.records import markdown_table, write_csv
 from studies.table_s1.comparison import PUBLISHED_SEEDS
 from studies.table_s1.tables import CELL, block_title
 
-LEVEL = 0.05
 RESAMPLES = 20_000
 
 
@@ -45,7 +45,7 @@ def write_summary(
 def t_test(values: pd.Series) -> dict[str, float]:
     """The mean, Student's 95% interval, and the two-sided p-value of a mean of 0."""
     mean, error, freedom = values.mean(), values.sem(), len(values) - 1
-    margin = student.ppf(1 - LEVEL / 2, freedom) * error
+    margin = student_margin(values)
     p = 2 * student.sf(abs(mean) / error, freedom) if error > 0 else np.nan
     return {"mean": mean, "low": mean - margin, "high": mean + margin, "p": p}
 
