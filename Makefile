@@ -69,7 +69,7 @@ benchmark: $(HAS)dev
 	PYTHONPATH=workflow $(BIN)/python -m benchmarks $(ONLY)
 
 api: $(HAS)table
-	$(BIN)/python docs/api.py > docs/api.md
+	$(BIN)/python docs/api.py > docs/reference/api.md
 
 reference: $(HAS)table
 	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS)

@@ -1,6 +1,6 @@
 # Regenerate Table S1 of Scott and Zhang (2020): `snakemake --cores N`. config.yaml has the settings.
 #
-# These are the table's rules, in the order that they run; docs/workflow.md draws them. A rule's
+# These are the table's rules, in the order that they run; docs/guides/pipeline.md draws them. A rule's
 # wildcards come from config.yaml:
 #
 #     {dataset}  adult or magic

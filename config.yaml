@@ -163,7 +163,7 @@ theory:
   bags: {adult: 16, magic: 12, synthetic: 12}
   folds: 5
 
-# Data sets with all their classes, in random bags. Its other keys are those of docs/own-study.md.
+# Data sets with all their classes, in random bags. Its other keys are those of docs/guides/own-study.md.
 classes:
   datasets: [satimage_6, optdigits_10, penbased_10, letter_26]
   bag_sizes: [16, 64, 256]
@@ -248,7 +248,7 @@ images:
     weight_decay: 0.1
     averaging: 0.97  # the decay, at each step, of the moving average of weights that is tested
 
-# Studies that are nothing but configuration. docs/own-study.md shows how to add yours.
+# Studies that are nothing but configuration. docs/guides/own-study.md shows how to add yours.
 designs:
   drawn_20: {shares: [0.1, 0.9], bags: 20}  # with no size, they take half the rows, up to 256 each
   random_32: {random: 32}

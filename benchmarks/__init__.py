@@ -1,1 +1,1 @@
-"""Speed targets, each timed beside a plain baseline in the same run. See docs/performance.md."""
+"""Speed targets, each timed beside a baseline in one run. See docs/results/performance.md."""

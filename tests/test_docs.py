@@ -6,14 +6,14 @@ import runpy
 import pytest
 from workspace import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    ("name", "printed"), [("library", "held-out bag"), ("ecological-inference", "least")]
+    ("name", "printed"), [("python-library", "held-out bag"), ("rates-in-python", "least")]
 )
 def test_the_examples_run(name, printed, capsys):
-    text = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+    text = (ROOT / f"docs/guides/{name}.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
     assert printed in capsys.readouterr().out
 
@@ -30,4 +30,4 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_api_reference_is_that_of_the_docstrings():
     page = runpy.run_path(ROOT / "docs/api.py")["page"]()
-    assert page == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "Run `make api`."
+    assert page == (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"), "Run `make api`."

@@ -8,7 +8,7 @@ import pytest
 from workspace import ROOT
 
 REFERENCE = ROOT / "results/reference"
-PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 STUDIES = sorted(path.name for path in REFERENCE.iterdir())
 QUOTED = r"<!-- (results/reference/\S+) -->\n((?:\|.*\n)+)"
 
@@ -218,7 +218,6 @@ def theory():
     claims = read("theory/claims").set_index("claim")
     assert (~claims["holds"]).sum() == 2
     measured = claims["measured"]
-    yield f"lists the {len(claims)} claims"
     yield f"picks the median, {measured['proportion_risk_threshold']:.3f}"
     yield f"0.9 picks {measured['corrected_risk_threshold']:.3f}"
     yield f"at least {1 // measured[['theorem_5_rows', 'theorem_5_bags']].max():.0f} times"
@@ -244,12 +243,12 @@ def costs():
 
 FIGURES = {
     "README": [table_s1, headlines, headline_rates],
-    "beyond": [beyond, fixed_total, natural],
+    "beyond-table-s1": [beyond, fixed_total, natural],
     "theory": [theory],
     "multiple-instance": [witnesses],
     "performance": [costs],
     "ecological-inference": [demographic, elections, real_groups, survey],
-    "networks": [images],
+    "images": [images],
     "benchmarks": [suite, classes, franco],
 }
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from bagwise.cli import demo, demo_poll
 from bagwise.cli.app import app
 
-PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/tutorials/people-and-groups.md").read_text("utf-8")
 FIGURE = r"(?<![R\d])\d[\d,]*(?:\.\d+)?"  # but not in the name of a region
 
 

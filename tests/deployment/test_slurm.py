@@ -18,7 +18,9 @@ OWN = {"datasets": ["synthetic"], "designs": ["drawn_20"], "methods": ["mean_map
 CONFIG = {"table_s1": GRID, "studies": {"own": {**OWN, "seeds": [0], "folds": 2}}}
 STUDIES = ["table_s1", "own"]
 # What the manual advises where there is no accounting database, as here.
-NO_ACCOUNTING = re.search(r"`(--slurm-status.*?)`", (ROOT / "docs/cluster.md").read_text())[1]
+NO_ACCOUNTING = re.search(r"`(--slurm-status.*?)`", (ROOT / "docs/guides/cluster.md").read_text())[
+    1
+]
 QUICK = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
 
 

@@ -1,4 +1,4 @@
-"""The three files of the example in docs/own-study.md."""
+"""The three files of the example in docs/guides/own-study.md."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-PAGE = Path(__file__).parents[2] / "docs/own-study.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/own-study.md"
 
 
 def example(language):

@@ -1,4 +1,4 @@
-"""A configured study of ten classes: the example of docs/own-study.md, step by step."""
+"""A configured study of ten classes: the example of docs/guides/own-study.md, step by step."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The example of docs/own-study.md, run by `bagwise reproduce`; and what reruns after an edit."""
+"""The example of docs/guides/own-study.md, run by `bagwise reproduce`; and what reruns."""
 
 import os
 import re
@@ -59,7 +59,8 @@ def test_the_example_writes_every_output(workspace):
     results = workspace / "results/mine"
     trials = pd.read_csv(results / "trials.csv")
     assert (
-        f"| `{','.join(trials)}`" in (Path(__file__).parents[2] / "docs/own-study.md").read_text()
+        f"| `{','.join(trials)}`"
+        in (Path(__file__).parents[2] / "docs/guides/own-study.md").read_text()
     )
     keys = trials[["design", "method", "seed"]].itertuples(index=False, name=None)
     assert list(keys) == list(product(DESIGNS, METHODS, range(3)))

@@ -77,7 +77,7 @@ def test_the_pythons_that_make_accepts_are_those_declared_and_tested():
 
 
 def test_the_diagram_has_each_rule_with_its_script_and_its_files():
-    manual = (ROOT / "docs/workflow.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/pipeline.md").read_text(encoding="utf-8")
     boxes = dict(re.findall(r'^    (\w+)\["(.*)"\]$', manual, re.M))
     rules = {name: body for name, body in re.findall(RULE, SNAKEFILE, re.M) if name in WORKING}
     assert boxes.keys() == rules.keys() != set()

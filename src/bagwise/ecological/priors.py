@@ -1,4 +1,4 @@
-"""The priors of ecological inference. docs/table-model.md gives the evidence for each."""
+"""The priors of ecological inference. docs/methods/table-model.md gives the evidence for each."""
 
 from dataclasses import dataclass
 

@@ -8,7 +8,7 @@ expected ones. With q = softmax(f + t) and lse for log Σ exp, exactly,
 where Q is the distribution of the counts under q. The first part is the *tilted loss*. Q has c as
 its mean, so Q(c) cannot underflow, and in a large bag it is near a normal density at its peak.
 
-Everything else that can be known enters this one formula; docs/count-likelihood.md derives each.
+All else that is known enters this formula; docs/methods/count-likelihood.md derives each.
 
 - A bag's own effect u ~ N(0, τ²) shifts f in the first term only, where Laplace's method finds it.
 - People with a known label leave the second term, and their labels leave c.

@@ -1,4 +1,4 @@
-# snakemake --profile workflow/profiles/slurm        See docs/cluster.md.
+# snakemake --profile workflow/profiles/slurm        See docs/guides/cluster.md.
 executor: slurm
 jobs: 100  # in the queue at once
 local-cores: 2  # for downloads and summaries, which stay on the submitting node
