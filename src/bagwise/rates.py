@@ -18,7 +18,12 @@ from bagwise.ecological.subgroups import Cells, draw_subgroups
 from bagwise.ecological.summary import DIFFERENCES, RATES, Question
 from bagwise.features.preparation import as_table
 from bagwise.functions.posterior import DRAWS
-from bagwise.methods.count_likelihood import CountLikelihood, observations_for, prepared, spread_of
+from bagwise.methods.count_likelihood import (
+    CountLikelihood,
+    observations_for,
+    prepared,
+    variance_components_of,
+)
 from bagwise.objectives.counts import as_contrasts
 
 VALUES_AT_ONCE = 6_000_000  # cells × pairs of draws × outcomes, beyond which there are fewer draws
@@ -96,7 +101,7 @@ def estimate_rates(
     n_pairs = int(np.clip(VALUES_AT_ONCE // n_values, FEWEST_PAIRS, DRAWS))
     function = draw_scores(model, PRIORS, context, n_pairs, random)
     kernel = getattr(model, "kernel_", None)
-    expected = expectations(cells, rows, scores, function, kernel, spread_of(model))
+    expected = expectations(cells, rows, scores, function, kernel, variance_components_of(model))
     means, draws = draw_subgroups(
         cells, expected, function.effect_variance, PRIORS.cell_ratio, random
     )

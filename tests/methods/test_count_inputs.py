@@ -171,7 +171,7 @@ def test_bounds_that_meet_are_the_share():
 
 
 @pytest.mark.parametrize(("outcomes", "effect"), [(2, 0), (2, 0.5), (2, 1), (3, 0.5)])
-def test_the_spread_of_the_bags_effects_is_recovered(outcomes, effect):
+def test_the_deviation_of_the_bag_effects_is_recovered(outcomes, effect):
     data, weights = collapsed(make_groups(200, 100, outcomes, effect))
     fitted = model().fit(*data, sample_weight=weights)
     assert fitted.bag_effect_ == pytest.approx(effect, rel=0.15, abs=0 if effect else 0.15)

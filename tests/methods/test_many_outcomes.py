@@ -8,7 +8,7 @@ from bagwise import CountLikelihood
 from bagwise.bags import Observations
 from bagwise.functions import ridge
 from bagwise.functions.averaging import HeldOut
-from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.counts import Counts, VarianceComponents
 from bagwise.solvers.exponential import exp
 
 
@@ -33,7 +33,7 @@ def test_the_folds_that_choose_hold_out_enough_counts(n_bags, n_outcomes, n_fold
     _, shares, bags, _ = bagged(n_bags, 2, n_outcomes)
     splits = [(np.flatnonzero(bags % 5 != k), np.flatnonzero(bags % 5 == k)) for k in range(5)]
     held_out = HeldOut(
-        Counts(Observations.from_rows(shares, bags)), splits, Spread(), effects=False
+        Counts(Observations.from_rows(shares, bags)), splits, VarianceComponents(), effects=False
     )
     assert len(held_out.for_choosing().splits) == n_folds
 
@@ -59,10 +59,10 @@ def test_the_leading_preconditioner_finds_the_same_fit(monkeypatch):
     assert 0 < np.abs(leading - whole).max() < 2e-3
 
 
-@pytest.mark.parametrize("spread", [Spread(), Spread(0.3)])
-def test_bags_that_are_not_used_change_nothing_for_the_others(spread):
+@pytest.mark.parametrize("components", [VarianceComponents(), VarianceComponents(0.3)])
+def test_bags_that_are_not_used_change_nothing_for_the_others(components):
     X, shares, bags, _ = bagged(10, 8, 5)
     counts, used = Counts(Observations.from_rows(shares, bags)), np.arange(10) % 2 == 0
-    some, every = counts(X, spread, used), counts(X, spread)
+    some, every = counts(X, components, used), counts(X, components)
     np.testing.assert_allclose(some.losses[used], every.losses[used])
     np.testing.assert_allclose(some.gradient[used[bags]], every.gradient[used[bags]], atol=1e-12)

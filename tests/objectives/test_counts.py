@@ -10,7 +10,7 @@ from scipy.special import expit, log_expit, log_softmax, logsumexp
 from scipy.stats import binom, multinomial, norm, poisson_binom
 
 from bagwise.bags import Observations
-from bagwise.objectives.counts import Counts, Spread, contrasts
+from bagwise.objectives.counts import Counts, VarianceComponents, contrasts
 
 
 def counts_of(*given, **known):
@@ -85,7 +85,7 @@ def test_huge_bags_and_extreme_scores_stay_finite(count, values):
     assert -np.inf < log_likelihood <= 1e-6
     assert ((posteriors >= 0) & (posteriors <= 1)).all()
     assert posteriors[:, 1].sum() == pytest.approx(count, abs=1e-4)
-    assert np.isfinite(counts(scores, Spread(0.3)).gradient).all()
+    assert np.isfinite(counts(scores, VarianceComponents(0.3)).gradient).all()
 
 
 @pytest.mark.parametrize(("count", "score"), [(30_000, -0.85), (30_000, 50), (0, -3), (100, -50)])
@@ -118,7 +118,7 @@ def test_a_bags_effect_is_integrated_out(size, count, deviation):
     def density(u):
         return poisson_binom(expit(scores + u)).pmf(count) * norm.pdf(u, scale=deviation)
 
-    found = one_bag(size, count).log_likelihoods(scores, Spread(deviation**2))
+    found = one_bag(size, count).log_likelihoods(scores, VarianceComponents(deviation**2))
     assert found[0] == pytest.approx(np.log(quad(density, -8, 8)[0]), abs=0.02)
 
 
@@ -144,26 +144,28 @@ CASES = pytest.mark.parametrize(("size", "bounds"), [(2, False), (2, True), (3, 
 
 
 @CASES
-@pytest.mark.parametrize("spread", [Spread(), Spread(0.4), Spread(0.1, 2)])
-def test_gradients_equal_finite_differences(size, bounds, spread):
+@pytest.mark.parametrize(
+    "components", [VarianceComponents(), VarianceComponents(0.4), VarianceComponents(0.1, 2)]
+)
+def test_gradients_equal_finite_differences(size, bounds, components):
     y, bags, weights, known, scores = mixed_case(size, bounds)
-    totals = np.full(61, 100) if spread.within else None
+    totals = np.full(61, 100) if components.within else None
     counts = counts_of(y, bags, totals=totals, sample_weight=weights, **known)
-    expected = approx_fprime(scores.ravel(), lambda f: counts(f, spread).losses.sum(), 1e-6)
-    found = counts(scores, spread).gradient.ravel()
+    expected = approx_fprime(scores.ravel(), lambda f: counts(f, components).losses.sum(), 1e-6)
+    found = counts(scores, components).gradient.ravel()
     np.testing.assert_allclose(found, expected, atol=5e-3 if bounds else 1e-4)
 
 
 @CASES
 def test_weights_equal_repeated_rows(size, bounds):
     y, bags, weights, known, scores = mixed_case(size, bounds)
-    again, spread = np.repeat(np.arange(61), weights), Spread(0.3)
+    again, components = np.repeat(np.arange(61), weights), VarianceComponents(0.3)
     once = counts_of(y, bags, sample_weight=weights, **known)
     repeated = counts_of(y[again], bags[again], **{k: v[again] for k, v in known.items()})
     for measure, rows in [("log_likelihoods", slice(None)), ("posteriors", again)]:
-        expected = getattr(repeated, measure)(scores[again], spread)
+        expected = getattr(repeated, measure)(scores[again], components)
         np.testing.assert_allclose(
-            getattr(once, measure)(scores, spread)[rows], expected, atol=1e-8
+            getattr(once, measure)(scores, components)[rows], expected, atol=1e-8
         )
 
 
@@ -172,5 +174,5 @@ def test_several_outcomes_of_which_two_can_happen_give_the_binary_form():
     logits = np.column_stack([0 * scores, scores, np.full(61, -60)])
     two = counts_of(y[:, 1], bags, sample_weight=weights, **known)
     three = counts_of(np.column_stack([y, np.zeros(61)]), bags, sample_weight=weights, **known)
-    found = three(2 * logits @ contrasts(3).T, Spread(0.3)).losses
-    np.testing.assert_allclose(found, two(scores, Spread(0.3)).losses, atol=1e-8)
+    found = three(2 * logits @ contrasts(3).T, VarianceComponents(0.3)).losses
+    np.testing.assert_allclose(found, two(scores, VarianceComponents(0.3)).losses, atol=1e-8)

@@ -17,7 +17,7 @@ from bagwise.io.table import Piece, Table
 from bagwise.io.totals.keys import Keys
 from bagwise.io.values.reader import Reader
 from bagwise.io.writer import Columns, write_table
-from bagwise.methods.count_likelihood import spread_of
+from bagwise.methods.count_likelihood import variance_components_of
 from bagwise.methods.multiple_instance import pooled
 from bagwise.objectives.counts import Counts, as_contrasts, probabilities
 
@@ -123,7 +123,9 @@ def _given_shares(applied: Applied, listing: Table) -> tuple[list[np.ndarray], l
     given = np.full((len(scores), len(applied.estimator.classes_)), np.nan)
     if whole.any():
         counts = Counts(replace(joined.observations(whole), totals=None))
-        given[whole] = counts.posteriors(as_contrasts(scores[whole]), spread_of(applied.estimator))
+        given[whole] = counts.posteriors(
+            as_contrasts(scores[whole]), variance_components_of(applied.estimator)
+        )
     return [scores, given], joined.receipt
 
 

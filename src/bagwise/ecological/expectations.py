@@ -9,29 +9,34 @@ from bagwise.bags import midpoints
 from bagwise.ecological.score_draws import ScoreDraws
 from bagwise.ecological.subgroups import TINY, Cells, Expectations, sums
 from bagwise.features.preparation import Rows
+from bagwise.functions.censored_counts import censored_counts
 from bagwise.functions.design import Function
-from bagwise.functions.hidden_counts import hidden_counts
-from bagwise.objectives.counts import Counts, Spread, contrasts
+from bagwise.objectives.counts import Counts, VarianceComponents, contrasts
 
 VALUES_AT_ONCE = 2_000_000  # rows × draws × outcomes
 LARGEST_LOGIT = 50.0
 
 
 def expectations(
-    cells: Cells, rows: Rows, scores: np.ndarray, draws: ScoreDraws, kernel: Any, spread: Spread
+    cells: Cells,
+    rows: Rows,
+    scores: np.ndarray,
+    draws: ScoreDraws,
+    kernel: Any,
+    components: VarianceComponents,
 ) -> Expectations:
     """The rows' probabilities given the totals are found once, at the mean of the draws.
 
     Each draw then moves their logits.
     """
     individual, counts = draws.individual, Counts(cells.bags)
-    hidden = hidden_counts(counts, scores, spread)
+    censored = censored_counts(counts, scores, components)
     mean = Function(
         *(part.mean(axis=0) if part.size else part for part in vars(individual).values())
     )
     if individual.weights.size or individual.codes.size:
         scores = scores + mean.scores(kernel, *rows)
-    q = counts.unlabelled_posteriors(scores, spread)
+    q = counts.unlabelled_posteriors(scores, components)
 
     labelled = cells.labelled_rows.sum(axis=1)
     weights = np.where(cells.unlabelled[cells.of_row] > 0, cells.unlabelled_rows, labelled + TINY)
@@ -46,15 +51,15 @@ def expectations(
 
     within = np.bincount(cells.of_row, weights * (q * (1 - q)).sum(axis=1))
     low, high = cells.margin.limits()
-    is_modelled = counts.bounded[:, None]
-    modelled = (hidden.means - counts.labelled - counts.answered).clip(low, high)
+    is_modelled = counts.is_censored[:, None]
+    modelled = (censored.means - counts.labelled_counts - counts.respondent_counts).clip(low, high)
     return Expectations(
         rates / rates.sum(axis=2, keepdims=True),
         relative_odds=(sums(cells.of_row, labelled[:, None] * q) + TINY) / (base + TINY),
         dispersion=(within + TINY) / ((base * (1 - base)).sum(axis=1) + TINY),
         counts=np.where(is_modelled, modelled, midpoints(low, high, cells.margin.people)),
-        count_variances=hidden.variances,
-        count_loadings=hidden.loadings,
+        count_variances=censored.variances,
+        count_loadings=censored.loadings,
     )
 
 

@@ -11,7 +11,7 @@ from bagwise._support.progress import tracked
 from bagwise._support.threads import shared
 from bagwise.folds import Splits
 from bagwise.functions.ridge import Ridge
-from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.counts import Counts, VarianceComponents
 
 PENALTIES = (300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 # Few bags say little about α, so its logarithm has Student's prior. Its long tails let many bags
@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
         shape *= spectrum.sum() / (shape @ spectrum) if spectrum.any() else 1
         return ridge.prior(shape / self.penalty, self.codes)
 
-    def spread(self, learnt: Spread) -> Spread:
+    def spread(self, learnt: VarianceComponents) -> VarianceComponents:
         return learnt if self.effects else learnt._replace(between=0.0)
 
     def log_prior(self, median: "Candidate") -> float:
@@ -70,7 +70,9 @@ class Average:
 class HeldOut:
     """Judges scores by the bags that were held out."""
 
-    def __init__(self, counts: Counts, splits: Splits, spread: Spread, *, effects: bool) -> None:
+    def __init__(
+        self, counts: Counts, splits: Splits, spread: VarianceComponents, *, effects: bool
+    ) -> None:
         self.counts, self.splits, self.spread, self.effects = counts, splits, spread, effects
         self.step = int(np.searchsorted(DEVIATIONS[:-1], spread.between**0.5))
         masks = [

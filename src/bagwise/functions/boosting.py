@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from bagwise._support.progress import tracked
 from bagwise.functions.averaging import HeldOut
-from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.counts import Counts, VarianceComponents
 
 LEAST_PEOPLE = 10  # in a leaf
 SETTINGS = {
@@ -55,7 +55,7 @@ class Boosting:
         rows: np.ndarray,
         codes: Any,
         counts: Counts,
-        spread: Spread,
+        spread: VarianceComponents,
         seed: int,
         *,
         quick: bool = False,

@@ -13,7 +13,7 @@ import numpy as np
 from bagwise.functions.composition import composition_axes
 from bagwise.functions.design import Function
 from bagwise.functions.ridge import Ridge
-from bagwise.objectives.counts import Spread
+from bagwise.objectives.counts import VarianceComponents
 from bagwise.solvers.gaussian import Regression
 
 DRAWS = 200
@@ -94,7 +94,7 @@ def laplace(
     coefs: np.ndarray,
     scores: np.ndarray,
     prior: np.ndarray,
-    spread: Spread,
+    spread: VarianceComponents,
 ) -> tuple[Function, Context]:
     """What to add to the function if Γ = 0: first the mean, and then draws. And the context."""
     bags, coefficients = ridge.counts.bags, _Coefficients.of(ridge, columns, coefs, prior)
@@ -181,7 +181,7 @@ def _composition(
 
 
 def standard_errors(
-    ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: Spread
+    ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: VarianceComponents
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of each outcome's logit, or of the log-odds of two, for each feature but the constant.
 

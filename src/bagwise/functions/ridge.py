@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bagwise._support.threads import shared
 from bagwise.functions.design import Design
-from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.counts import Counts, VarianceComponents
 from bagwise.objectives.curvature import Readings, readings
 from bagwise.solvers.descent import Product, minimise
 from bagwise.solvers.gaussian import Regression
@@ -60,7 +60,7 @@ class Ridge:
         starts: np.ndarray,
         used: np.ndarray,
         prior: np.ndarray,
-        spread: Spread,
+        spread: VarianceComponents,
         looseness: float = 1.0,
     ) -> np.ndarray:
         """From each start, the posterior mode given the bags in its row of the mask `used`."""
@@ -88,26 +88,32 @@ class Ridge:
         return minima
 
     def fit_all(
-        self, start: np.ndarray, prior: np.ndarray, spread: Spread, looseness: float = 1.0
+        self,
+        start: np.ndarray,
+        prior: np.ndarray,
+        spread: VarianceComponents,
+        looseness: float = 1.0,
     ) -> np.ndarray:
         everything = np.ones((1, len(self.counts.bags)), dtype=bool)
         return self.fit(start[None], everything, prior, spread, looseness)[0]
 
-    def learn_spread(self, prior: np.ndarray, between: float | None) -> tuple[Spread, np.ndarray]:
+    def learn_spread(
+        self, prior: np.ndarray, between: float | None
+    ) -> tuple[VarianceComponents, np.ndarray]:
         """The spread with most evidence, and a fit with it. Each is improved in turn. τ² may be
         given.
 
         The coefficients are integrated out, as in restricted maximum likelihood.
         """
         free = np.array([between is None, self.counts.sampling.any()])
-        spread, coefs = Spread(between or 0.0, float(free[1])), self.origin
+        spread, coefs = VarianceComponents(between or 0.0, float(free[1])), self.origin
         for _ in range(SPREAD_ROUNDS if free.any() else 0):
             spread = self._likeliest_spread(coefs, prior, spread, free)
             coefs = self.fit_all(coefs, prior, spread, looseness=1000)
         return (self._likeliest_spread(coefs, prior, spread, free) if free.any() else spread), coefs
 
     def linearised(
-        self, coefs: np.ndarray, spread: Spread, work: float = CURVATURE_WORK
+        self, coefs: np.ndarray, spread: VarianceComponents, work: float = CURVATURE_WORK
     ) -> tuple[Readings, np.ndarray, int]:
         """Readings of every so many bags, their dense features, and that stride."""
         stride = self._stride(self.design.n_dense, work)
@@ -117,7 +123,7 @@ class Ridge:
             self._latest[key] = found, found.of(self.design.dense), stride
         return self._latest[key]
 
-    def readings_at(self, scores: np.ndarray, spread: Spread) -> tuple[Readings, int]:
+    def readings_at(self, scores: np.ndarray, spread: VarianceComponents) -> tuple[Readings, int]:
         """As in `linearised`, for scores that may include a part outside the design."""
         stride = self._stride(self.design.n_dense, CURVATURE_WORK)
         used = np.arange(len(self.counts.bags)) % stride == 0
@@ -127,7 +133,9 @@ class Ridge:
         """Of coefficients or variances, in the order of the readings' features."""
         return np.broadcast_to(values, self.origin.shape)[:, : self.design.n_dense].ravel()
 
-    def code_variances(self, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> np.ndarray:
+    def code_variances(
+        self, coefs: np.ndarray, prior: np.ndarray, spread: VarianceComponents
+    ) -> np.ndarray:
         """Each code's posterior variance, were the others known."""
         if not self.design.codes.shape[1]:
             return np.empty((len(coefs), 0))
@@ -142,13 +150,13 @@ class Ridge:
         most = max(work / width**2, np.sqrt(work / width))
         return int(np.ceil(len(self.counts.bags) * n_contrasts / most))
 
-    def _readings(self, coefs: np.ndarray, spread: Spread, stride: int) -> Readings:
+    def _readings(self, coefs: np.ndarray, spread: VarianceComponents, stride: int) -> Readings:
         used = np.arange(len(self.counts.bags)) % stride == 0
         return readings(self.counts, self.design.scores(coefs).T, spread, used)
 
     def _likeliest_spread(
-        self, coefs: np.ndarray, prior: np.ndarray, spread: Spread, free: np.ndarray
-    ) -> Spread:
+        self, coefs: np.ndarray, prior: np.ndarray, spread: VarianceComponents, free: np.ndarray
+    ) -> VarianceComponents:
         coefs = self._levelled(coefs, spread)
         found, features, _ = self.linearised(coefs, spread, SPREAD_WORK)
         seen = features @ self.dense_part(coefs - self.origin) + found.misses
@@ -157,7 +165,9 @@ class Ridge:
 
         def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
             parts = units * np.expm1(logs)
-            model = Regression(features, self.dense_part(prior), found.variances(Spread(*parts)))
+            model = Regression(
+                features, self.dense_part(prior), found.variances(VarianceComponents(*parts))
+            )
             value, slopes = model.evidence(seen)
             pulls = 0.5 / SPREAD_PRIOR**2
             return parts @ pulls - value, (pulls - found.exposure @ slopes) * (parts + units)
@@ -165,9 +175,9 @@ class Ridge:
         start, options = np.log1p(spread / units), {"ftol": 0, "gtol": 0.02, "maxfun": 15}
         bounds = np.where(free, [0 * units, np.log1p(100 / units)], start).T
         best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        return Spread(*(units * np.expm1(best.x)).tolist())
+        return VarianceComponents(*(units * np.expm1(best.x)).tolist())
 
-    def _levelled(self, coefs: np.ndarray, spread: Spread) -> np.ndarray:
+    def _levelled(self, coefs: np.ndarray, spread: VarianceComponents) -> np.ndarray:
         """With the intercepts at which the readings miss by nothing overall.
 
         A rough fit, or one with effects, leaves a rare outcome's likeliest counts below those seen.
@@ -182,7 +192,7 @@ class Ridge:
         return moved
 
     def _preconditioners(
-        self, coefs: np.ndarray, used: np.ndarray, prior: np.ndarray, spread: Spread
+        self, coefs: np.ndarray, used: np.ndarray, prior: np.ndarray, spread: VarianceComponents
     ) -> list[Product]:
         """The inverse of the Fisher information plus the prior's, with a diagonal for the codes."""
         by_code = self.code_variances(coefs, prior, spread)
@@ -223,7 +233,9 @@ class Ridge:
         design_effect = np.sum(bags.sums(weighted) ** 2) / np.sum(weighted * first_minor)
         return bool(design_effect < MOST_DESIGN_EFFECT)
 
-    def _leading_inverse(self, coefs: np.ndarray, prior: np.ndarray, spread: Spread) -> Product:
+    def _leading_inverse(
+        self, coefs: np.ndarray, prior: np.ndarray, spread: VarianceComponents
+    ) -> Product:
         """Joint for the kernel's leading components and the intercepts, and diagonal for the rest.
 
         A minor component's information is taken as its variance times that of the last leading

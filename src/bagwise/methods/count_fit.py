@@ -15,7 +15,7 @@ from bagwise.functions.averaging import Candidate, HeldOut
 from bagwise.functions.boosting import Boosting
 from bagwise.functions.design import Design
 from bagwise.functions.ridge import Ridge
-from bagwise.objectives.counts import Counts, Spread, as_logits
+from bagwise.objectives.counts import Counts, VarianceComponents, as_logits
 
 FEWEST_BAGS_TO_TUNE = 4
 FEWEST_COMPONENTS = 256  # of the kernel; few bags could not use more
@@ -104,7 +104,7 @@ class CountFit:
         return fitted | {"trees_": trees, "best_params_": {"n_trees": n_trees}}
 
     def _added_trees(
-        self, coefs: np.ndarray, by_fold: np.ndarray, spread: Spread
+        self, coefs: np.ndarray, by_fold: np.ndarray, spread: VarianceComponents
     ) -> dict[str, Any]:
         dense = self.rows.dense
         if (
@@ -126,7 +126,11 @@ class CountFit:
         return {"trees_": trees, "held_out_scores_": scores}
 
     def _intercept(
-        self, intercept: np.ndarray, scores: np.ndarray, spread: Spread, fitted: dict[str, Any]
+        self,
+        intercept: np.ndarray,
+        scores: np.ndarray,
+        spread: VarianceComponents,
+        fitted: dict[str, Any],
     ) -> dict[str, Any]:
         """With effects, the fit is of a typical bag, where a rare outcome is rarer than overall.
         A prediction knows no bag, so the intercept moves until the overall shares are met.
@@ -182,7 +186,7 @@ class CountFit:
         return Ridge(design, self.counts)
 
     @cached_property
-    def _learnt(self) -> tuple[Spread, np.ndarray]:
+    def _learnt(self) -> tuple[VarianceComponents, np.ndarray]:
         """The bags' spread, and a rough fit."""
         wanted, prior = self.model.bag_effects, self._given.prior(self._ridge)
         fixed = 0.0 if isinstance(wanted, str | bool | np.bool_) else float(wanted) ** 2

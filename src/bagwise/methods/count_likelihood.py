@@ -19,7 +19,13 @@ from bagwise.functions.nonresponse import response_rates
 from bagwise.methods import coefficients
 from bagwise.methods.base import BagClassifier, Fitted, outcomes_of
 from bagwise.methods.count_fit import CountFit
-from bagwise.objectives.counts import Counts, Spread, as_contrasts, as_logits, probabilities
+from bagwise.objectives.counts import (
+    Counts,
+    VarianceComponents,
+    as_contrasts,
+    as_logits,
+    probabilities,
+)
 
 KNOWN = dict.fromkeys(
     ("bags", "totals", "sample_weight", "labels", "y_upper", "survey_weight"), True
@@ -231,7 +237,7 @@ class CountLikelihood(BagClassifier):
         }
         scores = self.decision_function(X)
         observed = observations_for(self, len(scores), y, bags, **known)
-        return Counts(observed).posteriors(as_contrasts(scores), spread_of(self))
+        return Counts(observed).posteriors(as_contrasts(scores), variance_components_of(self))
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -283,7 +289,9 @@ class CountLikelihood(BagClassifier):
         return scores[None]
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
-        return -float(Counts(bags).log_likelihoods(as_contrasts(scores), spread_of(self)).mean())
+        return -float(
+            Counts(bags).log_likelihoods(as_contrasts(scores), variance_components_of(self)).mean()
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -332,8 +340,8 @@ def _of_second_class(y: Any, upper: Any, classes: np.ndarray) -> tuple[Any, Any]
     return 1 - np.fmax(low, np.asarray(upper, dtype=float).ravel()), 1 - low
 
 
-def spread_of(model: CountLikelihood) -> Spread:
-    return Spread(model.bag_effect_**2, model.sampling_variance_)
+def variance_components_of(model: CountLikelihood) -> VarianceComponents:
+    return VarianceComponents(model.bag_effect_**2, model.sampling_variance_)
 
 
 def _observed(n_rows: int, y: Any, bags: Any, classes: np.ndarray, known: Any) -> Observations:

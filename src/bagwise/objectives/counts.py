@@ -38,14 +38,14 @@ WHOLE = 1e-6  # how near a count must be to a whole number to be taken as one
 NODES = 16  # wider bounds than this many counts are integrated by Gauss and Legendre's rule
 
 
-class Spread(NamedTuple):
+class VarianceComponents(NamedTuple):
     """The variance of a bag's effect on any log-odds is `between` + `within` × (1/n − 1/N)."""
 
     between: float = 0.0  # τ²
     within: float = 0.0  # of the scores in a group, whose mean a sample of n from N misses
 
 
-NO_SPREAD = Spread()
+NO_RANDOM_EFFECTS = VarianceComponents()
 
 
 def contrasts(n_outcomes: int) -> np.ndarray:
@@ -95,27 +95,31 @@ class Counts:
         with np.errstate(all="ignore"):
             self.sampling = np.nan_to_num(1 / people - 1 / sizes, neginf=0)
             expanded = bags.row_weights * np.nan_to_num(sizes / people)[bags.index]
-        self.known, self.labelled = bags.known, bags.known_counts
+        self.known, self.labelled_counts = bags.known, bags.known_counts
         self.weights = np.where(has_total[bags.index], expanded, self.known.sum(axis=1))
         self.unknown = self.weights - self.known.sum(axis=1)
-        self.sizes = np.where(has_total, sizes, self.labelled.sum(axis=1))
+        self.sizes = np.where(has_total, sizes, self.labelled_counts.sum(axis=1))
         self.low, self.high = (
-            _snapped(np.where(has_total[:, None], ends, self.labelled))
+            _snapped(np.where(has_total[:, None], ends, self.labelled_counts))
             for ends in bags.count_limits
         )
-        self.answered = np.zeros(self.low.shape)  # by respondents, who are no part of the above
+        self.respondent_counts = np.zeros(
+            self.low.shape
+        )  # by respondents, who are no part of the above
         if bags.answers is not None:
-            self.answered = bags.sums(bags.answers)
+            self.respondent_counts = bags.sums(bags.answers)
             self.known = self.known + bags.answers
             self.weights = self.weights + bags.answers.sum(axis=1)
 
         # A case is a bag with one count that it may have. Rows are repeated for each case.
-        self.first = np.ceil(np.maximum(self.low[:, -1], self.labelled[:, -1]) - WHOLE)
-        self.last = np.floor(np.minimum(self.high[:, -1], self.sizes - self.labelled[:, 0]) + WHOLE)
-        self.bounded = (self.high[:, -1] > self.low[:, -1]) & (self.last >= self.first)
-        self.bounded &= bags.n_outcomes == 2
+        self.first = np.ceil(np.maximum(self.low[:, -1], self.labelled_counts[:, -1]) - WHOLE)
+        self.last = np.floor(
+            np.minimum(self.high[:, -1], self.sizes - self.labelled_counts[:, 0]) + WHOLE
+        )
+        self.is_censored = (self.high[:, -1] > self.low[:, -1]) & (self.last >= self.first)
+        self.is_censored &= bags.n_outcomes == 2
         self.n_cases = np.where(
-            self.bounded, (self.last - self.first + 1).clip(1, NODES), 1
+            self.is_censored, (self.last - self.first + 1).clip(1, NODES), 1
         ).astype(int)
         self.bag_of_case = np.repeat(np.arange(len(bags)), self.n_cases)
         lengths = bags.sizes[self.bag_of_case]
@@ -126,7 +130,10 @@ class Counts:
         ]
 
     def __call__(
-        self, scores: np.ndarray, spread: Spread = NO_SPREAD, used: np.ndarray | None = None
+        self,
+        scores: np.ndarray,
+        spread: VarianceComponents = NO_RANDOM_EFFECTS,
+        used: np.ndarray | None = None,
     ) -> Fit:
         """The smooth form, for fitting. The tilted loss alone would shrink the scores.
 
@@ -146,13 +153,19 @@ class Counts:
         return Fit(losses, gradient.reshape(np.shape(scores)), means, doubt)
 
     def log_likelihoods(
-        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+        self,
+        scores: np.ndarray,
+        spread: VarianceComponents = NO_RANDOM_EFFECTS,
+        exact_up_to: int = EXACT_UP_TO,
     ) -> np.ndarray:
         """Each bag's log P of all that is known. Q is exact for a small bag with whole counts."""
         return -self._exactly(scores, spread, exact_up_to, posteriors=False)[0]
 
     def posteriors(
-        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+        self,
+        scores: np.ndarray,
+        spread: VarianceComponents = NO_RANDOM_EFFECTS,
+        exact_up_to: int = EXACT_UP_TO,
     ) -> np.ndarray:
         """Each row's probabilities given its bag's counts, or its label if it has one."""
         q = self.unlabelled_posteriors(scores, spread, exact_up_to)
@@ -161,14 +174,17 @@ class Counts:
         return q
 
     def unlabelled_posteriors(
-        self, scores: np.ndarray, spread: Spread = NO_SPREAD, exact_up_to: int = EXACT_UP_TO
+        self,
+        scores: np.ndarray,
+        spread: VarianceComponents = NO_RANDOM_EFFECTS,
+        exact_up_to: int = EXACT_UP_TO,
     ) -> np.ndarray:
         """Those of a person like each row, whose label is unknown: exact in a small bag, or q."""
         _, q, chances = self._exactly(scores, spread, exact_up_to, posteriors=True)
         return self._by_row(q, chances).clip(0, 1)
 
     def with_effects(
-        self, scores: np.ndarray, spread: Spread, counts: np.ndarray
+        self, scores: np.ndarray, spread: VarianceComponents, counts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's likeliest effect on the scores, and each row's probabilities with it."""
         given = (
@@ -181,7 +197,7 @@ class Counts:
         p = self._by_row(found.q, 1 / self.n_cases[self.bag_of_case])
         return 2 * found.shifts[self._first_cases] @ self.contrasts.T, p
 
-    def overall_shift(self, scores: np.ndarray, spread: Spread) -> np.ndarray:
+    def overall_shift(self, scores: np.ndarray, spread: VarianceComponents) -> np.ndarray:
         """What to add to everyone's scores, for the expected counts to be those of all the bags."""
         counts = self(scores, spread).counts.sum(axis=0, keepdims=True)
         counts = counts.clip(min(0.1, counts.sum() / 1000))  # an outcome that nobody has
@@ -190,7 +206,7 @@ class Counts:
         return 2 * self.contrasts @ self._tilt(self._logits(scores), *everyone).shifts[0]
 
     def _exactly(
-        self, scores: np.ndarray, spread: Spread, limit: int, *, posteriors: bool
+        self, scores: np.ndarray, spread: VarianceComponents, limit: int, *, posteriors: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each bag's loss; and each case's q and chance."""
         counts, losses, rest, _ = self._tilts(scores, spread)
@@ -205,7 +221,7 @@ class Counts:
         return losses, rest.q, chances
 
     def _tilts(
-        self, scores: np.ndarray, spread: Spread, used: np.ndarray | None = None
+        self, scores: np.ndarray, spread: VarianceComponents, used: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray, _Tilted, np.ndarray]:
         """Each case's counts and loss, the tilt of its unknown people, and the slopes in its
         logits.
@@ -222,20 +238,22 @@ class Counts:
         losses = whole.minima + whole.spreads - rest.minima + rest.spreads - log_weights
         return counts, losses, rest, slopes
 
-    def _cases(self, scores: np.ndarray, spread: Spread) -> tuple[np.ndarray, np.ndarray]:
+    def _cases(
+        self, scores: np.ndarray, spread: VarianceComponents
+    ) -> tuple[np.ndarray, np.ndarray]:
         bag, log_weights = self.bag_of_case, np.zeros(len(self.bag_of_case))
         counts = self.middles[bag]
-        if not self.bounded.any():
+        if not self.is_censored.any():
             return counts, log_weights
         place, sizes = np.arange(len(bag)) - self._first_cases[bag], self.sizes
         positives = self.first[bag] + place
-        if (wide := (self.bounded & (self.last - self.first >= NODES))[bag]).any():
+        if (wide := (self.is_censored & (self.last - self.first >= NODES))[bag]).any():
             # Only the counts within a few deviations of the likeliest one matter.
             p = expit(np.ravel(scores))
             expected, variance = (
                 np.bincount(self.bags.index, self.weights * x) for x in (p, p * (1 - p))
             )
-            mean = expected - self.answered[:, 1]
+            mean = expected - self.respondent_counts[:, 1]
             centre = mean.clip(self.first, self.last)
             variance = np.maximum(
                 variance, centre * (1 - centre / sizes.clip(1)) * (centre != mean)
@@ -244,16 +262,18 @@ class Counts:
             start = np.maximum(centre - reach, self.first - 0.5)[bag]
             half = (np.minimum(centre + reach, self.last + 0.5)[bag] - start) / 2
             nodes, weights = (part[place] for part in np.polynomial.legendre.leggauss(NODES))
-            least, most = self.labelled[bag, 1], (sizes - self.labelled[:, 0])[bag]
+            least, most = self.labelled_counts[bag, 1], (sizes - self.labelled_counts[:, 0])[bag]
             positives[wide] = (start + half * (nodes + 1)).clip(least, most)[wide]
             log_weights[wide] = np.log((half * weights)[wide])
-        within = np.column_stack([sizes[bag] - positives, positives]) + self.answered[bag]
-        return np.where(self.bounded[bag, None], within, counts), log_weights
+        within = np.column_stack([sizes[bag] - positives, positives]) + self.respondent_counts[bag]
+        return np.where(self.is_censored[bag, None], within, counts), log_weights
 
     def _unknown_counts(self, counts: np.ndarray) -> np.ndarray:
         if self.bags.labels is None:
             return counts
-        left = _snapped(counts - (self.labelled + self.answered)[self.bag_of_case]).clip(0)
+        left = _snapped(
+            counts - (self.labelled_counts + self.respondent_counts)[self.bag_of_case]
+        ).clip(0)
         # A rounded share can leave a count a little below the labels.
         return _snapped(left * (self._unknown_by_case / left.sum(axis=1).clip(1e-300))[:, None])
 
@@ -284,7 +304,7 @@ class Counts:
             return np.multiply.outer(self.contrasts[0], np.ravel(scores)[rows])
         return self.contrasts.T @ np.reshape(scores, (len(self.weights), -1))[rows].T
 
-    def _precisions(self, spread: Spread) -> np.ndarray:
+    def _precisions(self, spread: VarianceComponents) -> np.ndarray:
         with np.errstate(divide="ignore"):  # a log-odds is the difference of two logits
             return 2 / (spread.between + spread.within * self.sampling)
 
@@ -296,7 +316,7 @@ class Counts:
     @cached_property
     def middles(self) -> np.ndarray:
         """Each bag's counts, at the middle of any bounds, and with its respondents' answers."""
-        return midpoints(self.low, self.high, self.sizes) + self.answered
+        return midpoints(self.low, self.high, self.sizes) + self.respondent_counts
 
     @cached_property
     def are_groups(self) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack, issparse, vstack
 
 from bagwise._support.threads import pieces, shared
-from bagwise.objectives.counts import Counts, Spread
+from bagwise.objectives.counts import Counts, VarianceComponents
 
 LEAST_INFORMATION = 1e-9
 PIECE = 1024  # readings
@@ -24,7 +24,9 @@ class Readings:
     centring: csr_array | None  # from raw readings to final ones, if there are labels
     misses: np.ndarray  # what is seen, less what the scores give
     noise: np.ndarray  # the variance of each, apart from its bag's effect
-    exposure: np.ndarray  # (2, readings): the parts of `Spread` that add to that variance
+    exposure: (
+        np.ndarray
+    )  # (2, readings): the parts of `VarianceComponents` that add to that variance
     bags: np.ndarray
 
     def of(self, features: Any) -> Any:
@@ -47,11 +49,13 @@ class Readings:
         membership = csr_array(entries, shape=(len(index), len(features)))
         return replace(self, means=[mean @ membership for mean in self.means]).of(features)
 
-    def variances(self, spread: Spread) -> np.ndarray:
+    def variances(self, spread: VarianceComponents) -> np.ndarray:
         return self.noise + np.array(spread) @ self.exposure
 
 
-def readings(counts: Counts, scores: np.ndarray, spread: Spread, used: np.ndarray) -> Readings:
+def readings(
+    counts: Counts, scores: np.ndarray, spread: VarianceComponents, used: np.ndarray
+) -> Readings:
     """Those of the bags in the mask `used`. `scores` has a column for each contrast."""
     fit, index, width = counts(scores, spread, used), counts.bags.index, scores.shape[1]
     effects, p = counts.with_effects(scores, spread, fit.counts)

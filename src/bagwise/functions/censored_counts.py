@@ -11,28 +11,30 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bagwise.functions.ridge import SPREAD_PRIOR
-from bagwise.objectives.counts import Counts, Fit, Spread
+from bagwise.objectives.counts import Counts, Fit, VarianceComponents
 
 STEP, SMALL_STEP = 0.02, 1e-4  # of the finite differences, for curvatures and for a slope
 LIMITS = [(None, None), (None, None), (-7.0, 2.0)]  # of the level, the scale and log τ
 LEAST_START = 0.1  # of τ², since the likelihood is flat in log τ near τ = 0
 
 
-class HiddenCounts(NamedTuple):
+class CensoredCounts(NamedTuple):
     means: np.ndarray  # bags × outcomes
     variances: np.ndarray  # bags: of the count, given the parameters
     loadings: np.ndarray  # bags × errors: how its mean moves with each standard normal error
 
 
-def hidden_counts(counts: Counts, scores: np.ndarray, spread: Spread) -> HiddenCounts:
+def censored_counts(
+    counts: Counts, scores: np.ndarray, spread: VarianceComponents
+) -> CensoredCounts:
     """`scores` are as fitted, with any contextual effect in them.
 
     The fit's shrunken scores and its τ would put an extreme count too near its inner bound. What
     is added to their level, and the share of them that is added, have standard normal priors.
     """
     n_bags = len(counts.bags)
-    if not counts.bounded.any():
-        return HiddenCounts(counts.middles, np.zeros(n_bags), np.empty((n_bags, 0)))
+    if not counts.is_censored.any():
+        return CensoredCounts(counts.middles, np.zeros(n_bags), np.empty((n_bags, 0)))
     centred = scores - np.average(scores, axis=0, weights=counts.weights)
 
     def fit_at(point: np.ndarray) -> tuple[Fit, float, np.ndarray]:
@@ -62,4 +64,4 @@ def hidden_counts(counts: Counts, scores: np.ndarray, spread: Spread) -> HiddenC
         curvature[at, at] = (high + low - 2 * value) / STEP**2
     precisions, axes = np.linalg.eigh(curvature, UPLO="L")
     deviations = 1 / np.sqrt(precisions.clip(1))  # no wider than the prior
-    return HiddenCounts(fit.counts, fit.doubt, moves @ axes * deviations)
+    return CensoredCounts(fit.counts, fit.doubt, moves @ axes * deviations)
