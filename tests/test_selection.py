@@ -145,7 +145,7 @@ def test_without_routing_whole_shares_and_labels_get_a_warning(model, bagged):
 def test_an_undefined_fold_scores_zero_with_a_warning(scoring, bagged):
     X, y, bags = bagged.data
     y[list(BagKFold().split(X, y, bags))[1][1]] = 0.5
-    with pytest.warns(UndefinedMetricWarning, match="no measure of error"):
+    with pytest.warns(UndefinedMetricWarning, match="not a measure of error"):
         scores = cross_val_score(
             LMMCM(), X, y, cv=BagKFold(), scoring=scoring, params={"bags": bags}
         )

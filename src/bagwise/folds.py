@@ -1,4 +1,4 @@
-"""Folds of whole bags."""
+"""Cross-validation folds that keep the rows of each bag together."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -15,16 +15,19 @@ Splits = list[tuple[np.ndarray, np.ndarray]]  # each fold's training rows and he
 
 
 class BagKFold(BaseCrossValidator):
-    """Shuffle the bags and deal them to the folds two at a time, so that each fold can be paired.
+    """K-fold cross-validation in which all rows of a bag are in the same fold.
 
-    Sixteen bags make five folds of 4, 4, 4, 2 and 2. With an odd number, one fold has a bag over.
-    Under scikit-learn's metadata routing, the splitter is handed `bags`.
+    The bags are shuffled and then assigned to the folds in turn, two at a time, because the
+    corrected risk of a fold is computed from pairs of bags. For example, 16 bags give five folds of
+    4, 4, 4, 2 and 2 bags. If the number of bags is odd, one fold has an unpaired bag. With
+    scikit-learn's metadata routing enabled, `bags` is passed to the splitter automatically.
 
     Parameters
     ----------
     n_splits : int, default=5
+        The number of folds. Each fold needs at least two bags.
     random_state : int, RandomState or None, default=0
-        Seeds the shuffle.
+        Random seed for shuffling the bags.
     """
 
     __metadata_request__split: ClassVar = {"bags": True, "groups": False}
@@ -60,13 +63,13 @@ class BagKFold(BaseCrossValidator):
 
 
 def dealt(index: np.ndarray, places: np.ndarray, n_folds: int) -> Splits:
-    """Deal the bags round the folds, by their places in a shuffled pack."""
+    """Assign bag b to fold `places[b] % n_folds`. `index` holds the bag number of each row."""
     folds = (places % n_folds)[index]
     return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in range(n_folds)]
 
 
 def split_by(splitter: Any, X: Any, observed: Observations | BagLabels) -> Splits:
-    """The folds of any splitter that takes the bags as its groups."""
+    """The folds of a scikit-learn splitter, which is given the bags as its `groups`."""
     splits = list(check_cv(splitter).split(X, observed.y, observed.index))
     if any(np.isin(observed.index[test], observed.index[train]).any() for train, test in splits):
         raise ValueError("cv puts rows of one bag on both sides of a split. Use BagKFold.")
@@ -74,7 +77,7 @@ def split_by(splitter: Any, X: Any, observed: Observations | BagLabels) -> Split
 
 
 def fold_numbers(splits: Splits, n_rows: int) -> np.ndarray:
-    """The fold that holds each row out, or −1."""
+    """For each row, the number of the fold in which it is held out, or −1 if there is none."""
     folds = np.full(n_rows, -1)
     for fold, (_, held_out) in enumerate(splits):
         folds[held_out] = fold

@@ -1,4 +1,4 @@
-"""Criteria that judge scores by the bags' shares alone. Lower is better."""
+"""Criteria for model selection that need only the bags' shares. Lower values are better."""
 
 import warnings
 from collections.abc import Callable
@@ -17,10 +17,14 @@ from bagwise.pairing import sort_and_fold
 def corrected_risk(
     y: ArrayLike, scores: ArrayLike, *, bags: ArrayLike, loss: str = "logistic"
 ) -> float:
-    """Estimate the balanced risk of `scores`, with the bags paired among themselves by share.
+    """Estimate the balanced risk of `scores` from the bags' shares, as Scott and Zhang (2020) do.
 
-    `y` is the share of each row's bag. `loss` is one of `LMMCM`'s, or "zero_one" for the balanced
-    error. The result is NaN if all shares are equal.
+    The balanced risk is the average of the mean loss on positive rows and the mean loss on negative
+    rows. The bag with the k-th highest share is paired with the bag with the k-th lowest, and each
+    pair gives an estimate that is unbiased if each class has the same distribution in every bag.
+
+    `y` is the share of each row's bag. `loss` is any loss that `LMMCM` accepts, or "zero_one" for
+    the balanced error rate. The result is NaN if all shares are equal.
     """
     one_of(*LOSSES).check("loss", loss)
     grouped = Observations.from_rows(y, bags)
@@ -28,30 +32,33 @@ def corrected_risk(
 
 
 def share_error(y: ArrayLike, scores: ArrayLike, *, bags: ArrayLike) -> float:
-    """The mean of |share of rows with a positive score − true share|, weighted by bag size.
+    """The mean absolute error of the bags' predicted shares, weighted by bag size.
 
-    `y` is the share of each row's bag. With over two classes, it and the scores have a column for
-    each. A row is then given the class with its highest score, and a bag's error is half the sum of
-    its classes' errors.
+    A bag's predicted share is the fraction of its rows that have a positive score. `y` is the true
+    share of each row's bag.
+
+    With more than two classes, `y` and `scores` have one column for each class. Each row is
+    assigned to the class with the highest score, and a bag's error is half the sum of the absolute
+    errors over the classes (the total variation distance).
     """
     grouped = Observations.from_rows(y, bags)
     return share_error_of(grouped, as_scores(scores, grouped, grouped.n_outcomes))
 
 
 def corrected_risk_of(bags: Observations, scores: np.ndarray, loss: Loss = LOGISTIC) -> float:
-    """One yardstick for all models, however they were paired, merged or weighed in training."""
+    """Always uses sorted pairs and optimal weights, so that any two models can be compared."""
     if not bags.informative:
         return np.nan
     return CorrectedRisk.of(bags, sort_and_fold(bags), loss)(scores)[0]
 
 
 def balanced_error_of(bags: Observations, scores: np.ndarray) -> float:
-    """It ignores the scale of the scores, which differs from one training loss to another."""
+    """The corrected 0-1 risk. It ignores the scores' scale, which depends on the training loss."""
     return corrected_risk_of(bags, scores, ZERO_ONE)
 
 
 def share_error_of(bags: Observations, scores: np.ndarray) -> float:
-    if np.isnan(scores).any():  # from a candidate that has no fit
+    if np.isnan(scores).any():  # the candidate could not be fitted
         return np.nan
     if scores.ndim == 1:
         errors = np.abs(bags.means(scores > 0) - bags.shares)
@@ -71,12 +78,13 @@ FOR_MANY_CLASSES = ("share_error",)
 
 
 def as_score(loss: float) -> float:
-    """A criterion as scikit-learn wants it: higher is better, and never NaN."""
+    """Convert a criterion to a scikit-learn score, for which higher is better. NaN becomes 0."""
     if not np.isnan(loss):
         return -loss
     warnings.warn(
-        "The criterion is undefined on these bags, as they all have the same share or label. They "
-        "score 0 for every model, which sways no search but is no measure of error.",
+        "The criterion is undefined on these bags, because they all have the same share or label. "
+        "Every model gets the score 0 on them. That does not change which model a search selects, "
+        "but it is not a measure of error.",
         UndefinedMetricWarning,
         stacklevel=3,
     )

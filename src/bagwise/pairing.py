@@ -1,4 +1,4 @@
-"""Pairs of bags, each of which is one mutual contamination model."""
+"""Pairing bags. Scott and Zhang (2020) treat each pair as one mutual contamination model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,18 +24,18 @@ PAIRING_SETTINGS = {
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs of bags with different shares. After merging, the bags are the big ones."""
+    """Pairs of bags with different shares. After merging, "bag" means a merged bag."""
 
-    higher: np.ndarray  # each pair's bag with the larger share, γ⁺
-    lower: np.ndarray  # its bag with the smaller share, γ⁻
-    weights: np.ndarray  # its weight; they sum to 1
+    higher: np.ndarray  # for each pair, the index of the bag with the larger share, γ⁺
+    lower: np.ndarray  # for each pair, the index of the bag with the smaller share, γ⁻
+    weights: np.ndarray  # each pair's weight in the corrected risk; the weights sum to 1
     shares: np.ndarray  # each bag's share
     sizes: np.ndarray  # each bag's number of rows
-    merged_into: np.ndarray  # for each bag that was given, its bag here
+    merged_into: np.ndarray  # for each original bag, its index in `shares` and `sizes`
 
     @property
     def gaps(self) -> np.ndarray:
-        """Each pair's γ⁺ − γ⁻."""
+        """The difference between the two shares of each pair, γ⁺ − γ⁻."""
         return self.shares[self.higher] - self.shares[self.lower]
 
 
@@ -49,35 +49,43 @@ def pair_bags(
     block_size: int = 4,
     random_state: Any = None,
 ) -> Pairs:
-    """Pair bags as `LMMCM` does. Pairs of equal shares, and an odd bag, are left out.
+    """Pair bags in the way that `LMMCM` does.
+
+    A pair whose two shares are equal carries no information and is left out. If the number of bags
+    is odd, one bag stays unpaired.
 
     Parameters
     ----------
     shares : array of shape (n_bags,)
-        Each bag's share of positives, known or expected.
+        Each bag's share of positive rows (its label proportion), observed or expected.
     sizes : array of shape (n_bags,), or int
         Each bag's number of rows.
     pairing : "optimal", "sorted" or "random", default="optimal"
-        "optimal" maximises Σ HM(n⁺, n⁻)(γ⁺ − γ⁻)², and so minimises `deviation_bound`. It is
-        approximated for over 1,000 bags of unequal size. "sorted" pairs the highest share with the
-        lowest, and so on inwards, which is the same for bags of one size.
+        "optimal" maximises Σ HM(n⁺, n⁻)(γ⁺ − γ⁻)² over the pairs, where γ⁺ and γ⁻ are the two
+        shares and HM(n⁺, n⁻) is the harmonic mean of the two sizes. This minimises
+        `deviation_bound`. With more than 1,000 bags of unequal size, the maximum is approximated.
+        "sorted" pairs the highest share with the lowest, the second highest with the second lowest,
+        and so on, which is optimal if all bags have the same size. "random" pairs them at random.
     weights : "optimal" or "uniform", default="optimal"
-        "optimal" weighs a pair in proportion to HM(n⁺, n⁻)(γ⁺ − γ⁻)².
+        "optimal" weights each pair in proportion to HM(n⁺, n⁻)(γ⁺ − γ⁻)². "uniform" gives all pairs
+        the same weight.
     merging : "BP", "BM" or None, default=None
-        Instead of `pairing`, draw random pairs and merge each block of them into one pair of big
-        bags. The higher one takes the higher bag of each pair ("BP", blockwise-pairwise), or the
-        higher half of the block ("BM", blockwise-max).
+        If given, `pairing` is ignored. The bags are paired at random, and each block of
+        `block_size` pairs is merged into one pair of large bags. The large bag with the higher
+        share receives the higher bag of each pair ("BP", blockwise-pairwise), or the half of the
+        block's bags that have the highest shares ("BM", blockwise-max).
     block_size : int, default=4
         K, the number of pairs in a block. Only `merging` uses it.
     random_state : int, RandomState or None, default=None
-        Seeds random pairs.
+        Random seed, for random pairing and for merging.
 
     Returns
     -------
     pairs
-        `higher`, `lower`, `weights` and `gaps` have an entry for each pair. The first two are
-        places in `shares` and `sizes`, which after merging describe the big bags; `merged_into`
-        gives the place of each bag that was passed.
+        The attributes `higher`, `lower`, `weights` and `gaps` have one entry for each pair.
+        `higher` and `lower` are indices into the attributes `shares` and `sizes`. After merging,
+        those two describe the merged bags, and `merged_into` gives the index of the merged bag that
+        contains each original bag.
     """
     settings = (pairing, weights, merging, block_size, random_state)
     for (name, allowed), value in zip(PAIRING_SETTINGS.items(), settings, strict=True):
@@ -95,13 +103,13 @@ def pairs_of(
     block_size: int,
     random_state: Any,
 ) -> Pairs:
-    """`pair_bags`, on checked input."""
+    """The same as `pair_bags`, for input that has already been validated."""
     if not merging and pairing != "random":
         ends = matching.best(shares, sizes) if pairing == "optimal" else matching.folded(shares)
         return _weighed(shares, sizes, ends, weights)
     random = check_random_state(random_state)
     by_share = np.lexsort((sizes, shares))  # so that the order of the bags does not matter
-    for _ in range(MAX_SHUFFLES):  # a shuffle can pair only equal shares, by chance
+    for _ in range(MAX_SHUFFLES):  # by chance, every pair of a shuffle may have equal shares
         order = random.permutation(by_share)
         if merging:
             big_bags = merge(shares[order], merging, block_size)[np.argsort(order)]
@@ -112,13 +120,13 @@ def pairs_of(
         if len(pairs.weights):
             return pairs
     raise ValueError(
-        "The shares are so alike that no random pair differs. "
+        f"The shares are nearly all equal: in {MAX_SHUFFLES} shuffles, no random pair differs. "
         "Use pairing='optimal' and merging=None."
     )
 
 
 def sort_and_fold(bags: Observations) -> Pairs:
-    """Pair the highest share with the lowest, and so on inwards, with optimal weights."""
+    """Pair the k-th highest share with the k-th lowest, and give the pairs optimal weights."""
     return _weighed(bags.shares, bags.sizes, matching.folded(bags.shares), "optimal")
 
 
@@ -163,7 +171,9 @@ def _checked(shares: ArrayLike, sizes: ArrayLike) -> tuple[np.ndarray, np.ndarra
         if not good.all():
             raise ValueError(f"{rule}, but bag {good.argmin()} has {values[good.argmin()]:g}.")
     if np.ptp(shares := shares.clip(0, 1)) <= SHARE_TOLERANCE:
-        raise ValueError(f"All shares are equal ({shares[0]:g}), so no two bags make a pair.")
+        raise ValueError(
+            f"All shares are equal ({shares[0]:g}), but a pair needs two different shares."
+        )
     return shares, sizes.astype(np.intp)
 
 

@@ -1,5 +1,5 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-description: What config.yaml may hold. studies/config.py checks what a schema cannot.
+description: The keys and values that config.yaml may contain. workflow/studies/config.py makes further checks.
 type: object
 additionalProperties: false
 required: [methods, table_s1]
@@ -131,7 +131,7 @@ properties:
         required: [above, rows]
         properties:
           above: {$ref: "#/$defs/count"}
-          rows: {type: integer, minimum: 1000}  # 200 are labelled, and a subgroup has 200 or more
+          rows: {type: integer, minimum: 1000}  # 200 rows are labelled, and a subgroup needs at least 200 rows
   elections:
     type: object
     additionalProperties: false
@@ -198,6 +198,7 @@ $defs:
   count: {type: integer, minimum: 1}
   metric: {enum: [auc, accuracy, balanced_accuracy, f1, log_loss, f1_at_share]}
   dataset:
+    # The descriptions from here on are error messages. Each is printed after the key that is at fault.
     description: give either `file` and `label`, or `openml`.
     type: object
     additionalProperties: false
@@ -217,7 +218,7 @@ $defs:
       encoding: {type: string}
       columns: {type: string}
   design:
-    description: give one of `shares` or `dirichlet` with `bags`, `random`, `group_by`, `clusters` and `bag_file`.
+    description: give exactly one of the keys `shares`, `dirichlet`, `random`, `group_by`, `clusters` and `bag_file`.
     type: object
     additionalProperties: false
     oneOf:
