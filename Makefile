@@ -17,7 +17,7 @@ PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
 	-n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 .PHONY: all test test-slurm test-conda test-install test-oldest test-newest test-torch
-.PHONY: lint report benchmark api reference constraints
+.PHONY: lint report benchmark api docs reference constraints
 
 all: $(HAS)$(if $(ARGS),workflow,table)
 	@$(BIN)/snakemake $(LOGGER) --cores $(CORES) $(ARGS)
@@ -71,6 +71,14 @@ benchmark: $(HAS)dev
 api: $(HAS)table
 	$(BIN)/python docs/api.py > docs/reference/api.md
 
+docs: $(HAS)docs
+	$(BIN)/mkdocs build
+	@echo "Open site/index.html. For search, serve it: $(BIN)/python -m http.server --directory site"
+
+$(HAS)docs: pyproject.toml envs/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[docs]'
+	@touch $@
+
 reference: $(HAS)table
 	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS)
 
@@ -86,5 +94,5 @@ $(HAS)table $(HAS)workflow $(HAS)dev: $(HAS)%: pyproject.toml envs/constraints.t
 # Pin the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
 constraints:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,docs]'
 	$(BIN)/pip freeze --exclude-editable > envs/constraints.txt
