@@ -1,7 +1,9 @@
-"""How far the corrected risk can be from the true balanced risk (Scott and Zhang, 2020).
+"""Generalisation bounds for the corrected risk of pairs of bags (Scott and Zhang, 2020).
 
-A class of functions enters through two constants. A, `max_score`, bounds |f(x)|. B, `complexity`,
-bounds its Rademacher averages: E sup Σ aᵢ εᵢ f(xᵢ) ≤ B ‖a‖ for random signs ε.
+They bound the difference between the corrected empirical risk and the true balanced risk, uniformly
+over a class of functions. The class enters through two constants. A, `max_score`, bounds |f(x)|.
+B, `complexity`, bounds the weighted Rademacher complexity: E sup Σ aᵢ εᵢ f(xᵢ) ≤ B ‖a‖, where the
+εᵢ are independent random signs.
 """
 
 import numpy as np
@@ -22,32 +24,45 @@ def deviation_bound(
     complexity: float = 1.0,
     delta: float = 0.05,
 ) -> float:
-    """With probability 1 − δ, no function's corrected risk is further than this from its true risk.
+    """Bound the difference between the corrected risk and the true balanced risk.
 
-    This is Theorem 5. With weights w, gaps Δ, harmonic mean sizes n̄ and the loss's Lipschitz
-    constant L, it is
+    With probability at least 1 − δ, the bound holds for every function in the class at once. It is
+    Theorem 5 of Scott and Zhang (2020). Let a pair of bags have the weight w, the difference Δ
+    between its shares, and the harmonic mean size n̄, and let L be the Lipschitz constant of the
+    loss. The bound is then::
 
         independent rows:  (√2 B L + (1 + A L) √log(2/δ)) √Σ w² / (n̄ Δ²)
         independent bags:  (2 B L + (1 + A L) √(2 log(2/δ))) √Σ w² / Δ²
 
-    It is loose, so use it to compare two groupings: their ratio depends only on `independent`.
+    The bound is loose, so it is most useful for comparing two ways of forming bags. The ratio of
+    their bounds does not depend on the loss, A, B or δ.
 
     Parameters
     ----------
-    pairs
-        From `pair_bags`.
-    loss : "logistic", "squared", "huber", "sigmoid" or "ramp", default="logistic"
-    independent : "rows" or "bags", default="rows"
-        With "bags", the rows of a bag may depend on each other, and its size earns nothing.
-    max_score, complexity : float, default=1
-        A and B. Both are R for the functions of norm up to R in the space of `LMMCM`'s kernel.
-        A fitted `LMMCMNetwork` has its own as `max_score_` and `complexity_`.
+    pairs : Pairs
+        The pairs of bags, from `pair_bags`.
+    loss : {"logistic", "squared", "huber", "sigmoid", "ramp"}, default="logistic"
+        The loss, which determines L.
+    independent : {"rows", "bags"}, default="rows"
+        What is assumed to be independent. With "bags", the rows of a bag may depend on each other,
+        and larger bags do not tighten the bound.
+    max_score : float, default=1.0
+        A, a bound on the absolute value of the functions. For the functions of norm at most R in
+        the space of `LMMCM`'s kernel it is R. A fitted `LMMCMNetwork` has it as `max_score_`.
+    complexity : float, default=1.0
+        B, a bound on the weighted Rademacher complexity of the class. For those kernel functions it
+        is also R. A fitted `LMMCMNetwork` has it as `complexity_`.
     delta : float, default=0.05
-        δ.
+        δ, the probability with which the bound may fail.
+
+    Returns
+    -------
+    float
+        The bound.
     """
     lipschitz = _checked_lipschitz(pairs, loss, independent, max_score, complexity, delta)
-    spread = (1 + max_score * lipschitz) * np.sqrt(np.log(2 / delta))
-    factor = np.sqrt(2) * complexity * lipschitz + spread
+    concentration = (1 + max_score * lipschitz) * np.sqrt(np.log(2 / delta))
+    factor = np.sqrt(2) * complexity * lipschitz + concentration
     variances = (pairs.weights / pairs.gaps) ** 2
     if independent == "bags":
         return float(factor * np.sqrt(2 * variances.sum()))
@@ -65,31 +80,53 @@ def merging_bound(
     complexity: float = 1.0,
     delta: float = 0.05,
 ) -> tuple[float, float]:
-    """Theorem 10, for learning from counted shares: a bound, and the probability that it holds.
+    """Bound the same difference when the shares are counted in the bags, and bags are merged.
 
-    `pairs` are M blocks of K pairs of bags of n rows, merged by "BP" on their true shares, and
-    `epsilon` is below `epsilon_limit`. For "BP" or a scheme that dominates it, the bound is
+    This is Theorem 10 of Scott and Zhang (2020). There are M blocks, each of K pairs of bags of n
+    rows, and each block is merged into one pair whose shares differ by Δ. For the merging scheme
+    "BP" (blockwise-pairwise), or a scheme that dominates it, the bound is::
 
         (2 B L + (1 + A L) √log(2/δ)) / √(n Σ (Δ − ε)²)
 
-    with probability 1 − δ − 2M exp(−2Kε²). For independent bags, n is replaced by 1.
+    It holds with probability at least 1 − δ − 2M exp(−2Kε²). For independent bags, n is replaced
+    by 1.
+
+    Parameters
+    ----------
+    pairs : Pairs
+        The merged pairs, from `pair_bags` with the scheme "BP" and the bags' true shares.
+    epsilon : float
+        ε, the allowed error in each Δ. It must be below `epsilon_limit`, and below every Δ.
+    loss, independent, max_score, complexity, delta
+        As for `deviation_bound`.
+
+    Returns
+    -------
+    bound : float
+        The bound.
+    probability : float
+        The probability with which it holds, or 0 if the theorem guarantees nothing.
     """
     lipschitz = _checked_lipschitz(pairs, loss, independent, max_score, complexity, delta)
     POSITIVE.check("epsilon", epsilon)
     if epsilon >= pairs.gaps.min():
         raise ValueError(f"epsilon must be below the least gap, {pairs.gaps.min():g}: {epsilon}.")
-    members = np.bincount(pairs.merged_into)
-    if np.ptp(members) or np.ptp(pairs.sizes):
+    block_sizes = np.bincount(pairs.merged_into)
+    if np.ptp(block_sizes) or np.ptp(pairs.sizes):
         raise ValueError("Theorem 10 needs bags of one size, in whole blocks.")
-    bag_size = pairs.sizes[0] / members[0] if independent == "rows" else 1
+    bag_size = pairs.sizes[0] / block_sizes[0] if independent == "rows" else 1
     factor = 2 * complexity * lipschitz + (1 + max_score * lipschitz) * np.sqrt(np.log(2 / delta))
     bound = factor / np.sqrt(bag_size * ((pairs.gaps - epsilon) ** 2).sum())
-    probability = 1 - delta - len(members) * np.exp(-2 * members[0] * epsilon**2)
+    probability = 1 - delta - len(block_sizes) * np.exp(-2 * block_sizes[0] * epsilon**2)
     return float(bound), max(float(probability), 0.0)
 
 
 def epsilon_limit(gap: float, chance: float) -> float:
-    """Theorem 10's limit on ε, if a pair's shares are within `gap` (Δ) with `chance` (τ)."""
+    """The upper limit that Theorem 10 puts on ε.
+
+    The theorem assumes that the two shares of a pair differ by less than `gap` (its Δ) with a
+    probability of at most `chance` (its τ).
+    """
     return gap * (1 - chance) / (1 + gap)
 
 

@@ -1,4 +1,4 @@
-"""What share of each subgroup had each outcome: ecological inference from a fitted model."""
+"""Subgroup rates from a fitted model of individuals. docs/methods/rates.md gives the method."""
 
 import warnings
 from collections.abc import Hashable, Sequence
@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from bagwise._support.settings import NOT_NEGATIVE
 from bagwise.bags import Observations, number_bags, require_ids
 from bagwise.ecological.bounds import CountBounds
+from bagwise.ecological.cells import Cells
 from bagwise.ecological.expectations import expectations
 from bagwise.ecological.priors import PRIORS
 from bagwise.ecological.score_draws import draw_scores
-from bagwise.ecological.subgroups import Cells, draw_subgroups
-from bagwise.ecological.summary import DIFFERENCES, RATES, Question
+from bagwise.ecological.subgroups import draw_subgroups
+from bagwise.ecological.summary import DIFFERENCES, RATES, Estimands
 from bagwise.features.preparation import as_table
 from bagwise.functions.posterior import DRAWS
 from bagwise.methods.count_likelihood import (
@@ -26,9 +27,9 @@ from bagwise.methods.count_likelihood import (
 )
 from bagwise.objectives.counts import as_contrasts
 
-VALUES_AT_ONCE = 6_000_000  # cells × pairs of draws × outcomes, beyond which there are fewer draws
-FEWEST_PAIRS = 25
-# What `by` may hold, besides column names.
+DRAW_BUDGET = 6_000_000  # cells × pairs of draws × outcomes; a larger problem gets fewer draws
+MIN_PAIRS = 25  # of antithetic draws
+# The types that `by` accepts besides column names.
 Values: TypeAlias = pd.Series | pd.DataFrame | pd.Categorical | np.ndarray
 
 
@@ -49,75 +50,122 @@ def estimate_rates(
     among: Hashable | Sequence[Hashable] | None = None,
     versus: Hashable | None = None,
 ) -> pd.DataFrame:
-    """The rate of each outcome in each subgroup of the bags' people, given their totals.
+    """Estimate each subgroup's rate of each outcome, given the bags' totals.
+
+    This is ecological inference from a model of individuals. The rates describe the people in these
+    bags, and they agree with every bag's total. With `totals` they describe the whole groups that
+    the rows were sampled from. Survey respondents inform the rates, but are not counted in them.
 
     Parameters
     ----------
-    model : CountLikelihood, or a search of one
-        Fitted. With the learner "boost" there are no intervals.
-    X, y, bags, totals, sample_weight, labels, y_upper, survey_weight
-        As for its `fit`. `X` must hold whole bags. The rates are for the population: with `totals`
-        for the whole groups, and not for a survey's respondents. A bag with no total gets its
-        rates from the model and any respondents.
-    by : column names of X, or a Series or DataFrame with an entry a row, or a list of both
-        Each combination of values is a subgroup, and a missing value is one too. Without it, there
-        is one subgroup of everyone.
+    model : CountLikelihood, or a search over one
+        The fitted model. With the learner "boost" there are no intervals.
+    X : DataFrame or array-like of shape (n_rows, n_features)
+        The features, as for `CountLikelihood.fit`. It must contain all the rows of each bag.
+    y : array-like of shape (n_rows,) or (n_rows, n_outcomes)
+        The outcome shares of each row's bag. NaN means that the bag has no total, and its rates
+        then come from the model and from any respondents.
+    bags : array-like of shape (n_rows,)
+        The id of each row's bag. It is required.
+    by : column name, Series, DataFrame or array, or a list of these, optional
+        The variables that define the subgroups: columns of `X`, or values with an entry for each
+        row. Each combination of values is a subgroup, and a missing value counts as a value. By
+        default, everyone is in one subgroup.
     level : float, default=0.9
-        Of the intervals.
+        The probability of the equal-tailed credible intervals.
+    totals : array-like of shape (n_rows,), optional
+        The size of the group that the share describes, if the bag's rows are a random sample of it.
+    sample_weight : array-like of shape (n_rows,), optional
+        The number of people that each row represents.
+    labels : array-like of shape (n_rows,), optional
+        The row's own outcome where it is known, and a missing value elsewhere.
+    y_upper : array-like with the shape of `y`, optional
+        Upper limits for shares that are known only to lie between `y` and this.
+    survey_weight : array-like of shape (n_rows,), optional
+        The design weight of each survey respondent, and NaN for the population's rows.
     context : float, default=1.0
-        As for `TableModel`: the prior scale of the contextual effect, where 0 is none.
-    among : names of outcomes, optional
-        Give rates among the people with one of these outcomes. Other outcomes get no row.
-    versus : a subgroup, optional
-        Its value, or a tuple of values for several columns of `by`. Adds `difference`,
-        `difference_low` and `difference_high`: each rate less this subgroup's.
+        The prior scale of the contextual effect, as a multiple of the scale that was measured on
+        real tables. 0 assumes that there is no contextual effect.
+    among : outcome name or list of outcome names, optional
+        Restrict the denominator to the people with one of these outcomes. The other outcomes get no
+        row.
+    versus : subgroup, optional
+        A reference subgroup: its value, or a tuple of values if `by` has several columns. This adds
+        the columns `difference`, `difference_low` and `difference_high`: each rate minus the
+        reference subgroup's, and its interval.
 
     Returns
     -------
     DataFrame
-        A row for each subgroup and outcome: the `by` columns, `outcome`, `people`, and then these.
-        `rate` adds up to the totals. `low` and `high` are its interval, from draws of the
-        coefficients, the contextual effect, the effects of bags and cells, and chance. `least` and
-        `most` are what the totals and labels alone allow, and hold for certain. Where the rows are
-        a sample, a subgroup's size is unknown, so they are 0 and 1.
+        One row for each subgroup and outcome, with the `by` columns, `outcome`, and the subgroup's
+        size in `people`. `rate` is the estimate. `low` and `high` are the ends of its credible
+        interval, which includes the uncertainty of the coefficients, the contextual effect and the
+        random effects, and sampling noise. `least` and `most` are the Duncan–Davis bounds, which
+        follow from the totals and labels alone. If the rows are a sample, the subgroups' sizes are
+        unknown, so the bounds are 0 and 1.
+
+    See Also
+    --------
+    TableModel : Estimates the rates if there is only a row of counts for each unit.
     """
     model = _checked_model(model, context)
     scores = as_contrasts(model.decision_function(X))
-    known = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
-    known["survey_weight"] = survey_weight
-    observed = observations_for(model, len(scores), y, require_ids(bags), **known)
-    _warn_of_strangers(observed, bags)
-    _warn_of_unasked(observed, X)
-    subgroups, subgroup_of_row = _subgroups(
-        X, by, len(scores), RATES + DIFFERENCES if versus is not None else RATES
+    observed = observations_for(
+        model,
+        len(scores),
+        y,
+        require_ids(bags),
+        totals=totals,
+        sample_weight=sample_weight,
+        labels=labels,
+        y_upper=y_upper,
+        survey_weight=survey_weight,
     )
-    shown = _in_the_population(observed, subgroup_of_row)
-    subgroups = subgroups.iloc[shown]
-    question = Question.checked(level, among, versus, _names(subgroups), model.classes_.tolist())
+    _warn_of_unmatched_respondents(observed, bags)
+    _warn_of_columns_missing_from_survey(observed, X)
+
+    result_names = RATES if versus is None else RATES + DIFFERENCES
+    subgroups, subgroup_of_row = _subgroups(X, by, len(scores), result_names)
+    reported = _in_the_population(observed, subgroup_of_row)
+    subgroups = subgroups.iloc[reported]
+    estimands = Estimands.checked(level, among, versus, _names(subgroups), model.classes_.tolist())
 
     cells = Cells.of(observed, subgroup_of_row)
-    rows, random = prepared(model, X), np.random.default_rng(0)
-    n_values = (len(cells.bag) + rows.codes.shape[1]) * len(model.classes_)
-    n_pairs = int(np.clip(VALUES_AT_ONCE // n_values, FEWEST_PAIRS, DRAWS))
-    function = draw_scores(model, PRIORS, context, n_pairs, random)
-    kernel = getattr(model, "kernel_", None)
-    expected = expectations(cells, rows, scores, function, kernel, variance_components_of(model))
-    means, draws = draw_subgroups(
-        cells, expected, function.effect_variance, PRIORS.cell_ratio, random
+    estimates, draws = _draw_counts(model, X, scores, cells, context)
+    # If the rows are a sample, only the size of the whole population is known.
+    sizes_known = not cells.unsampled_fraction.any() or subgroups.columns.empty
+    bounds = cells.bounds(estimands.among, sizes_known=sizes_known)
+    bounds = CountBounds(*(part[reported] for part in bounds))
+    columns = estimands.columns(
+        draws[:, reported], estimates[reported], bounds, integers=cells.have_integer_sizes
     )
-
-    sizes_known = not (cells.unsampled.any() and subgroups.shape[1])
-    bounds = cells.bounds(question.among, sizes_known=sizes_known)
-    bounds = CountBounds(*(part[shown] for part in bounds))
-    columns = question.columns(draws[:, shown], means[shown], bounds, whole=cells.are_whole)
     if not hasattr(model, "draws_"):
         _drop_intervals(columns)
-    outcomes = model.classes_[question.among]
-    people = np.bincount(cells.subgroup, cells.unlabelled + cells.known.sum(axis=1))[shown]
-    table = subgroups.iloc[np.arange(len(subgroups)).repeat(len(outcomes))].reset_index(drop=True)
-    return table.assign(
+    outcomes = model.classes_[estimands.among]
+    return _long_frame(subgroups, outcomes, cells.subgroup_sizes[reported], columns)
+
+
+def _draw_counts(
+    model: CountLikelihood, X: Any, scores: np.ndarray, cells: Cells, context: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each subgroup's estimated outcome counts, and posterior draws of them. The seed is fixed."""
+    rows, random = prepared(model, X), np.random.default_rng(0)
+    values_per_pair = (len(cells.bag) + rows.codes.shape[1]) * len(model.classes_)
+    n_pairs = int(np.clip(DRAW_BUDGET // values_per_pair, MIN_PAIRS, DRAWS))
+    score_draws = draw_scores(model, PRIORS, context, n_pairs, random)
+    kernel = getattr(model, "kernel_", None)
+    expected = expectations(cells, rows, scores, score_draws, kernel, variance_components_of(model))
+    return draw_subgroups(cells, expected, score_draws.effect_variance, PRIORS.cell_ratio, random)
+
+
+def _long_frame(
+    subgroups: pd.DataFrame, outcomes: np.ndarray, sizes: np.ndarray, columns: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    """One row for each subgroup and outcome."""
+    keys = subgroups.iloc[np.arange(len(subgroups)).repeat(len(outcomes))].reset_index(drop=True)
+    return keys.assign(
         outcome=np.tile(outcomes, len(subgroups)),
-        people=people.repeat(len(outcomes)),
+        people=sizes.repeat(len(outcomes)),
         **{name: values.ravel() for name, values in columns.items()},
     )
 
@@ -131,13 +179,14 @@ def _checked_model(model: Any, context: float) -> CountLikelihood:
         )
     if context != 1 and hasattr(model, "classes_") and not hasattr(model, "context_"):
         raise ValueError(
-            "This model does not hold what `context` needs. Fit it again with this release, and "
-            "with the learner 'auto', 'kernel' or 'linear'."
+            "`context` cannot be changed, because this model did not store the likelihood of the "
+            "contextual effect. Fit it again with this release, and with the learner 'auto', "
+            "'kernel' or 'linear'."
         )
     return model
 
 
-def _warn_of_strangers(observed: Observations, bags: Any) -> None:
+def _warn_of_unmatched_respondents(observed: Observations, bags: Any) -> None:
     if observed.answers is None:
         return
     is_respondent = observed.answers.any(axis=1)
@@ -145,28 +194,29 @@ def _warn_of_strangers(observed: Observations, bags: Any) -> None:
     if len(rows):
         name = number_bags(bags, len(observed.index))[1][observed.index[rows[0]]]
         warnings.warn(
-            f"Row {rows[0]}, of bag {name!r}, is a respondent in no bag of the population: "
-            f"{len(rows):,} of {is_respondent.sum():,}. Their answers cannot inform their own "
-            "bags' rates. Use the population's ids.",
+            f"Row {rows[0]}, of bag {name!r}, is a respondent in no bag of the population. This is "
+            f"true of {len(rows):,} of {is_respondent.sum():,} respondents, whose answers cannot "
+            "inform the rates of their own bags. Give them the bag ids that the population has.",
             stacklevel=3,
         )
 
 
-def _warn_of_unasked(observed: Observations, X: Any) -> None:
-    """Stacking a survey under a population fills a column that it lacks with NaN."""
+def _warn_of_columns_missing_from_survey(observed: Observations, X: Any) -> None:
+    """Concatenating a survey with a population fills any column that it lacks with NaN."""
     if observed.answers is None or not isinstance(X, pd.DataFrame):
         return
     has_value, is_respondent = X.notna(), observed.answers.any(axis=1)
     for name in X.columns[has_value.any() & ~has_value[is_respondent].any()]:
         warnings.warn(
-            f"No respondent has a value of {name!r}. The model then takes its effect for that of "
-            "the bags, and can understate the gaps between its groups by more than the intervals "
-            "say. Give the respondents' values, or fit without the survey.",
+            f"No respondent has a value of {name!r}. The model then attributes its effect to the "
+            "bags, and can understate the differences between its groups by more than the "
+            "intervals show. Give the respondents' values, or fit without the survey.",
             stacklevel=3,
         )
 
 
 def _drop_intervals(columns: dict[str, np.ndarray]) -> None:
+    """Set the intervals to NaN, for a model that has no posterior draws."""
     message = "There are no intervals: they need the learner 'auto', 'kernel' or 'linear', "
     warnings.warn(message + "and a model fitted by release 0.2 or later.", stacklevel=3)
     for name, values in columns.items():
@@ -177,7 +227,7 @@ def _drop_intervals(columns: dict[str, np.ndarray]) -> None:
 def _subgroups(
     X: Any, by: Any, n_rows: int, results: Sequence[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The subgroups, sorted; and each row's."""
+    """The subgroups' values, sorted, and the index of each row's subgroup."""
     keys = _keys(X, by, n_rows)
     if taken := [name for name in keys if name in ("outcome", "people", *results)]:
         raise ValueError(
@@ -225,7 +275,7 @@ def _refuse_another_order(X: Any, by: Any) -> None:
 
 
 def _in_the_population(observed: Observations, subgroup_of_row: np.ndarray) -> np.ndarray:
-    """The subgroups that have a row besides those of mere respondents."""
+    """The indices of the subgroups that do not consist only of survey respondents."""
     counted = np.ones(len(subgroup_of_row), dtype=bool)
     if observed.answers is not None:
         counted = observed.row_weights > 0
@@ -233,6 +283,6 @@ def _in_the_population(observed: Observations, subgroup_of_row: np.ndarray) -> n
 
 
 def _names(subgroups: pd.DataFrame) -> list[Any]:
-    """As `versus` gives them."""
+    """The subgroups' names in the form that `versus` takes."""
     names = list(subgroups.itertuples(index=False, name=None))
     return [name[0] for name in names] if subgroups.shape[1] == 1 else names

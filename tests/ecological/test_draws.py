@@ -9,9 +9,9 @@ from scipy.optimize import brentq
 from scipy.special import factorial, softmax
 from scipy.stats import nchypergeom_fisher
 
-from bagwise.ecological.raking import FINE, ROUGH, rake, rake_with_chance
+from bagwise.ecological.raking import FINE, ROUGH, draw_raked_tables, rake
 from bagwise.ecological.sampler import sample_rates
-from bagwise.ecological.small_units import whole_tables
+from bagwise.ecological.small_units import draw_integer_tables
 
 DRAWS = 20_000
 
@@ -47,10 +47,10 @@ def test_raking_meets_the_margins_however_far_it_starts(tolerance):
     ("members", "yes", "people", "ratio"),
     [(300, 450, 1000, 1), (90, 300, 600, 35), (40, 30, 999, 4), (500, 640, 1000, 35)],
 )
-def test_raked_chance_is_nearly_noncentral_hypergeometric(members, yes, people, ratio):
+def test_a_raked_draw_is_nearly_noncentral_hypergeometric(members, yes, people, ratio):
     sides = [members, people - members], [yes, people - yes]
     tables, *margins = one_unit([[ratio, 1], [1, 1]], *sides, DRAWS)
-    rake_with_chance(tables, *margins, np.random.default_rng(0))
+    draw_raked_tables(tables, *margins, np.random.default_rng(0))
     exact = nchypergeom_fisher(people, members, yes, ratio)
     assert tables[..., 0, 0].mean() == pytest.approx(exact.mean(), abs=0.2)
     assert tables[..., 0, 0].std() == pytest.approx(exact.std(), rel=0.07)
@@ -63,7 +63,7 @@ def test_raked_chance_is_nearly_noncentral_hypergeometric(members, yes, people, 
 def test_a_small_unit_is_noncentral_hypergeometric(members, yes, people, ratio):
     sides = [members, people - members], [yes, people - yes]
     unit = one_unit([[ratio, 1], [1, 1]], *sides, DRAWS)
-    counts = whole_tables(*unit, np.random.default_rng(0))[0, :, 0, 0]
+    counts = draw_integer_tables(*unit, np.random.default_rng(0))[0, :, 0, 0]
     found = np.bincount(counts.astype(int), minlength=members + 1) / DRAWS
     exact = nchypergeom_fisher(people, members, yes, ratio).pmf(np.arange(members + 1))
     assert_allclose(found, exact, atol=0.012)
@@ -72,7 +72,7 @@ def test_a_small_unit_is_noncentral_hypergeometric(members, yes, people, ratio):
 @pytest.mark.parametrize(("odds", "diagonal"), [(1e150, 50), (1e-150, 0)])
 def test_overwhelming_odds_settle_a_small_unit(odds, diagonal):
     unit = one_unit([[odds, 1], [1, odds]], [50, 50], [50, 50], 10)
-    assert_array_equal(whole_tables(*unit, np.random.default_rng(0))[0, :, 0, 0], diagonal)
+    assert_array_equal(draw_integer_tables(*unit, np.random.default_rng(0))[0, :, 0, 0], diagonal)
 
 
 def test_a_small_units_tables_come_as_often_as_enumeration_says():
@@ -81,7 +81,9 @@ def test_a_small_units_tables_come_as_often_as_enumeration_says():
     rows = [[row for row in product(range(n + 1), repeat=3) if sum(row) == n] for n in groups]
     tables = np.array([own for own in product(*rows) if (np.sum(own, axis=0) == outcomes).all()])
     chances = (odds**tables / factorial(tables)).prod(axis=(1, 2))
-    draws = whole_tables(*one_unit(odds, groups, outcomes, DRAWS), np.random.default_rng(0))[0]
+    draws = draw_integer_tables(*one_unit(odds, groups, outcomes, DRAWS), np.random.default_rng(0))[
+        0
+    ]
     found = np.array([(draws == table).all(axis=(1, 2)).sum() for table in tables])
     assert found.sum() == DRAWS
     assert_allclose(found / DRAWS, chances / chances.sum(), atol=0.012)

@@ -326,7 +326,7 @@ def test_only_much_suppression_is_warned_of():
         return estimate_table(groups, outcomes.mask(is_hidden, 0), outcomes_upper=upper)
 
     withheld(1)
-    with pytest.warns(UserWarning, match="anywhere from .* lean to the middle"):
+    with pytest.warns(UserWarning, match="anywhere from .* biased toward the middle"):
         withheld(10)
 
 

@@ -14,7 +14,7 @@ from bagwise._support.progress import tracked
 from bagwise.cli.answer import NO_CONTEXT, Answer, write_frame
 from bagwise.cli.messages import progress
 from bagwise.ecological import rivals
-from bagwise.ecological.summary import Question
+from bagwise.ecological.summary import Estimands
 from bagwise.ecological.table_model import TableModel
 
 CONTEXTS = (0.0, 0.5, 1.0, 2.0, 3.0)
@@ -78,7 +78,7 @@ def _check_names(
 ) -> None:
     """Before the fit, which can be long. The library's errors start with the argument's name."""
     try:
-        Question.checked(level, among, versus, arguments["groups"], arguments["outcomes"])
+        Estimands.checked(level, among, versus, arguments["groups"], arguments["outcomes"])
     except ValueError as error:
         raise ValueError(f"--{error}") from None
 

@@ -1,16 +1,17 @@
-"""What totals allow for certain (Duncan and Davis, 1953)."""
+"""The method of bounds (Duncan and Davis, 1953): what the margins imply without any model."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-Range = tuple[np.ndarray, np.ndarray]  # the least and the most
+Range = tuple[np.ndarray, np.ndarray]  # lower and upper bounds
 
 
 class CountBounds(NamedTuple):
-    """For each group and outcome: its people with the outcome, and with the others in question.
+    """Bounds on each group's count of each outcome, and on its count of the other outcomes.
 
-    Bounds of several units, or of known and unknown people, add up field by field.
+    The others are the remaining outcomes in the rate's denominator. Bounds for disjoint sets of
+    people, such as different units, can be added field by field.
     """
 
     least: np.ndarray
@@ -19,7 +20,10 @@ class CountBounds(NamedTuple):
     others_most: np.ndarray
 
     def rates(self) -> Range:
-        """A group's row can have the least of one outcome and the most of the others at once."""
+        """Bounds on the rates. A rate is lowest when its count is lowest and the others' highest.
+
+        A group can attain both of those at once.
+        """
         least = _share(self.least, self.others_most, otherwise=1.0)
         most = _share(self.most, self.others_least, otherwise=0.0)
         return least, most
@@ -28,14 +32,15 @@ class CountBounds(NamedTuple):
 def count_bounds(
     members: Range, counts: Range, people: np.ndarray, among: np.ndarray
 ) -> CountBounds:
-    """For the outcomes at the places `among`, which lie along the last axis of `counts`.
+    """Bounds for the outcomes whose indices, along the last axis of `counts`, are `among`.
 
-    `members` is the size of a group in a unit of `people`. Both broadcast against the counts.
+    `members` is the size of a group and `people` that of its unit. Both broadcast against `counts`,
+    the unit's outcome counts. Sizes and counts are ranges, because they may be suppressed.
     """
-    low, high = (ends[..., among] for ends in counts)
-    others_low, others_high = (ends.sum(axis=-1, keepdims=True) - ends for ends in (low, high))
+    low, high = (limit[..., among] for limit in counts)
+    others_low, others_high = (limit.sum(axis=-1, keepdims=True) - limit for limit in (low, high))
     outside_low, outside_high = (
-        np.delete(ends, among, axis=-1).sum(axis=-1, keepdims=True) for ends in counts
+        np.delete(limit, among, axis=-1).sum(axis=-1, keepdims=True) for limit in counts
     )
     others_low = np.maximum(others_low, people - high - outside_high)
     others_high = np.minimum(others_high, people - low - outside_low).clip(0)
@@ -44,7 +49,7 @@ def count_bounds(
 
 
 def _overlap(members: Range, counts: Range, people: np.ndarray) -> Range:
-    """How few and how many of a unit's people can be in both of two sets."""
+    """The Fréchet bounds on the size of the intersection of two sets of a unit's people."""
     most = np.minimum(members[1], counts[1])
     return (members[0] + counts[0] - people).clip(0, most), most
 

@@ -1,4 +1,4 @@
-"""The units' covariates as a matrix of numbers."""
+"""The design matrix of the units' covariates."""
 
 from typing import Any
 
@@ -7,32 +7,32 @@ import pandas as pd
 
 from bagwise.ecological.margins import Margins, aligned, refuse_cells
 
-MOST_COEFFICIENTS = 4000  # columns × groups × (outcomes − 1); the time grows with the cube of this
+MAX_COEFFICIENTS = 4000  # columns × groups × (outcomes − 1); the time grows with its cube
 
 
 def covariate_matrix(given: Any, margins: Margins, by_name: bool, per_column: int) -> np.ndarray:
-    """A standardised column for each number, and an indicator for each level of a category.
+    """A standardised column for each numeric covariate, and an indicator for each factor level.
 
-    A covariate that is the same in every unit gets no column. `per_column` is how many
-    coefficients each column brings. Empty units count for nothing, and get zeros.
+    A constant covariate gets no column. Units with no people are ignored, and their rows are 0.
+    `per_column` is the number of coefficients that each column adds to the regression.
     """
-    units, peopled = margins.units, margins.groups.people > 0
+    units, has_people = margins.units, margins.groups.people > 0
     if given is None:
         return np.empty((len(units), 0))
-    frame = aligned("covariates", given, units, by_name)[peopled].infer_objects()
-    gaps = (frame.isna() | frame.isin([np.inf, -np.inf])).to_numpy()
-    refuse_cells("covariates", frame, gaps, "but every unit needs a value. Fill the gap.")
+    frame = aligned("covariates", given, units, by_name)[has_people].infer_objects()
+    is_missing = (frame.isna() | frame.isin([np.inf, -np.inf])).to_numpy()
+    refuse_cells("covariates", frame, is_missing, "but every unit needs a value. Fill the gap.")
     varying = [values for _, values in frame.items() if values.nunique() > 1]
-    widths = [1 if _is_number(values) else values.astype(str).nunique() for values in varying]
-    if sum(widths) * per_column > MOST_COEFFICIENTS:
-        widest = varying[int(np.argmax(widths))]
+    n_columns = [1 if _is_number(values) else values.astype(str).nunique() for values in varying]
+    if sum(n_columns) * per_column > MAX_COEFFICIENTS:
+        largest = varying[int(np.argmax(n_columns))]
         raise ValueError(
-            f"The covariates would need {sum(widths) * per_column:,} coefficients; the limit is "
-            f"{MOST_COEFFICIENTS:,}. {widest.name!r} has {widest.nunique():,} values. Pool them, "
+            f"The covariates would need {sum(n_columns) * per_column:,} coefficients; the limit is "
+            f"{MAX_COEFFICIENTS:,}. {largest.name!r} has {largest.nunique():,} values. Pool them, "
             "or use fewer covariates."
         )
-    matrix = np.zeros((len(units), sum(widths)))
-    matrix[peopled] = np.column_stack([np.empty((len(frame), 0)), *map(_columns, varying)])
+    matrix = np.zeros((len(units), sum(n_columns)))
+    matrix[has_people] = np.column_stack([np.empty((len(frame), 0)), *map(_columns, varying)])
     return matrix
 
 

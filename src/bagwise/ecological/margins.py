@@ -1,4 +1,4 @@
-"""The margins of each unit's table, checked, where a suppressed count is a range."""
+"""The margins of each unit's table, and their validation. A suppressed count is a range."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,54 +9,57 @@ import pandas as pd
 
 from bagwise.bags import midpoints, tightened
 
-MOST_CELLS = 2500  # groups × outcomes; the time grows with the cube of this
-ROUNDING = 1e-6  # of a unit's people, by which its sums may differ
-MUCH_HIDDEN = 0.05  # of all people: the range of a column's sum, beyond which there is a warning
+MAX_CELLS = 2500  # groups × outcomes; the time grows with its cube
+SUM_TOLERANCE = 1e-6  # the relative amount by which a unit's two sums may differ
+# There is a warning if suppression leaves a column's share of all people more uncertain than this.
+WIDE_RANGE = 0.05
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The groups or the outcomes. Arrays have a row a unit, and a count lies in [low, high]."""
+    """The group counts or the outcome counts, as units × columns. Each lies in [low, high]."""
 
     names: pd.Index
     low: np.ndarray
-    high: np.ndarray  # infinite where nothing limits it
-    people: np.ndarray
+    high: np.ndarray  # infinite where no upper limit was given
+    people: np.ndarray  # each unit's size
 
     def limits(self) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the most that each count can be, given the others of its unit."""
+        """The range of each count, tightened by the requirement that a unit's sum is its size."""
         low, high = tightened(self.low, self.high, self.people)
-        nearest = self.people.clip(low.sum(axis=1), high.sum(axis=1))
-        unrounding = (self.people / nearest.clip(1e-300))[:, None]
-        return low * unrounding, high * unrounding
+        nearest_sums = self.people.clip(low.sum(axis=1), high.sum(axis=1))
+        rounding_correction = (self.people / nearest_sums.clip(1e-300))[:, None]
+        return low * rounding_correction, high * rounding_correction
 
     def midpoints(self) -> np.ndarray:
         return midpoints(*self.limits(), self.people)
 
-    def imputed(self, part: float, turns: np.ndarray) -> np.ndarray:
-        """Counts that add up to the people, for a `part` from 0 to 1.
+    def imputed(self, fraction: float, tie_order: np.ndarray) -> np.ndarray:
+        """One imputation of the counts, in which each unit's add up to its size.
 
-        The narrowest range is filled first, to that part of what is still possible, and the widest
-        takes what is left. Of equal ranges the lowest goes first, and ties go in the order of
-        `turns`. All units break their ties alike, or else their ranges would average out.
+        A unit's counts are imputed one at a time, from the narrowest range to the widest. Each is
+        set this `fraction` of the way up the range that is still feasible, and the last takes the
+        remainder. Among ranges of equal width the lowest comes first, and then `tie_order` decides.
+        Every unit breaks ties in the same way. Otherwise the imputation errors would cancel over
+        the units, and the imputations would understate the uncertainty of the totals.
         """
         low, high = self.limits()
-        order = np.lexsort([np.broadcast_to(turns, low.shape), self.low, self.high - self.low])
-        rooms = np.take_along_axis(high - low, order, axis=1)
-        left, later = (self.people - low.sum(axis=1)).clip(0), rooms.sum(axis=1)
+        order = np.lexsort([np.broadcast_to(tie_order, low.shape), self.low, self.high - self.low])
+        widths = np.take_along_axis(high - low, order, axis=1)
+        unassigned, later_widths = (self.people - low.sum(axis=1)).clip(0), widths.sum(axis=1)
         counts, units = low.copy(), np.arange(len(low))
-        for columns, room in zip(order.T, rooms.T, strict=True):
-            later = later - room
-            least, most = (left - later).clip(0, room), np.minimum(left, room)
-            added = least + part * (most - least)
+        for columns, width in zip(order.T, widths.T, strict=True):
+            later_widths = later_widths - width
+            least, most = (unassigned - later_widths).clip(0, width), np.minimum(unassigned, width)
+            added = least + fraction * (most - least)
             counts[units, columns] += added
-            left = (left - added).clip(0)
+            unassigned = (unassigned - added).clip(0)
         return counts
 
     @property
     def has_ranges(self) -> bool:
         low, high = self.limits()
-        return bool((high - low > 2 * ROUNDING * self.people[:, None]).any())
+        return bool((high - low > 2 * SUM_TOLERANCE * self.people[:, None]).any())
 
     def reordered(self, units: np.ndarray, columns: np.ndarray) -> Self:
         cells = np.ix_(units, columns)
@@ -66,6 +69,8 @@ class Margin:
 
 @dataclass(frozen=True)
 class Margins:
+    """Both margins of every unit."""
+
     units: pd.Index
     groups: Margin
     outcomes: Margin
@@ -74,54 +79,56 @@ class Margins:
     def checked(
         cls, groups: Any, outcomes: Any, groups_upper: Any, outcomes_upper: Any, totals: Any
     ) -> Self:
-        """From the arguments of `TableModel.fit`."""
+        """Validate and align the arguments of `TableModel.fit`."""
         units = as_frame("groups", groups).index
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
         sides = {
             "groups": _ranges("groups", groups, groups_upper, units, by_name),
             "outcomes": _ranges("outcomes", outcomes, outcomes_upper, units, by_name),
         }
-        if (size := sides["groups"][0].shape[1] * sides["outcomes"][0].shape[1]) > MOST_CELLS:
+        if (size := sides["groups"][0].shape[1] * sides["outcomes"][0].shape[1]) > MAX_CELLS:
             raise ValueError(
-                f"The table would have {size:,} cells; the limit is {MOST_CELLS:,}. Pool the "
+                f"The table would have {size:,} cells; the limit is {MAX_CELLS:,}. Pool the "
                 "smallest groups or outcomes."
             )
-        people, source = _people(sides, totals, units, by_name)
+        people, source = _unit_sizes(sides, totals, units, by_name)
         for name, (low, high) in sides.items():
             _require_sums(name, low.sum(axis=1), high.sum(axis=1), people, source)
         if not people.any():
             raise ValueError("Every unit is empty.")
-        left, right = (
-            Margin(low.columns, *(own.to_numpy(copy=True) for own in (low, high, people)))
+        group_margin, outcome_margin = (
+            Margin(low.columns, *(part.to_numpy(copy=True) for part in (low, high, people)))
             for low, high in sides.values()
         )
-        return cls(units, left, right)
+        return cls(units, group_margin, outcome_margin)
 
     def warn_if_misleading(self) -> None:
-        """Some margins can be fitted, but give rates that would mislead."""
+        """Warn if the counts look like shares, or if much of a column is suppressed."""
         people = self.groups.people
         sizes = people[people > 0]
-        is_of_one_size = any(np.allclose(sizes, whole, rtol=ROUNDING) for whole in (1, 100))
-        if is_of_one_size and not self.are_whole:
+        sums_look_like_shares = any(
+            np.allclose(sizes, total, rtol=SUM_TOLERANCE) for total in (1, 100)
+        )
+        if sums_look_like_shares and not self.are_integers:
             warnings.warn(
                 f"Every unit adds up to {sizes[0]:.0f}, so these look like shares. They are read "
                 "as counts of people. Multiply each unit's shares by its size.",
                 stacklevel=3,
             )
         for side in (self.groups, self.outcomes):
-            low, high = (ends.sum(axis=0) / people.sum() for ends in side.limits())
+            low, high = (limit.sum(axis=0) / people.sum() for limit in side.limits())
             at = (high - low).argmax()
-            if high[at] - low[at] > MUCH_HIDDEN:
+            if high[at] - low[at] > WIDE_RANGE:
                 warnings.warn(
                     f"Suppressed counts leave {side.names.tolist()[at]!r} anywhere from "
                     f"{low[at]:.0%} to {high[at]:.0%} of all people. They are imputed from their "
-                    "ranges alone, so the rates lean to the middle of those. Rely on the "
-                    "intervals and the bounds.",
+                    "ranges alone, so the estimates are biased toward the middle of those ranges. "
+                    "Rely on the intervals and the bounds.",
                     stacklevel=3,
                 )
 
     @property
-    def are_whole(self) -> bool:
+    def are_integers(self) -> bool:
         return not any((side.low % 1).any() for side in (self.groups, self.outcomes))
 
 
@@ -129,7 +136,7 @@ def as_frame(name: str, given: Any) -> pd.DataFrame:
     try:
         frame = pd.DataFrame(given.to_pandas() if hasattr(given, "to_pandas") else given)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a table, with a row a unit: {error}") from None
+        raise ValueError(f"{name} must be a table, with a row for each unit: {error}") from None
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise ValueError(f"{name} has two columns named {repeated!r}.")
@@ -137,7 +144,11 @@ def as_frame(name: str, given: Any) -> pd.DataFrame:
 
 
 def aligned(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFrame:
-    """A row for each unit: matched by index if both sides are pandas objects, or else in order."""
+    """`given` as a frame whose index is `units`.
+
+    Its rows are matched by index if it is a pandas object and `by_name` says that `groups` was one
+    too. Otherwise they are matched by position.
+    """
     frame = as_frame(name, given)
     if len(frame) != len(units):
         raise ValueError(f"groups has {len(units)} units, but {name} has {len(frame)}.")
@@ -150,7 +161,7 @@ def aligned(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFra
 
 
 def refuse_cells(name: str, frame: pd.DataFrame, wrong: np.ndarray, reason: str) -> None:
-    """Name the first of the `wrong` cells."""
+    """Raise an error that names the first of the `wrong` cells, if there is one."""
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
         place = f"unit {frame.index.tolist()[row]!r}, column {frame.columns.tolist()[column]!r}"
@@ -164,19 +175,21 @@ def _numbers(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFr
     try:
         return frame.astype(float)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a table of counts, with a row a unit: {error}") from None
+        message = f"{name} must be a table of counts, with one row for each unit: {error}"
+        raise ValueError(message) from None
 
 
 def _counts(name: str, given: Any, units: pd.Index, by_name: bool) -> pd.DataFrame:
     frame = _numbers(name, given, units, by_name)
     values = frame.to_numpy()
-    refuse_cells(name, frame, ~np.isfinite(values) | (values < 0), "which is no count.")
+    refuse_cells(name, frame, ~np.isfinite(values) | (values < 0), "which is not a count.")
     return frame
 
 
 def _ranges(
     name: str, lower: Any, upper: Any, units: pd.Index, by_name: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The lower and upper limits of each count. They are equal where `upper` is missing."""
     low = _counts(name, lower, units, by_name)
     if upper is None:
         return low, low
@@ -192,14 +205,14 @@ def _ranges(
     return low, high
 
 
-def _people(
+def _unit_sizes(
     sides: dict[str, tuple[pd.DataFrame, pd.DataFrame]], totals: Any, units: pd.Index, by_name: bool
 ) -> tuple[pd.Series, np.ndarray]:
-    """Each unit's size, and which argument it is from."""
+    """Each unit's size, and the name of the argument that it was taken from."""
     if totals is not None:
         given = _counts("totals", totals, units, by_name)
         if given.shape[1] != 1:
-            raise ValueError(f"totals must have one number a unit, not {given.shape[1]}.")
+            raise ValueError(f"totals must have one number for each unit, not {given.shape[1]}.")
         return given.iloc[:, 0], np.full(len(units), "totals")
     sums = {name: low.sum(axis=1) for name, (low, _) in sides.items()}
     is_exact = {name: (low == high).all(axis=1).to_numpy() for name, (low, high) in sides.items()}
@@ -217,7 +230,7 @@ def _require_sums(
 ) -> None:
     size = people.to_numpy()
     nearest = size.clip(low.to_numpy(), high.to_numpy())
-    if (differs := np.abs(nearest - size) > ROUNDING * size).any():
+    if (differs := np.abs(nearest - size) > SUM_TOLERANCE * size).any():
         at = int(differs.argmax())
         raise ValueError(
             f"Unit {people.index.tolist()[at]!r} has {size[at]:.10g} people in its {source[at]}, "

@@ -1,20 +1,25 @@
-"""The ecological regression of the units' outcomes on their composition, with contextual effects.
+"""The ecological regression of the units' outcome shares on their group shares, as a mixed model.
 
-To first order in the effects, a unit with n people, the composition x and the covariates v has the
-outcome shares
+Linearised in the effects, the outcome shares y of a unit with n people, group shares x and centred
+covariates v are
 
     y = x P + λ x̃ P + z C + Σ_g x_g v B_g + ε
 
-P holds the groups' rates in a unit of the mean composition. x̃ is the unit's departure from that
-composition, less what chance explains, and z is x̃ whitened. Both are linear in x, so no number of
-units separates P from the contextual effect. C and B are normal and are integrated out, which
-leaves a normal likelihood of P. With W_g = diag P_g − P_g P_gᵀ and V = Σ x_g W_g, the residual ε
-has the covariance
+P holds each group's outcome rates in a unit of the mean composition. x̃ is x centred, and shrunk by
+its reliability to remove multinomial sampling noise. z is the composition, whitened. The terms in λ
+and C are the contextual effect. They are linear in x, as x P is, so the data alone do not identify
+P however many units there are. C and the covariates' coefficients B have normal priors and are
+integrated out, which leaves a normal likelihood for P.
+
+Let W_g = diag P_g − P_g P_gᵀ, the Jacobian of the softmax at group g's rates, and V = Σ x_g W_g.
+The residual ε has the covariance
 
     V / n + (V T V + ρ² Σ x_g² W_g T W_g) / w
 
-from multinomial chance, the unit's effect and its cells' effects. The weight w gives those effects
-Student's tails. Shares sum to 1, so everything is in their K − 1 orthonormal contrasts.
+The three terms come from multinomial sampling, the unit's random effect with the covariance T, and
+its cells' random effects with the covariance ρ² T. The unit's weight w is the latent precision in
+the scale-mixture form of the t distribution. The K shares sum to 1, so the responses and the
+covariances are expressed in K − 1 orthonormal (Helmert) contrasts.
 """
 
 from dataclasses import dataclass, replace
@@ -29,31 +34,42 @@ from scipy.special import softmax
 from bagwise.ecological.priors import Priors
 from bagwise.functions.composition import composition_axes
 
-STEPS = 14  # of Fisher scoring; the variance components then move by a few percent
-SETTLING_STEPS = 2  # before which the residuals say nothing of the variance components
-LARGEST_STEP = 1.5  # in a logit
-LEAST_RATE = 1e-9
-FLAT = 25.0  # the variance of the logits that all groups share
+SCORING_STEPS = 14  # further steps change the variance components by only a few percent
+STEPS_BEFORE_VARIANCES = 2  # until then, the residuals mostly reflect the starting values
+MAX_LOGIT_STEP = 1.5
+MIN_RATE = 1e-9
+MIN_RELATIVE_EIGENVALUE = 1e-15
 
 
-class Composition(NamedTuple):
-    """Matrices that turn a unit's shares of the groups into x̃ and z."""
+class CompositionMaps(NamedTuple):
+    """Matrices that map a unit's group shares x to the regressors of the contextual effect."""
 
-    departure: np.ndarray
-    whitened: np.ndarray  # z has a total variance of 1, or less if some of it is chance
+    centred: np.ndarray  # x̃ = x @ centred
+    whitened: np.ndarray  # z = x @ whitened; its total variance is at most 1
 
 
-class Likelihood(NamedTuple):
-    """exp(constant + linear · p − p · precision · p / 2), for the rates p, flattened."""
+class NormalLikelihood(NamedTuple):
+    """exp(constant + linear · p − p · precision · p / 2), where p is P flattened."""
 
     precision: np.ndarray
     linear: np.ndarray
     constant: float
 
 
+class _Parametrisation(NamedTuple):
+    """The design's coefficients as `from_rates` @ p + `from_latent` @ u.
+
+    The latent vector u has a standard normal prior. It is C and B in standardised form.
+    """
+
+    from_rates: np.ndarray
+    from_latent: np.ndarray
+    cholesky: np.ndarray  # the lower Cholesky factor of u's posterior precision
+
+
 @dataclass(frozen=True)
-class Units:
-    """The regression's data. No unit, group or outcome is empty."""
+class RegressionData:
+    """The margins and covariates, with a row for each unit. No unit, group or outcome is empty."""
 
     groups: np.ndarray
     outcomes: np.ndarray
@@ -61,11 +77,18 @@ class Units:
 
     @cached_property
     def people(self) -> np.ndarray:
+        """n, for each unit."""
         return self.groups.sum(axis=1)
 
     @cached_property
     def shares(self) -> np.ndarray:
+        """x, for each unit."""
         return self.groups / self.people[:, None]
+
+    @cached_property
+    def overall_shares(self) -> np.ndarray:
+        """Each group's share of all people."""
+        return self.groups.sum(axis=0) / self.people.sum()
 
     @cached_property
     def contrasts(self) -> np.ndarray:
@@ -73,6 +96,7 @@ class Units:
 
     @cached_property
     def response(self) -> np.ndarray:
+        """y in contrasts, for each unit."""
         return self.outcomes / self.people[:, None] @ self.contrasts.T
 
     @cached_property
@@ -82,40 +106,43 @@ class Units:
 
     @cached_property
     def design(self) -> np.ndarray:
-        """The groups' shares, and then their products with each centred covariate."""
+        """The group shares, followed by their products with each centred covariate."""
         centred = self.covariates[:, :, None] - self.covariate_means
         products = centred * self.shares[:, None]
         return np.hstack([self.shares, products.reshape(len(products), -1)])
 
     @cached_property
-    def composition(self) -> Composition:
-        root = np.sqrt(self.groups.sum(axis=0) / self.people.sum())
-        standardising = np.diag(1 / root) - root
+    def composition_maps(self) -> CompositionMaps:
+        root_shares = np.sqrt(self.overall_shares)
+        # This centres a person's group indicators, and whitens their covariance over people.
+        standardising = np.diag(1 / root_shares) - root_shares
         axes = composition_axes(self.shares @ standardising, self.people)
-        scores = standardising @ axes.directions
-        departure = scores * axes.reliabilities @ axes.directions.T * root
-        return Composition(departure, scores * axes.scales)
+        to_axes = standardising @ axes.directions
+        centred = to_axes * axes.reliabilities @ axes.directions.T * root_shares
+        return CompositionMaps(centred, whitened=to_axes * axes.scales)
 
 
 @dataclass(frozen=True)
 class Regression:
-    """The regression with its covariances held at some rates and variance components."""
+    """The regression, with its residual covariances evaluated at fixed values of P, T and w."""
 
-    units: Units
+    data: RegressionData
     priors: Priors
-    rates: np.ndarray  # groups × outcomes
+    rates: np.ndarray  # P, as groups × outcomes
     unit_covariance: np.ndarray  # T
-    weights: np.ndarray  # w
+    weights: np.ndarray  # w, for each unit
 
-    def likelihood(self, context_ratio: float, amplification: float) -> Likelihood:
+    def likelihood(self, context_ratio: float, amplification: float) -> NormalLikelihood:
+        """The marginal likelihood of the rates given κ and λ, with C and B integrated out."""
         information, score = self._normal_equations
-        by_rates, factor, effects = self._terms(context_ratio, amplification)
-        cross = solve_triangular(factor, effects.T @ (information @ by_rates), lower=True)
-        explained = solve_triangular(factor, effects.T @ score, lower=True)
-        return Likelihood(
-            by_rates.T @ information @ by_rates - cross.T @ cross,
-            by_rates.T @ score - cross.T @ explained,
-            explained @ explained / 2 - np.log(factor.diagonal()).sum(),
+        from_rates, from_latent, factor = self._parametrisation(context_ratio, amplification)
+        cross_information = from_latent.T @ (information @ from_rates)
+        whitened_cross = solve_triangular(factor, cross_information, lower=True)
+        whitened_score = solve_triangular(factor, from_latent.T @ score, lower=True)
+        return NormalLikelihood(
+            precision=from_rates.T @ information @ from_rates - whitened_cross.T @ whitened_cross,
+            linear=from_rates.T @ score - whitened_cross.T @ whitened_score,
+            constant=whitened_score @ whitened_score / 2 - np.log(factor.diagonal()).sum(),
         )
 
     def coefficients(
@@ -125,161 +152,213 @@ class Regression:
         amplification: float,
         random: np.random.Generator | None = None,
     ) -> np.ndarray:
-        """Those of the design, given each of several `rates`: their mean, or a `random` draw."""
+        """The design's coefficients given each table in `rates`, as tables × columns × contrasts.
+
+        They are the conditional posterior means, or conditional draws if `random` is given.
+        """
         information, score = self._normal_equations
-        by_rates, factor, effects = self._terms(context_ratio, amplification)
-        direct = by_rates @ rates.reshape(len(rates), -1).T
-        gradient = effects.T @ (score[:, None] - information @ direct)
-        standard = solve_triangular(factor, gradient, lower=True)
+        from_rates, from_latent, factor = self._parametrisation(context_ratio, amplification)
+        due_to_rates = from_rates @ rates.reshape(len(rates), -1).T
+        latent_score = from_latent.T @ (score[:, None] - information @ due_to_rates)
+        whitened = solve_triangular(factor, latent_score, lower=True)
         if random is not None:
-            standard += random.standard_normal(standard.shape)
-        found = direct + effects @ solve_triangular(factor.T, standard)
-        return found.T.reshape(len(rates), self.units.design.shape[1], -1)
+            whitened += random.standard_normal(whitened.shape)
+        latent = solve_triangular(factor.T, whitened)
+        coefficients = due_to_rates + from_latent @ latent
+        return coefficients.T.reshape(len(rates), self.data.design.shape[1], -1)
 
     @cached_property
-    def unexplained(self) -> np.ndarray:
-        """R: the covariance of a unit's shares that is due to its effects, averaged over people."""
-        people = self.units.people
-        return np.tensordot(people / people.sum(), self._from_effects, 1)
+    def unexplained_covariance(self) -> np.ndarray:
+        """R: the covariance that random effects give to a unit's shares, averaged over people."""
+        people = self.data.people
+        return np.tensordot(people / people.sum(), self._random_effect_covariances, 1)
 
-    def with_variance_components(self, residuals: np.ndarray) -> "Regression":
-        """One step for the Student weights, and one minorisation–maximisation step for T."""
-        precisions = self._precisions(self.weights)
-        scaled = np.einsum("ukl,ul->uk", precisions, residuals)
+    def with_updated_variances(self, residuals: np.ndarray) -> "Regression":
+        """After one update of the weights w, and one of the covariance T."""
+        precisions = self._residual_precisions(self.weights)
+        scaled_residuals = np.einsum("ukl,ul->uk", precisions, residuals)
         return replace(
             self,
-            weights=self._next_weights(precisions, scaled),
-            unit_covariance=self._next_covariance(precisions, scaled),
+            weights=self._updated_weights(precisions, scaled_residuals),
+            unit_covariance=self._updated_covariance(precisions, scaled_residuals),
         )
 
-    def _next_weights(self, precisions: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        """They follow the unit's effects, and so not a rare outcome's multinomial chance."""
-        size, degrees = len(self.unit_covariance), self.priors.degrees_of_freedom
-        covariances = self._from_effects / self.weights[:, None, None]
-        of_mean = np.einsum("uk,ukl,ul->u", scaled, covariances, scaled)
-        of_variance = size - np.einsum("ukl,ukl->u", precisions, covariances)
-        return (degrees + size) / (degrees + (of_mean + of_variance) / self.weights)
+    def _updated_weights(self, precisions: np.ndarray, scaled_residuals: np.ndarray) -> np.ndarray:
+        """The EM update for a t distribution: (ν + d) / (ν + the squared Mahalanobis distance).
 
-    def _next_covariance(self, precisions: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        """The T at which the residuals' squares meet their expectation (Zhou and others, 2019)."""
-        old, (n_units, n_groups) = self.unit_covariance, self.units.groups.shape
-        observed = self._gradient_in_covariance(scaled[:, :, None] * scaled[:, None])
+        The distance is the posterior expectation of that of the random effects, and not that of the
+        whole residual. So multinomial noise in a rare outcome does not make a unit an outlier.
+        """
+        n_contrasts, degrees_of_freedom = len(self.unit_covariance), self.priors.degrees_of_freedom
+        covariances = self._random_effect_covariances / self.weights[:, None, None]
+        from_mean = np.einsum("uk,ukl,ul->u", scaled_residuals, covariances, scaled_residuals)
+        from_variance = n_contrasts - np.einsum("ukl,ukl->u", precisions, covariances)
+        squared_distances = (from_mean + from_variance) / self.weights
+        return (degrees_of_freedom + n_contrasts) / (degrees_of_freedom + squared_distances)
+
+    def _updated_covariance(
+        self, precisions: np.ndarray, scaled_residuals: np.ndarray
+    ) -> np.ndarray:
+        """A minorisation–maximisation step for T (Zhou and others, 2019), with shrinkage.
+
+        The log-likelihood's gradient in T is half of `observed` − `expected`. Without shrinkage,
+        the new T solves T · expected · T = T_old · observed · T_old.
+        """
+        current, (n_units, n_groups) = self.unit_covariance, self.data.groups.shape
+        outer_products = scaled_residuals[:, :, None] * scaled_residuals[:, None]
+        observed = self._gradient_in_covariance(outer_products)
         expected = self._gradient_in_covariance(precisions)
-        expected *= n_units / (n_units + n_groups)  # the fit has used up degrees of freedom
-        mean_variance = old.trace() / len(old)
-        common = mean_variance * (old * observed).sum() + self.priors.unit_deviation**2
-        common /= (old * expected).sum() + 1
-        target = old @ observed @ old + self.priors.isotropy * common * np.eye(len(old))
-        metric = expected + self.priors.isotropy * np.linalg.inv(old)
-        root, inverse_root = matrix_power(metric, 0.5), matrix_power(metric, -0.5)
-        return inverse_root @ matrix_power(root @ target @ root, 0.5) @ inverse_root
+        expected *= n_units / (n_units + n_groups)  # for the degrees of freedom of the rates
+
+        shrinkage = self.priors.covariance_shrinkage
+        target_variance = self._isotropic_variance(observed, expected)
+        right = current @ observed @ current + shrinkage * target_variance * np.eye(len(current))
+        middle = expected + shrinkage * np.linalg.inv(current)
+        return _solve_riccati(middle, right)
+
+    def _isotropic_variance(self, observed: np.ndarray, expected: np.ndarray) -> float:
+        """τ², the mean of T's diagonal, after a fixed-point update that includes its prior."""
+        current, prior_weight = self.unit_covariance, self.priors.unit_deviation_weight
+        mean_variance = current.trace() / len(current)
+        sum_of_squares = mean_variance * (current * observed).sum()
+        degrees_of_freedom = (current * expected).sum()
+        prior_squares = prior_weight * self.priors.unit_deviation**2
+        return (sum_of_squares + prior_squares) / (degrees_of_freedom + prior_weight)
 
     def _gradient_in_covariance(self, matrices: np.ndarray) -> np.ndarray:
-        """Of Σ_units ⟨matrix, the covariance of ε⟩, in T."""
+        """The gradient in T of Σ_u trace(M_u Cov ε_u), given one matrix M_u for each unit."""
         matrices = matrices / self.weights[:, None, None]
-        by_group = np.tensordot(self.units.shares.T**2, matrices, 1)
-        of_units = (self._unit_slopes @ matrices @ self._unit_slopes).sum(axis=0)
-        of_cells = (self._slopes @ by_group @ self._slopes).sum(axis=0)
+        by_group = np.tensordot(self.data.shares.T**2, matrices, 1)
+        of_units = (self._unit_jacobians @ matrices @ self._unit_jacobians).sum(axis=0)
+        of_cells = (self._group_jacobians @ by_group @ self._group_jacobians).sum(axis=0)
         return of_units + self.priors.cell_ratio**2 * of_cells
 
     @cached_property
-    def _slopes(self) -> np.ndarray:
-        """W, for each group."""
-        contrasts = self.units.contrasts
-        return contrasts @ softmax_slopes(self.rates) @ contrasts.T
+    def _group_jacobians(self) -> np.ndarray:
+        """W_g in contrasts, for each group."""
+        contrasts = self.data.contrasts
+        return contrasts @ softmax_jacobians(self.rates) @ contrasts.T
 
     @cached_property
-    def _unit_slopes(self) -> np.ndarray:
+    def _unit_jacobians(self) -> np.ndarray:
         """V, for each unit."""
-        return np.tensordot(self.units.shares, self._slopes, 1)
+        return np.tensordot(self.data.shares, self._group_jacobians, 1)
 
     @cached_property
-    def _from_effects(self) -> np.ndarray:
-        of_units = self._unit_slopes @ self.unit_covariance @ self._unit_slopes
-        by_group = self._slopes @ self.unit_covariance @ self._slopes
-        return of_units + self.priors.cell_ratio**2 * np.tensordot(
-            self.units.shares**2, by_group, 1
-        )
+    def _random_effect_covariances(self) -> np.ndarray:
+        """V T V + ρ² Σ x_g² W_g T W_g, for each unit."""
+        of_units = self._unit_jacobians @ self.unit_covariance @ self._unit_jacobians
+        by_group = self._group_jacobians @ self.unit_covariance @ self._group_jacobians
+        of_cells = np.tensordot(self.data.shares**2, by_group, 1)
+        return of_units + self.priors.cell_ratio**2 * of_cells
 
-    def _precisions(self, weights: np.ndarray) -> np.ndarray:
-        multinomial = self._unit_slopes / self.units.people[:, None, None]
-        return np.linalg.inv(multinomial + self._from_effects / weights[:, None, None])
+    def _residual_precisions(self, weights: np.ndarray) -> np.ndarray:
+        """The inverse of Cov ε, for each unit."""
+        multinomial = self._unit_jacobians / self.data.people[:, None, None]
+        return np.linalg.inv(multinomial + self._random_effect_covariances / weights[:, None, None])
 
     @cached_property
     def _normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
-        """The Fisher information and the score at 0, of the design's coefficients."""
-        design, size = self.units.design, len(self.unit_covariance)
-        degrees = self.priors.degrees_of_freedom + size
-        precisions = self._precisions(self.weights * degrees / (degrees + 2))  # Student's
-        information = np.empty((design.shape[1], size, design.shape[1], size))
-        for one, other in combinations_with_replacement(range(size), 2):
+        """The Fisher information of the design's coefficients, and their score at 0."""
+        design, n_contrasts = self.data.design, len(self.unit_covariance)
+        # A t distribution has (ν + d) / (ν + d + 2) of the normal's information on its location.
+        degrees = self.priors.degrees_of_freedom + n_contrasts
+        precisions = self._residual_precisions(self.weights * degrees / (degrees + 2))
+        information = np.empty((design.shape[1], n_contrasts, design.shape[1], n_contrasts))
+        for one, other in combinations_with_replacement(range(n_contrasts), 2):
             block = design.T * precisions[:, one, other] @ design
             information[:, one, :, other] = information[:, other, :, one] = block
-        score = design.T @ np.einsum("ukl,ul->uk", precisions, self.units.response)
+        score = design.T @ np.einsum("ukl,ul->uk", precisions, self.data.response)
         return information.reshape(score.size, -1), score.ravel()
 
-    def _terms(
-        self, context_ratio: float, amplification: float
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The design's coefficients are `by_rates` @ p + `effects` @ a standard normal vector.
+    def _parametrisation(self, context_ratio: float, amplification: float) -> _Parametrisation:
+        (centred, whitened), (information, _) = self.data.composition_maps, self._normal_equations
+        n_groups, n_covariates = len(self.rates), self.data.covariates.shape[1]
 
-        `factor` is Cholesky's, of that vector's posterior precision.
-        """
-        (departure, whitened), information = self.units.composition, self._normal_equations[0]
-        amplified = np.eye(len(departure)) + amplification * departure
-        by_rates = np.zeros((len(information), self.rates.size))
-        by_rates[: self.rates.size - len(departure)] = np.kron(amplified, self.units.contrasts)
-        contextual = context_ratio * np.kron(whitened, matrix_power(self.unexplained, 0.5))
-        effects = block_diag(contextual, *[self._covariate_root] * self.units.covariates.shape[1])
-        precision = effects.T @ information @ effects + np.eye(effects.shape[1])
-        return by_rates, cholesky(precision, lower=True), effects
+        # The rates enter only the coefficients of the group shares, through x P + λ x̃ P.
+        of_shares = np.kron(np.eye(n_groups) + amplification * centred, self.data.contrasts)
+        from_rates = np.zeros((len(information), self.rates.size))
+        from_rates[: len(of_shares)] = of_shares
+
+        # Each row of C has the prior covariance κ² R.
+        unexplained_root = matrix_power(self.unexplained_covariance, 0.5)
+        contextual_root = context_ratio * np.kron(whitened, unexplained_root)
+        from_latent = block_diag(contextual_root, *[self._covariate_prior_root] * n_covariates)
+
+        latent_precision = from_latent.T @ information @ from_latent + np.eye(from_latent.shape[1])
+        return _Parametrisation(from_rates, from_latent, cholesky(latent_precision, lower=True))
 
     @cached_property
-    def _covariate_root(self) -> np.ndarray:
-        """The root of one covariate's prior covariance: on the logits, carried to the rates."""
-        n_groups, size = len(self.rates), len(self.unit_covariance)
+    def _covariate_prior_root(self) -> np.ndarray:
+        """A square root of the prior covariance of one covariate's effects on the rates.
+
+        The prior is stated on the logits, and carried to the rates by the delta method.
+        """
+        n_groups, n_contrasts = len(self.rates), len(self.unit_covariance)
         between_groups = self.priors.covariate_group_deviation**2 * np.eye(n_groups)
         between_groups += self.priors.covariate_deviation**2
-        on_logits = np.kron(matrix_power(between_groups, 0.5), np.eye(size))
-        return block_diag(*self._slopes) @ on_logits
+        on_logits = np.kron(matrix_power(between_groups, 0.5), np.eye(n_contrasts))
+        return block_diag(*self._group_jacobians) @ on_logits
 
 
-def fit_regression(units: Units, priors: Priors, context: float) -> Regression:
-    """Alternate Fisher scoring for the groups' logits with steps for the variance components."""
-    (n_units, n_groups), n_outcomes = units.groups.shape, units.outcomes.shape[1]
-    origin = np.tile(np.log(units.outcomes.sum(axis=0)), (n_groups, 1))
-    between_groups = priors.largest_association**2 * np.eye(n_groups) + FLAT
-    penalty = np.kron(np.linalg.inv(between_groups), np.eye(n_outcomes))
+def fit_regression(data: RegressionData, priors: Priors, context: float) -> Regression:
+    """Estimate T and w, by alternating their updates with Fisher scoring for the groups' logits.
+
+    Meanwhile κ is held at its prior median, and λ at 0.
+    """
+    (n_units, n_groups), n_outcomes = data.groups.shape, data.outcomes.shape[1]
     context_ratio = context * priors.context_ratio.median
+    prior_mean = np.tile(np.log(data.outcomes.sum(axis=0)), (n_groups, 1))  # the pooled logits
+    between_groups = priors.largest_association**2 * np.eye(n_groups) + priors.common_logit_variance
+    prior_precision = np.kron(np.linalg.inv(between_groups), np.eye(n_outcomes))
 
-    logits, covariance = origin, priors.unit_deviation**2 * np.eye(n_outcomes - 1)
-    regression = Regression(units, priors, _rates(logits), covariance, np.ones(n_units))
-    for step in range(STEPS):
-        precision, linear, _ = regression.likelihood(context_ratio, 0.0)
-        slopes = block_diag(*softmax_slopes(regression.rates))
-        gradient = slopes @ (linear - precision @ regression.rates.ravel())
-        gradient -= penalty @ (logits - origin).ravel()
-        move = np.linalg.solve(slopes @ precision @ slopes + penalty, gradient)
-        logits = logits + move.reshape(logits.shape) / max(1, np.abs(move).max() / LARGEST_STEP)
-        if step >= SETTLING_STEPS:
-            coefficients = regression.coefficients(_rates(logits)[None], context_ratio, 0.0)[0]
-            residuals = units.response - units.design @ coefficients
-            regression = regression.with_variance_components(residuals)
-        regression = replace(regression, rates=_rates(logits))
+    logits, covariance = prior_mean, priors.unit_deviation**2 * np.eye(n_outcomes - 1)
+    regression = Regression(data, priors, _rates(logits), covariance, weights=np.ones(n_units))
+    for step in range(SCORING_STEPS):
+        likelihood = regression.likelihood(context_ratio, amplification=0.0)
+        logits = logits + _scoring_step(likelihood, logits, prior_mean, prior_precision)
+        rates = _rates(logits)
+        if step >= STEPS_BEFORE_VARIANCES:
+            (coefficients,) = regression.coefficients(rates[None], context_ratio, amplification=0.0)
+            residuals = data.response - data.design @ coefficients
+            regression = regression.with_updated_variances(residuals)
+        regression = replace(regression, rates=rates)
     return regression
 
 
-def softmax_slopes(rates: np.ndarray) -> np.ndarray:
-    """diag p − p pᵀ for each row p: the derivative of the rates in the logits."""
+def _scoring_step(
+    likelihood: NormalLikelihood,
+    logits: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_precision: np.ndarray,
+) -> np.ndarray:
+    """The Fisher scoring step for the log-posterior of the logits, shortened if it is too long."""
+    rates = _rates(logits)
+    jacobian = block_diag(*softmax_jacobians(rates))
+    gradient = jacobian @ (likelihood.linear - likelihood.precision @ rates.ravel())
+    gradient -= prior_precision @ (logits - prior_mean).ravel()
+    information = jacobian @ likelihood.precision @ jacobian + prior_precision
+    step = np.linalg.solve(information, gradient)
+    return step.reshape(logits.shape) / max(1, np.abs(step).max() / MAX_LOGIT_STEP)
+
+
+def softmax_jacobians(rates: np.ndarray) -> np.ndarray:
+    """diag p − p pᵀ for each row p: the derivative of the rates with respect to the logits."""
     return rates[:, :, None] * (np.eye(rates.shape[1]) - rates[:, None])
 
 
 def matrix_power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    """Of a symmetric positive matrix, whose least eigenvalues may be lost in rounding."""
+    """A power of a positive definite matrix. Eigenvalues below rounding error are raised to it."""
     values, vectors = np.linalg.eigh(matrix)
-    return vectors * values.clip(1e-15 * values.max()) ** exponent @ vectors.T
+    return vectors * values.clip(MIN_RELATIVE_EIGENVALUE * values.max()) ** exponent @ vectors.T
+
+
+def _solve_riccati(middle: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The positive definite X for which X · middle · X = right."""
+    root, inverse_root = matrix_power(middle, 0.5), matrix_power(middle, -0.5)
+    return inverse_root @ matrix_power(root @ right @ root, 0.5) @ inverse_root
 
 
 def _rates(logits: np.ndarray) -> np.ndarray:
-    rates = softmax(logits, axis=1) + LEAST_RATE
+    rates = softmax(logits, axis=1) + MIN_RATE
     return rates / rates.sum(axis=1, keepdims=True)

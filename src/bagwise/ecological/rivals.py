@@ -1,30 +1,30 @@
-"""The classic estimates of a table of groups by outcomes, to set beside the model's.
+"""The classical estimators of a table of groups by outcomes, for comparison with `TableModel`.
 
-Each takes counts as arrays of units × groups and units × outcomes, and gives rates as groups ×
-outcomes. A group that the method can say nothing about has NaN.
+Each takes counts as arrays of units × groups and units × outcomes, and returns rates as groups ×
+outcomes. The rates are NaN for a group that the method cannot estimate.
 """
 
 import numpy as np
 
-HOMOGENEOUS = 0.9  # of a unit's people, who must be of one group
-LEAST_RATE = 1e-9  # where Goodman's coefficients are cut, so that a group's never sum to 0
+HOMOGENEOUS = 0.9  # a unit is homogeneous if one group has at least this share of its people
+MIN_RATE = 1e-9  # the floor of Goodman's coefficients, so that a group's never sum to 0
 
 
 def goodman(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """Goodman's regression, with each group's rates cut to [0, 1] and scaled to sum to 1."""
+    """Goodman's regression, with each group's rates clipped to [0, 1] and rescaled to sum to 1."""
     coefficients, _ = goodman_coefficients(groups, outcomes)
-    return _shares(coefficients.clip(LEAST_RATE, 1))
+    return _shares(coefficients.clip(MIN_RATE, 1))
 
 
 def goodman_coefficients(groups: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The uncut coefficients and their standard errors.
+    """The unclipped coefficients of Goodman's regression, and their standard errors.
 
-    They are from least squares of the units' shares of outcomes on their shares of groups,
-    weighted by their people.
+    The units' outcome shares are regressed on their group shares by least squares, weighted by the
+    units' sizes.
     """
     people, present = groups.sum(axis=1), groups.any(axis=0)
-    root = np.sqrt(people[people > 0, None])
-    x, y = groups[people > 0] / root, outcomes[people > 0] / root
+    root_sizes = np.sqrt(people[people > 0, None])
+    x, y = groups[people > 0] / root_sizes, outcomes[people > 0] / root_sizes
     inverse = np.linalg.pinv(x)
     coefficients = inverse @ y
     degrees_of_freedom = max(1, len(x) - present.sum())
@@ -47,6 +47,6 @@ def homogeneous(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
-    """Each row over its sum, or NaN if that is 0."""
+    """Each row divided by its sum, or NaN if the sum is 0."""
     sums = counts.sum(axis=1, keepdims=True)
     return counts / np.where(sums > 0, sums, np.nan)

@@ -1,16 +1,18 @@
 """A Gibbs sampler for the groups' rates, whose likelihood is a mixture of normal densities.
 
-The prior is log P_gk = row_g + column_k + N(0, s²), with flat rows and columns and a log-normal s.
-The chain moves in the rates themselves, where the directions that the totals leave open are
-straight lines. Each move is a slice sampler's (Neal, 2003) along one line.
+The prior is log P_gk = row_g + column_k + N(0, s²), where the row and column effects have flat
+priors and the scale s has a truncated log-normal one. The chain updates the rates and not their
+logits, because the directions that the margins do not identify are straight lines in the rates.
+Each update is a step of slice sampling (Neal, 2003) along a random direction.
 """
 
 import numpy as np
 
 from bagwise.solvers.compiled import compiled, in_place
 
-MOST_SHRINKS = 60  # of a slice's bracket, by when it has closed on the present point
-ONE_GROUP, TWO_GROUPS = 0.15, 0.7  # the shares of moves of each kind; the rest move all groups
+MAX_SHRINKS = 60  # of a slice's interval, which by then has collapsed to the current point
+# The probabilities that a direction changes one group, or two. Otherwise it changes all groups.
+ONE_GROUP, TWO_GROUPS = 0.15, 0.7
 
 
 @compiled
@@ -25,10 +27,12 @@ def sample_rates(
     n_sweeps: int,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """After each sweep, the rates and the mixture's component.
+    """Return the flattened rates and the mixture component after each sweep.
 
-    `sizes` are the groups', and `axes` are directions among groups that the likelihood keeps
-    nearly apart. `scale_prior` is the median, the log-deviation and the upper limit of s.
+    The log-density of component c at the rates p is constants[c] + linears[c] · p
+    − p · precisions[c] · p / 2. `sizes` are the groups' shares of all people. The rows of `axes`
+    are directions over the groups in which the likelihood is nearly uncorrelated. `scale_prior`
+    holds the median of s, the standard deviation of log s, and the upper limit of s.
     """
     n_groups, n_outcomes = start.shape
     draws, components = np.empty((n_sweeps, start.size)), np.empty(n_sweeps, np.int64)
@@ -37,12 +41,12 @@ def sample_rates(
     cells, steps = np.empty(2 * n_groups, np.int64), np.empty(2 * n_groups)
     for sweep in range(n_sweeps):
         component = _draw_component(rates, precisions, linears, constants, gradient, random)
-        squares = _draw_centres(logs, n_outcomes, scale, centres, random)
+        squares = _draw_main_effects(logs, n_outcomes, scale, centres, random)
         scale = _draw_scale(scale, squares, start.size, scale_prior, random)
         for _ in range(start.size):
-            count = _draw_line(sizes, axes, n_outcomes, cells, steps, random)
+            count = _draw_direction(sizes, axes, n_outcomes, cells, steps, random)
             line, prior = (cells, steps, count), (centres, scale)
-            _slide(rates, logs, gradient, precisions[component], line, prior, random)
+            _slice_step(rates, logs, gradient, precisions[component], line, prior, random)
         for cell in range(start.size):
             draws[sweep, cell] = rates[cell]
         components[sweep] = component
@@ -58,7 +62,7 @@ def _draw_component(
     gradient: np.ndarray,
     random: np.random.Generator,
 ) -> int:
-    """By the largest of Gumbel variables. Its log-likelihood's `gradient` is written in place."""
+    """Draw by the Gumbel-max method, and write that component's log-likelihood `gradient`."""
     best, chosen = -np.inf, 0
     for component in range(len(constants)):
         value = constants[component] - np.log(random.standard_exponential())
@@ -83,14 +87,17 @@ def _write_gradient(
 
 
 @compiled
-def _draw_centres(
+def _draw_main_effects(
     logs: np.ndarray,
     n_outcomes: int,
     scale: float,
     centres: np.ndarray,
     random: np.random.Generator,
 ) -> float:
-    """Write row_g + column_k for each cell, and return the sum of squares about them."""
+    """Draw the row effects and then the column effects, each given the other.
+
+    Write their sum for each cell to `centres`, and return the log-rates' residual sum of squares.
+    """
     n_groups = len(logs) // n_outcomes
     rows, columns = np.zeros(n_groups), np.zeros(n_outcomes)
     for cell in range(len(logs)):
@@ -116,17 +123,18 @@ def _draw_scale(
     prior: tuple[float, float, float],
     random: np.random.Generator,
 ) -> float:
-    """Metropolis and Hastings's step, proposing from the posterior under a flat prior on log s."""
+    """A Metropolis–Hastings step that proposes from the posterior under a flat prior on log s."""
     median, log_deviation, largest = prior
     proposed = np.sqrt(squares / (2 * random.standard_gamma(n_cells / 2)))
-    cost = (np.log(proposed / median) ** 2 - np.log(scale / median) ** 2) / (2 * log_deviation**2)
-    if proposed < largest and cost < random.standard_exponential():
+    rise_in_squares = np.log(proposed / median) ** 2 - np.log(scale / median) ** 2
+    fall_in_log_prior = rise_in_squares / (2 * log_deviation**2)
+    if proposed < largest and fall_in_log_prior < random.standard_exponential():
         return proposed
     return scale
 
 
 @in_place
-def _draw_line(
+def _draw_direction(
     sizes: np.ndarray,
     axes: np.ndarray,
     n_outcomes: int,
@@ -134,35 +142,38 @@ def _draw_line(
     steps: np.ndarray,
     random: np.random.Generator,
 ) -> int:
-    """Write a direction that moves people between two outcomes, and return its number of cells.
+    """Draw a direction that moves people between two outcomes, and return its number of cells.
 
-    It moves one group; or two in opposite ways, so that the totals stay; or all along an axis.
+    The cells that it changes are written to `cells`, and its components to `steps`. It changes one
+    group; or two in opposite directions, so that the overall outcome shares are unchanged; or all
+    groups, along one of the `axes`.
     """
-    first, second = _two_of(n_outcomes, random)
-    one, other = _two_of(len(sizes), random)
+    first, second = _draw_pair(n_outcomes, random)
+    one, other = _draw_pair(len(sizes), random)
     kind = random.random()
     is_axis = kind > ONE_GROUP + TWO_GROUPS
     n_moved = len(sizes) if is_axis else 2 if kind > ONE_GROUP else 1
-    for place in range(n_moved):
+    for entry in range(n_moved):
         if is_axis:
-            group, step = place, axes[one, place]
-        elif place == 0:
+            group, step = entry, axes[one, entry]
+        elif entry == 0:
             group, step = one, 1 / sizes[one]
         else:
             group, step = other, -1 / sizes[other]
-        cells[2 * place], steps[2 * place] = group * n_outcomes + first, step
-        cells[2 * place + 1], steps[2 * place + 1] = group * n_outcomes + second, -step
+        cells[2 * entry], steps[2 * entry] = group * n_outcomes + first, step
+        cells[2 * entry + 1], steps[2 * entry + 1] = group * n_outcomes + second, -step
     return 2 * n_moved
 
 
 @in_place
-def _two_of(count: int, random: np.random.Generator) -> tuple[int, int]:
+def _draw_pair(count: int, random: np.random.Generator) -> tuple[int, int]:
+    """Two different indices below `count`."""
     first = int(random.random() * count)
     return first, (first + 1 + int(random.random() * (count - 1))) % count
 
 
 @in_place
-def _slide(
+def _slice_step(
     rates: np.ndarray,
     logs: np.ndarray,
     gradient: np.ndarray,
@@ -171,20 +182,24 @@ def _slide(
     prior: tuple[np.ndarray, float],
     random: np.random.Generator,
 ) -> None:
-    """Move along the line, to a point within both the likelihood's slice and the prior's."""
+    """Update `rates`, `logs` and `gradient` by one slice-sampling step along the line.
+
+    The likelihood and the prior each have a slice of their own. The likelihood's is known in closed
+    form, and is shrunk toward the current point until a proposal also lies in the prior's.
+    """
     (cells, steps, count), (centres, scale) = line, prior
-    low, high = _bracket(rates, gradient, precision, line, random)
+    low, high = _likelihood_slice(rates, gradient, precision, line, random)
     level = -random.standard_exponential()
-    for place in range(count):
-        level += _log_prior(logs[cells[place]], centres[cells[place]], scale)
-    for _ in range(MOST_SHRINKS):
+    for entry in range(count):
+        level += _log_prior(logs[cells[entry]], centres[cells[entry]], scale)
+    for _ in range(MAX_SHRINKS):
         distance, density = low + (high - low) * random.random(), 0.0
-        for place in range(count):
-            moved = np.log(rates[cells[place]] + distance * steps[place])
-            density += _log_prior(moved, centres[cells[place]], scale)
+        for entry in range(count):
+            moved = np.log(rates[cells[entry]] + distance * steps[entry])
+            density += _log_prior(moved, centres[cells[entry]], scale)
         if density > level:
-            for place in range(count):
-                cell, change = cells[place], distance * steps[place]
+            for entry in range(count):
+                cell, change = cells[entry], distance * steps[entry]
                 rates[cell] += change
                 logs[cell] = np.log(rates[cell])
                 for other in range(len(rates)):
@@ -194,20 +209,20 @@ def _slide(
 
 
 @in_place
-def _bracket(
+def _likelihood_slice(
     rates: np.ndarray,
     gradient: np.ndarray,
     precision: np.ndarray,
     line: tuple[np.ndarray, np.ndarray, int],
     random: np.random.Generator,
 ) -> tuple[float, float]:
-    """The distances along the line at which all rates are positive and the likelihood is above a
-    random level.
+    """The interval of distances along the line on which the likelihood is above a random level
+    and all rates are positive. The log-likelihood is quadratic in the distance.
     """
     cells, steps, count = line
     low, high, slope, curvature = -np.inf, np.inf, 0.0, 0.0
-    for place in range(count):
-        cell, step = cells[place], steps[place]
+    for entry in range(count):
+        cell, step = cells[entry], steps[entry]
         if step > 0:
             low = max(low, -rates[cell] / step)
         elif step < 0:
@@ -216,12 +231,12 @@ def _bracket(
         for other in range(count):
             curvature += step * steps[other] * precision[cell, cells[other]]
     if curvature > 0:
-        reach = np.sqrt(slope**2 + 2 * curvature * random.standard_exponential())
-        low, high = max(low, (slope - reach) / curvature), min(high, (slope + reach) / curvature)
+        radius = np.sqrt(slope**2 + 2 * curvature * random.standard_exponential())
+        low, high = max(low, (slope - radius) / curvature), min(high, (slope + radius) / curvature)
     return low, high
 
 
 @compiled
 def _log_prior(log_rate: float, centre: float, scale: float) -> float:
-    """The log-normal density of a rate."""
+    """The logarithm of the log-normal density of a rate, up to a constant."""
     return -(((log_rate - centre) / scale) ** 2) / 2 - log_rate

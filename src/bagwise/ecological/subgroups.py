@@ -1,124 +1,42 @@
-"""Draws of each subgroup's counts, from a model of individuals and the bags' totals.
+"""Posterior predictive draws of each subgroup's outcome counts, given the bags' totals.
 
-A cell is the people of one subgroup in one bag. As in `TableModel`, each cell gets an effect of its
-own and multinomial chance, and each bag's table of cells by outcomes is raked to its totals.
+As in `TableModel`, each cell gets a random effect and multinomial sampling noise, and each bag's
+table of cells by outcomes is raked to its totals. docs/methods/rates.md describes the steps.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from bagwise.bags import Observations
-from bagwise.ecological.bounds import CountBounds, count_bounds
-from bagwise.ecological.margins import Margin
-from bagwise.ecological.raking import FINE, ROUGH, rake, with_chance
+from bagwise.ecological.cells import TINY, Cells, normalised, sums_by
+from bagwise.ecological.raking import FINE, ROUGH, with_sampling_noise
 
-TINY = 1e-12
-LEAST_DISPERSION = 1e-3
+MIN_DISPERSION = 1e-3
+MIN_RANGE = 1e-6  # a count whose range is narrower than this is exact
+MIN_BETA_MEAN, MIN_BETA_CONCENTRATION = 1e-6, 0.1  # these keep a beta distribution proper
 
 
 class Expectations(NamedTuple):
-    """What the model says of each cell and each bag, before any effects of their own."""
+    """The model's predictions for cells and bags, before their random effects."""
 
-    rates: np.ndarray  # cells × draws × outcomes
-    relative_odds: np.ndarray  # cells × outcomes: of its labelled people, beside the rest of it
-    dispersion: np.ndarray  # cells: under 1 where its people's probabilities differ
-    counts: np.ndarray  # bags × outcomes: of its unlabelled people, expected within any bounds
-    count_variances: np.ndarray  # bags: of that count, with two outcomes, given the parameters
-    count_loadings: np.ndarray  # bags × errors: how it moves with those that all bags share
+    rates: np.ndarray  # cells × draws × outcomes, of the cell's unlabelled people
+    # Cells × outcomes: factors that turn those rates into the odds of the cell's labelled people,
+    # whose features may differ.
+    relative_odds: np.ndarray
+    dispersion: np.ndarray  # cells: below 1 if the people in the cell have unequal probabilities
+    counts: np.ndarray  # bags × outcomes: the unlabelled people's counts, or their expectations
+    # For censored counts with two outcomes: each bag's variance given the parameters, and, as
+    # bags × errors, the change in its mean for each standard normal error in the parameters.
+    count_variances: np.ndarray
+    count_loadings: np.ndarray
 
 
-@dataclass(frozen=True)
-class Cells:
-    bags: Observations
-    of_row: np.ndarray  # each row's cell. Cells are in order of their bags
-    bag: np.ndarray
-    subgroup: np.ndarray
+class _EffectVariances(NamedTuple):
+    """The variances of the random effects on one outcome's logit."""
 
-    @classmethod
-    def of(cls, bags: Observations, subgroup_of_row: np.ndarray) -> "Cells":
-        n_subgroups = subgroup_of_row.max() + 1
-        keys, of_row = np.unique(bags.index * n_subgroups + subgroup_of_row, return_inverse=True)
-        return cls(bags, of_row, *np.divmod(keys, n_subgroups))
-
-    @cached_property
-    def unlabelled_rows(self) -> np.ndarray:
-        """The people of the population whom each row stands for, and whose outcome is unknown."""
-        expansion = self.bags.group_sizes / self.bags.people.clip(TINY)
-        people = self.bags.row_weights * expansion[self.bags.index]
-        return (people - self.bags.known.sum(axis=1)).clip(0)
-
-    @cached_property
-    def labelled_rows(self) -> np.ndarray:
-        """Rows × outcomes: the known labels, and the respondents' answers."""
-        answers = self.bags.answers
-        return self.bags.known if answers is None else self.bags.known + answers
-
-    @cached_property
-    def unlabelled(self) -> np.ndarray:
-        return np.bincount(self.of_row, self.unlabelled_rows)
-
-    @cached_property
-    def known(self) -> np.ndarray:
-        return sums(self.of_row, self.bags.known)
-
-    @cached_property
-    def margin(self) -> Margin:
-        """Each bag's counts, of its unlabelled people."""
-        low, high = ((ends - self.bags.known_counts).clip(0) for ends in self.bags.count_limits)
-        return Margin(pd.RangeIndex(low.shape[1]), low, high, sums(self.bag, self.unlabelled))
-
-    @cached_property
-    def unsampled(self) -> np.ndarray:
-        """The share of each bag's people who have no row."""
-        missing = self.bags.group_sizes - self.bags.people
-        return np.where(missing > 0.5, missing / self.bags.group_sizes.clip(TINY), 0)
-
-    @property
-    def are_whole(self) -> bool:
-        """Whether each subgroup has a whole number of people, that is the same in every draw."""
-        return not (self.unsampled.any() or (self.bags.row_weights % 1).any())
-
-    def bounds(self, among: np.ndarray, *, sizes_known: bool) -> CountBounds:
-        """For each subgroup. One whose size is unknown may have any rate."""
-        members, (low, high) = self.unlabelled[:, None], self.margin.limits()
-        people = self.margin.people[self.bag, None]
-        found = count_bounds((members, members), (low[self.bag], high[self.bag]), people, among)
-        own = self.known[:, among]
-        others = own.sum(axis=1, keepdims=True) - own
-        known = (own, own, others, others)
-        totals = CountBounds(
-            *(sums(self.subgroup, a + b) for a, b in zip(found, known, strict=True))
-        )
-        if sizes_known or len(among) == 1:
-            return totals
-        none, anyone = np.zeros(totals.least.shape), np.ones(totals.least.shape)
-        return CountBounds(none, anyone, none, anyone)
-
-    def raked(
-        self, tables: np.ndarray, members: np.ndarray, counts: np.ndarray, tolerance: float
-    ) -> np.ndarray:
-        """Cells × draws × outcomes, scaled to the cells' `members` and the bags' `counts`.
-
-        Those are cells × draws, and bags × draws × outcomes. A bag with no total keeps its rates.
-        """
-        result = _shares(tables) * members[:, :, None]
-        n_cells, (n_draws, n_outcomes) = np.bincount(self.bag), tables.shape[1:]
-        starts = n_cells.cumsum() - n_cells
-        for size in np.unique(n_cells[self.bags.has_total]):
-            bags = np.flatnonzero(self.bags.has_total & (n_cells == size))
-            cells = starts[bags, None] + np.arange(size)
-            stack = np.ascontiguousarray(result[cells].swapaxes(1, 2))
-            rows = np.ascontiguousarray(members[cells].swapaxes(1, 2)).reshape(-1, size)
-            columns = np.ascontiguousarray(counts[bags]).reshape(-1, n_outcomes)
-            rake(stack.reshape(-1, 1, size, n_outcomes), rows, columns, tolerance)
-            result[cells] = stack.reshape(len(bags), n_draws, size, n_outcomes).swapaxes(1, 2)
-        return result
+    bag: float
+    cell: float
 
 
 def draw_subgroups(
@@ -128,121 +46,155 @@ def draw_subgroups(
     cell_ratio: float,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each subgroup's mean counts, and its draws as draws × subgroups × outcomes.
+    """Each subgroup's estimated counts, and draws of them as draws × subgroups × outcomes.
 
-    The fitted rates are already means over the effects of bags and cells. So the mean counts take
-    only what labelled people say of those effects, and the draws are centred on them.
+    The fitted rates are already averages over the random effects, so averaging over drawn effects
+    would attenuate them a second time. The estimates therefore use only the effects' posterior
+    means given the labelled people, and the draws are shifted to have the estimates as their mean.
     """
-    of_a_logit = max(effect_variance / 2, TINY)
-    of_a_cell = max(of_a_logit * cell_ratio**2 / (1 + cell_ratio**2), TINY)
+    bag_variance = max(effect_variance / 2, TINY)  # a log-odds is the difference of two logits
+    cell_variance = max(bag_variance * cell_ratio**2 / (1 + cell_ratio**2), TINY)
+    variances = _EffectVariances(bag_variance, cell_variance)
 
-    def with_effects(rates: np.ndarray, random: np.random.Generator | None) -> np.ndarray:
-        members = np.repeat(cells.unlabelled[:, None], rates.shape[1], axis=1)
-        members[members == 0] = TINY  # so that a cell of labelled people keeps its rates
-        counts = np.repeat(expected.counts[:, None], rates.shape[1], axis=1)
-        rates = _with_bag_effects(cells, rates, expected, of_a_logit, random)
-        rates = _shares(cells.raked(rates, members, counts, ROUGH) + TINY * rates)
-        return rates * _effects(cells, np.arange(len(rates)), rates, expected, of_a_cell, random)
-
-    central = with_effects(expected.rates.mean(axis=1, keepdims=True), None)
-    means = cells.raked(central, cells.unlabelled[:, None], expected.counts[:, None], FINE)[:, 0]
-
-    rates, n_draws = with_effects(expected.rates, random), expected.rates.shape[1]
-    members, counts = _draw_members(cells, n_draws, random), _draw_counts(cells, expected, random)
-    tables = cells.raked(rates, members, counts, ROUGH)
-    tables = with_chance(tables, random, expected.dispersion.clip(LEAST_DISPERSION)[:, None, None])
-    tables = cells.raked(tables, members, counts, FINE)
-
-    means, draws = sums(cells.subgroup, means + cells.known), sums(cells.subgroup, tables)
-    draws += (means - draws.mean(axis=1))[:, None]
-    return means, draws.clip(0).swapaxes(0, 1)
+    estimates = sums_by(cells.subgroup, _estimate_cells(cells, expected, variances) + cells.known)
+    draws = sums_by(cells.subgroup, _draw_cells(cells, expected, variances, random))
+    draws += (estimates - draws.mean(axis=1))[:, None]  # this also adds the known labels
+    return estimates, draws.clip(0).swapaxes(0, 1)
 
 
-def _with_bag_effects(
+def _estimate_cells(
+    cells: Cells, expected: Expectations, variances: _EffectVariances
+) -> np.ndarray:
+    """Cells × outcomes: the estimated counts of unlabelled people."""
+    mean_rates = expected.rates.mean(axis=1, keepdims=True)
+    odds = _with_random_effects(cells, mean_rates, expected, variances, random=None)
+    return cells.raked(odds, cells.unlabelled[:, None], expected.counts[:, None], FINE)[:, 0]
+
+
+def _draw_cells(
+    cells: Cells, expected: Expectations, variances: _EffectVariances, random: np.random.Generator
+) -> np.ndarray:
+    """Cells × draws × outcomes: random counts of unlabelled people, with their bags' totals."""
+    odds = _with_random_effects(cells, expected.rates, expected, variances, random)
+    sizes = _draw_cell_sizes(cells, expected.rates.shape[1], random)
+    counts = _draw_bag_counts(cells, expected, random)
+    means = cells.raked(odds, sizes, counts, ROUGH)
+    dispersion = expected.dispersion.clip(MIN_DISPERSION)[:, None, None]
+    return cells.raked(with_sampling_noise(means, random, dispersion), sizes, counts, FINE)
+
+
+def _with_random_effects(
     cells: Cells,
+    rates: np.ndarray,
+    expected: Expectations,
+    variances: _EffectVariances,
+    random: np.random.Generator | None,
+) -> np.ndarray:
+    """Each cell's odds, with its bag's random effect and then its own.
+
+    A bag with a total gets its effect from raking to that total. Any other bag's is estimated or
+    drawn in the same way as a cell's.
+    """
+    if not cells.bags.has_total.all():
+        factors = _effect_factors(cells, cells.bag, rates, expected, variances.bag, random)
+        has_total = cells.bags.has_total[cells.bag, None, None]
+        rates = np.where(has_total, rates, normalised(rates * factors))
+
+    sizes = np.repeat(cells.unlabelled[:, None], rates.shape[1], axis=1)
+    sizes[sizes == 0] = TINY  # so that a cell with only labelled people still has rates
+    counts = np.repeat(expected.counts[:, None], rates.shape[1], axis=1)
+    rates = normalised(cells.raked(rates, sizes, counts, ROUGH) + TINY * rates)
+
+    each_cell = np.arange(len(rates))
+    return rates * _effect_factors(cells, each_cell, rates, expected, variances.cell, random)
+
+
+def _effect_factors(
+    cells: Cells,
+    clusters: np.ndarray,
     rates: np.ndarray,
     expected: Expectations,
     variance: float,
     random: np.random.Generator | None,
 ) -> np.ndarray:
-    """Only a bag with no total keeps its effect, since raking would undo that of any other."""
-    if cells.bags.has_total.all():
-        return rates
-    moved = _shares(rates * _effects(cells, cells.bag, rates, expected, variance, random))
-    return np.where(cells.bags.has_total[cells.bag, None, None], rates, moved)
+    """Multiplicative random effects on the cells' odds, one for each cluster and outcome.
 
-
-def _effects(
-    cells: Cells,
-    owner: np.ndarray,
-    rates: np.ndarray,
-    expected: Expectations,
-    variance: float,
-    random: np.random.Generator | None,
-) -> np.ndarray:
-    """Factors on each cell's odds, shared by the cells of one `owner`, given its labelled people.
-
-    A gamma prior with the `variance` is conjugate to their counts, taken as Poisson. Without
-    `random`, these are the posterior means.
+    `clusters` gives each cell's cluster. This is the Poisson–gamma model: an effect has a gamma
+    prior with mean 1 and this `variance`, and is updated by the observed and expected counts of the
+    cluster's labelled people. The result is a posterior draw, or the mean if `random` is None.
     """
-    labelled = sums(cells.of_row, cells.labelled_rows)
-    predicted = (
-        _shares(rates * expected.relative_odds[:, None]) * labelled.sum(axis=1)[:, None, None]
-    )
-    shape = 1 / variance + sums(owner, labelled)[:, None]
-    rate = 1 / variance + sums(owner, predicted)
-    gammas = shape if random is None else random.standard_gamma(shape, rate.shape)
-    return (gammas / rate)[owner]
+    observed = sums_by(cells.of_row, cells.labelled_rows)
+    labelled_rates = normalised(rates * expected.relative_odds[:, None])
+    predicted = labelled_rates * observed.sum(axis=1)[:, None, None]
+    shape = 1 / variance + sums_by(clusters, observed)[:, None]
+    inverse_scale = 1 / variance + sums_by(clusters, predicted)
+    gammas = shape if random is None else random.standard_gamma(shape, inverse_scale.shape)
+    return (gammas / inverse_scale)[clusters]
 
 
-def _draw_members(cells: Cells, n_draws: int, random: np.random.Generator) -> np.ndarray:
-    """Cells × draws. Where the rows are a sample, a Bayesian bootstrap divides the bag anew."""
-    members = np.repeat(cells.unlabelled[:, None], n_draws, axis=1)
-    sampled = (cells.unsampled[cells.bag] > 0) & (cells.unlabelled > 0)
+def _draw_cell_sizes(cells: Cells, n_draws: int, random: np.random.Generator) -> np.ndarray:
+    """Cells × draws: the numbers of unlabelled people.
+
+    They are fixed unless a bag's rows are a sample of it. Then they are drawn by the Bayesian
+    bootstrap with a finite population correction, and rescaled to the bag's size.
+    """
+    sizes = np.repeat(cells.unlabelled[:, None], n_draws, axis=1)
+    sampled = (cells.unsampled_fraction[cells.bag] > 0) & (cells.unlabelled > 0)
     if sampled.any():
-        n_rows = np.bincount(cells.of_row, cells.bags.row_weights)[sampled, None]
-        shape = n_rows / cells.unsampled[cells.bag[sampled], None]
-        members[sampled] *= random.standard_gamma(shape, (len(shape), n_draws)) / shape + TINY
-        members *= (cells.margin.people[:, None] / sums(cells.bag, members).clip(TINY**2))[
-            cells.bag
-        ]
-    return members
+        sample_sizes = np.bincount(cells.of_row, cells.bags.row_weights)[sampled, None]
+        shape = sample_sizes / cells.unsampled_fraction[cells.bag[sampled], None]
+        sizes[sampled] *= random.standard_gamma(shape, (len(shape), n_draws)) / shape + TINY
+        to_bag_size = cells.margin.people[:, None] / sums_by(cells.bag, sizes).clip(TINY**2)
+        sizes *= to_bag_size[cells.bag]
+    return sizes
 
 
-def _draw_counts(cells: Cells, expected: Expectations, random: np.random.Generator) -> np.ndarray:
-    """Bags × draws × outcomes, within any bounds.
-
-    With two outcomes, a count has the beta distribution with the model's mean and variance, and
-    the errors of the parameters move all the bags' means at once. With more, the bags' counts move
-    up their ranges together.
-    """
-    (low, high), n_draws = cells.margin.limits(), expected.rates.shape[1]
+def _draw_bag_counts(
+    cells: Cells, expected: Expectations, random: np.random.Generator
+) -> np.ndarray:
+    """Bags × draws × outcomes: the unlabelled people's counts. Only censored ones vary."""
+    (low, high), (_, n_draws, n_outcomes) = cells.margin.limits(), expected.rates.shape
     counts = np.repeat(expected.counts[:, None], n_draws, axis=1)
-    bags = np.flatnonzero(cells.bags.has_total & (high - low > 1e-6).any(axis=1))
-    low, high = low[bags, None], high[bags, None]
-    if len(bags) and counts.shape[2] == 2:
-        width = (high - low)[:, :, 1]
-        mean = ((counts[bags] - low)[:, :, 1] / width).clip(1e-6, 1 - 1e-6)
-        variance = (expected.count_variances[bags, None] / width**2).clip(TINY)
-        concentration = (mean * (1 - mean) / variance - 1).clip(0.1)
-        loadings = expected.count_loadings[bags]
-        shared = loadings @ random.standard_normal((loadings.shape[1], n_draws)) / width
-        mean = expit(logit(mean) + shared / (mean * (1 - mean))).clip(1e-6, 1 - 1e-6)
-        part = random.beta(mean * concentration, (1 - mean) * concentration)
-        counts[bags] = low + np.dstack([1 - part, part]) * width[:, :, None]
-    elif len(bags):
-        margin = cells.margin.reordered(bags, np.arange(counts.shape[2]))
-        parts = random.random(int(n_draws))
-        imputed = [margin.imputed(part, random.permutation(counts.shape[2])) for part in parts]
-        counts[bags] = np.stack(imputed, axis=1)
+    censored = np.flatnonzero(cells.bags.has_total & (high - low > MIN_RANGE).any(axis=1))
+    if not len(censored):
+        return counts
+    if n_outcomes == 2:
+        counts[censored] = _draw_censored_binary(cells, expected, censored, random)
+    else:
+        counts[censored] = _impute_censored(cells, censored, n_draws, random)
     return counts
 
 
-def sums(owner: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Along the first axis, for each owner."""
-    summing = csr_array((np.ones(len(owner)), (owner, np.arange(len(owner)))))
-    return (summing @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+def _draw_censored_binary(
+    cells: Cells, expected: Expectations, bags: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Draw each count from a beta distribution on its range, with the model's mean and variance.
+
+    In each draw, the same errors in the parameters first shift the means of all the bags.
+    """
+    n_draws = expected.rates.shape[1]
+    low, high = (limit[bags, None] for limit in cells.margin.limits())
+    width = (high - low)[:, :, 1]
+    mean = (expected.counts[bags, None] - low)[:, :, 1] / width
+    mean = mean.clip(MIN_BETA_MEAN, 1 - MIN_BETA_MEAN)
+    variance = (expected.count_variances[bags, None] / width**2).clip(TINY)
+    concentration = (mean * (1 - mean) / variance - 1).clip(MIN_BETA_CONCENTRATION)
+
+    loadings = expected.count_loadings[bags]
+    shifts = loadings @ random.standard_normal((loadings.shape[1], n_draws)) / width
+    mean = expit(logit(mean) + shifts / (mean * (1 - mean)))  # on the logit scale, to stay in range
+    mean = mean.clip(MIN_BETA_MEAN, 1 - MIN_BETA_MEAN)
+
+    fraction = random.beta(mean * concentration, (1 - mean) * concentration)
+    return low + np.dstack([1 - fraction, fraction]) * width[:, :, None]
 
 
-def _shares(values: np.ndarray) -> np.ndarray:
-    return values / np.einsum("...k->...", values).clip(1e-300)[..., None]  # `sum` is slower
+def _impute_censored(
+    cells: Cells, bags: np.ndarray, n_draws: int, random: np.random.Generator
+) -> np.ndarray:
+    """In each draw, set all the bags' counts the same uniform fraction up their ranges."""
+    n_outcomes = cells.bags.n_outcomes
+    margin = cells.margin.reordered(bags, np.arange(n_outcomes))
+    fractions = random.random(int(n_draws))
+    imputed = [margin.imputed(fraction, random.permutation(n_outcomes)) for fraction in fractions]
+    return np.stack(imputed, axis=1)

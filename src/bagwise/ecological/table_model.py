@@ -1,7 +1,7 @@
 """R × C ecological inference: a table of groups by outcomes, from its margins in many units."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,39 +13,59 @@ from bagwise.ecological.covariates import covariate_matrix
 from bagwise.ecological.margins import Margin, Margins
 from bagwise.ecological.posterior import draw_posterior
 from bagwise.ecological.priors import PRIORS
-from bagwise.ecological.summary import Question
+from bagwise.ecological.summary import Estimands
 
-FEWEST_DRAWS, MOST_DRAWS = 200, 4000
-DRAW_WORK = 1_000_000  # draws × units × cells, beyond which there are fewer draws
-CELLS_AT_ONCE = 500_000  # the same product, for the units whose draws are in memory together
-IMPUTATIONS = 5  # of suppressed counts, from the bottom of their ranges to the top
+MIN_DRAWS, MAX_DRAWS = 200, 4000
+DRAW_BUDGET = 1_000_000  # draws × units × cells, which sets the number of draws within those limits
+CHUNK_SIZE = 500_000  # draws × units × cells, for the units whose draws are in memory together
+IMPUTATIONS = 5  # of suppressed counts, evenly spaced from the bottom of their ranges to the top
+
+
+class _Order(NamedTuple):
+    """The indices that sort each axis of the data."""
+
+    units: np.ndarray  # without those that have no people
+    groups: np.ndarray
+    outcomes: np.ndarray
 
 
 class TableModel:
-    """How many of each group had each outcome, when each unit shows only the two sets of totals.
+    """A Bayesian model for R × C ecological inference, with a prior on aggregation bias.
 
-    Group g in unit u has the logits β_g + Γ z_u + a_u + e_ug, where z is the unit's composition.
-    Totals cannot separate the contextual effect Γ from β, so Γ has a prior that was measured on
-    real tables, and its uncertainty does not shrink as units are added. Every figure comes from
-    draws of whole tables, each of which meets every unit's totals.
+    Each unit, such as a precinct, has a table of groups by outcomes, of which only the row and
+    column totals are observed. The model is a multinomial logit with a fixed effect for each group,
+    a contextual effect of the unit's composition, and random effects for units and cells.
+
+    The margins cannot separate the contextual effect from the differences between groups. So it has
+    a prior that was measured on real tables, and the uncertainty that it causes does not vanish as
+    units are added. All estimates come from posterior draws of the units' tables, each of which
+    has the observed margins.
 
     Parameters
     ----------
     context : float, default=1.0
-        The prior scale of the contextual effect, as a multiple of the measured one. 0 is the
-        constancy assumption of Goodman and King: a group's rates are unrelated to composition.
+        The prior scale of the contextual effect, as a multiple of the measured scale. 0 gives the
+        constancy assumption of Goodman's and King's models: a group's rates are unrelated to the
+        composition of the unit.
     random_state : int, RandomState or None, default=0
-        Seeds the draws.
+        The random seed of the draws.
 
     Attributes
     ----------
-    draws_ : array of shape (n_draws, n_groups, n_outcomes)
-        Whole tables of counts, summed over the units.
-    groups_, outcomes_ : Index
-        The names along its last two axes.
+    draws_ : ndarray of shape (n_draws, n_groups, n_outcomes)
+        Posterior draws of the table of counts, summed over the units.
+    groups_ : pandas.Index
+        The names of the groups.
+    outcomes_ : pandas.Index
+        The names of the outcomes.
+
+    See Also
+    --------
+    estimate_table : Fits this model and returns its rates, in one call.
+    estimate_rates : Estimates subgroup rates from data with a row for each person.
     """
 
-    priors = PRIORS  # the study `demographic` replaces them, to leave a source out
+    priors = PRIORS  # the study `demographic` replaces them for cross-validation and ablation
 
     def __init__(self, context: float = 1.0, random_state: Any = 0) -> None:
         self.context = context
@@ -61,36 +81,48 @@ class TableModel:
         outcomes_upper: Any = None,
         totals: Any = None,
     ) -> Self:
-        """Draw tables from the posterior, given each unit's totals.
+        """Draw tables from the posterior, given each unit's margins.
 
         Parameters
         ----------
-        groups, outcomes : DataFrames or arrays of counts, with a row for each unit
-            Such as each precinct's voters by race, and its votes by candidate. A unit's two sums
-            must be equal: add a column for whoever is left over. Frames have the same index.
-        covariates : DataFrame, Series or array, with a row for each unit, optional
-            Numbers or categories, such as the unit's region, on which each group's rates may
-            depend. Give codes as text or as a categorical, or they are taken for amounts.
-        groups_upper, outcomes_upper : as `groups` and `outcomes`, optional
-            A suppressed count lies between its value there and its value here, which may be
-            infinite. NaN means that the count is exact.
-        totals : array with an entry for each unit, optional
-            Its people. It is needed if a unit has suppressed counts on both sides.
+        groups : DataFrame or array-like of shape (n_units, n_groups)
+            The number of people of each group in each unit, such as a precinct's voters by race.
+        outcomes : DataFrame or array-like of shape (n_units, n_outcomes)
+            The number of people with each outcome in each unit, such as its votes by candidate.
+            A unit's outcomes must have the same sum as its groups, so add a column for any
+            remainder, such as those who did not vote. Two data frames are matched by their index.
+        covariates : DataFrame, Series or array-like with n_units rows, optional
+            Numeric or categorical properties of the units, such as their region, on which each
+            group's rates may depend. Give category codes as text or as a categorical column,
+            because numbers are treated as continuous.
+        groups_upper : DataFrame or array-like of shape (n_units, n_groups), optional
+            Upper limits for suppressed counts, whose lower limits are then in `groups`. A limit may
+            be infinite. NaN means that the count is exact.
+        outcomes_upper : DataFrame or array-like of shape (n_units, n_outcomes), optional
+            The same for `outcomes`.
+        totals : array-like of shape (n_units,), optional
+            The number of people in each unit. It is required if a unit has suppressed counts among
+            both its groups and its outcomes.
+
+        Returns
+        -------
+        TableModel
+            This model, fitted.
         """
         NOT_NEGATIVE.check("context", self.context)
         SEED.check("random_state", self.random_state)
         margins = Margins.checked(groups, outcomes, groups_upper, outcomes_upper, totals)
         n_coefficients = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
-        matrix = covariate_matrix(covariates, margins, by_name, n_coefficients)
+        design = covariate_matrix(covariates, margins, by_name, n_coefficients)
         margins.warn_if_misleading()
 
-        vars(self).pop("draws_", None)  # an interrupted fit must not leave an earlier one's
+        vars(self).pop("draws_", None)  # an interrupted fit must not leave old draws behind
         self.margins_ = margins
         self.groups_, self.outcomes_ = margins.groups.names, margins.outcomes.names
         self._seed = _seed(self.random_state)
-        self._order = _canonical_order(margins, matrix)
-        self._draw_posteriors(matrix)
+        self._order = _canonical_order(margins, design)
+        self._draw_posteriors(design)
         sums = self._for_chunks(lambda _, tables: tables.sum(axis=0))
         self.draws_ = self._in_given_order(np.sum(sums, axis=0))
         return self
@@ -102,101 +134,103 @@ class TableModel:
         among: Hashable | Sequence[Hashable] | None = None,
         versus: Hashable | None = None,
     ) -> pd.DataFrame:
-        """Each group's rate of each outcome, with its interval and its bounds.
+        """Estimate each group's rate of each outcome, with a credible interval and bounds.
 
         Parameters
         ----------
         level : float, default=0.9
-            Of the intervals.
+            The probability of the equal-tailed credible intervals.
         by_unit : bool, default=False
-            Give each unit's own table, with its index in a first column, `unit`.
-        among : names of outcomes, optional
-            Give rates among the people with one of these outcomes, such as support among those who
-            voted. Other outcomes get no row.
-        versus : name of a group, optional
-            Add `difference`, `difference_low` and `difference_high`: each rate less this group's.
+            Whether to return each unit's own table, with its index in a first column, `unit`.
+        among : outcome name or list of outcome names, optional
+            Restrict the denominator to the people with one of these outcomes, as for a candidate's
+            share among those who voted. The other outcomes get no row.
+        versus : group name, optional
+            A reference group. This adds the columns `difference`, `difference_low` and
+            `difference_high`: each rate minus the reference group's, and its interval.
 
         Returns
         -------
         DataFrame
-            A row for each `group` and `outcome`. `count` is the posterior mean, and adds up to both
-            sets of totals. `rate` is its share of the group, or NaN for an empty one. `low` and
-            `high` are the rate's interval. `least` and `most` are what the totals alone allow, and
-            hold for certain.
+            One row for each `group` and `outcome`. `count` is the posterior mean of the cell, and
+            the counts add up to both margins. `rate` is the cell's share of its group, or NaN if
+            the group is empty. `low` and `high` are the ends of the rate's credible interval.
+            `least` and `most` are the Duncan–Davis bounds, which follow from the margins alone.
         """
         if not hasattr(self, "draws_"):
             raise ValueError("This TableModel is not fitted yet. Call `fit` first.")
-        question = Question.checked(level, among, versus, self.groups_, self.outcomes_)
-        bounds = self._unit_bounds(question.among)
-        names = {"group": self.groups_, "outcome": self.outcomes_[question.among]}
+        estimands = Estimands.checked(level, among, versus, self.groups_, self.outcomes_)
+        bounds = self._unit_bounds(estimands.among)
+        names = {"group": self.groups_, "outcome": self.outcomes_[estimands.among]}
         if by_unit:
             names = {"unit": self.margins_.units, **names}
-            columns = self._unit_columns(question, bounds)
+            columns = self._unit_columns(estimands, bounds)
         else:
             summed = CountBounds(*(part.sum(axis=0) for part in bounds))
-            columns = _columns(question, self.draws_, summed, whole=False)
-        codes = np.indices([len(own) for own in names.values()]).reshape(len(names), -1)
-        keys = {
-            key: own.to_flat_index()[at]
-            for (key, own), at in zip(names.items(), codes, strict=True)
-        }
-        return pd.DataFrame(keys | {name: values.ravel() for name, values in columns.items()})
+            columns = _columns(estimands, self.draws_, summed, integers=False)
+        return _long_frame(names, columns)
 
     def _draw_posteriors(self, covariates: np.ndarray) -> None:
-        """One for each imputation of the suppressed counts."""
+        """Fit the model once for each imputation of suppressed counts, or once if none is."""
         units, rows, columns = self._order
         groups = self.margins_.groups.reordered(units, rows)
         outcomes = self.margins_.outcomes.reordered(units, columns)
         n_cells = len(units) * len(rows) * len(columns)
-        n_draws = int(np.clip(DRAW_WORK // n_cells, FEWEST_DRAWS, MOST_DRAWS))
+        n_draws = int(np.clip(DRAW_BUDGET // n_cells, MIN_DRAWS, MAX_DRAWS))
         has_ranges = groups.has_ranges or outcomes.has_ranges
-        parts = np.linspace(0, 1, IMPUTATIONS) if has_ranges else [0.0]
+        fractions = np.linspace(0, 1, IMPUTATIONS) if has_ranges else [0.0]
         random = np.random.default_rng(self._seed)
         self._posteriors = [
             draw_posterior(
-                _imputed(groups, part),
-                _imputed(outcomes, part),
+                _imputed(groups, fraction),
+                _imputed(outcomes, fraction),
                 covariates[units],
                 context=self.context,
                 priors=self.priors,
-                n_draws=n_draws // len(parts),
+                n_draws=n_draws // len(fractions),
                 random=random,
             )
-            for part in parts
+            for fraction in fractions
         ]
 
-    def _for_chunks(self, summarise: Any) -> list[Any]:
-        """`summarise(units, their tables)`, for a few units at a time, with cells in sorted order.
+    def _for_chunks(self, summarise: Callable[[np.ndarray, np.ndarray], Any]) -> list[Any]:
+        """Draw the units' tables in chunks, and return `summarise(units, tables)` for each chunk.
 
-        The units' tables are not kept. Each chunk has its own seed, so they can be drawn again.
+        The groups and outcomes of `tables` are in sorted order. The tables are not stored: each
+        chunk has its own seed, so a later call draws the same ones again.
         """
-        units = self._order[0]
+        units = self._order.units
         per_unit = sum(posterior.odds.size for posterior in self._posteriors)
 
         def draw(chunk: slice) -> Any:
             random = np.random.default_rng([self._seed, 1 + chunk.start])
-            tables = [own.unit_tables(chunk, random) for own in self._posteriors]
-            return summarise(units[chunk], np.hstack(tables) if tables[1:] else tables[0])
+            tables = [posterior.unit_tables(chunk, random) for posterior in self._posteriors]
+            pooled = np.hstack(tables) if len(tables) > 1 else tables[0]
+            return summarise(units[chunk], pooled)
 
-        chunks = pieces(len(units), max(1, CELLS_AT_ONCE // per_unit))
+        chunks = pieces(len(units), max(1, CHUNK_SIZE // per_unit))
         return shared(draw, chunks, len(units) * per_unit, "Drawing each unit's tables")
 
     def _in_given_order(self, tables: np.ndarray) -> np.ndarray:
         _, rows, columns = self._order
         return tables[..., rows.argsort()[:, None], columns.argsort()]
 
-    def _unit_columns(self, question: Question, bounds: CountBounds) -> dict[str, np.ndarray]:
-        whole = self.margins_.are_whole
+    def _unit_columns(self, estimands: Estimands, bounds: CountBounds) -> dict[str, np.ndarray]:
+        """The result's columns for each unit, with the units in the given order."""
+        integers = self.margins_.are_integers
 
         def summarise(units: np.ndarray, tables: np.ndarray) -> dict[str, np.ndarray]:
-            own = CountBounds(*(part[units] for part in bounds))
-            return _columns(question, self._in_given_order(tables), own, whole=whole)
+            unit_bounds = CountBounds(*(part[units] for part in bounds))
+            return _columns(estimands, self._in_given_order(tables), unit_bounds, integers=integers)
 
-        empty = np.flatnonzero(self.margins_.groups.people == 0)
-        nobody = np.zeros((len(empty), 1, *self.draws_.shape[1:]))
-        parts = [*self._for_chunks(summarise), summarise(empty, nobody)]
-        back = np.append(self._order[0], empty).argsort()
-        return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
+        empty_units = np.flatnonzero(self.margins_.groups.people == 0)
+        empty_tables = np.zeros((len(empty_units), 1, *self.draws_.shape[1:]))
+        chunks = [*self._for_chunks(summarise), summarise(empty_units, empty_tables)]
+        given_order = np.append(self._order.units, empty_units).argsort()
+        return {
+            name: np.concatenate([chunk[name] for chunk in chunks])[given_order]
+            for name in chunks[0]
+        }
 
     def _unit_bounds(self, among: np.ndarray) -> CountBounds:
         groups, outcomes = self.margins_.groups, self.margins_.outcomes
@@ -206,31 +240,42 @@ class TableModel:
 
 
 def _columns(
-    question: Question, draws: np.ndarray, bounds: CountBounds, *, whole: bool
+    estimands: Estimands, draws: np.ndarray, bounds: CountBounds, *, integers: bool
 ) -> dict[str, np.ndarray]:
     means = draws.mean(axis=-3)
-    columns = question.columns(draws, means, bounds, whole=whole)
-    return {"count": means[..., question.among], **columns}
+    columns = estimands.columns(draws, means, bounds, integers=integers)
+    return {"count": means[..., estimands.among], **columns}
 
 
-def _canonical_order(
-    margins: Margins, covariates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Units, groups and outcomes sorted by their counts, so that the given order moves no draw.
+def _long_frame(axes: dict[str, pd.Index], columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    """One row for each combination of the labels of the `axes`, along which the arrays lie."""
+    positions = np.indices([len(labels) for labels in axes.values()]).reshape(len(axes), -1)
+    keys = {
+        name: labels.to_flat_index()[position]
+        for (name, labels), position in zip(axes.items(), positions, strict=True)
+    }
+    return pd.DataFrame(keys | {name: values.ravel() for name, values in columns.items()})
 
-    Empty units are left out, for the same reason.
+
+def _canonical_order(margins: Margins, covariates: np.ndarray) -> _Order:
+    """Sort units, groups and outcomes by their counts, so the draws do not depend on input order.
+
+    Units with no people are dropped, so that they do not change the draws either.
     """
     groups, outcomes = margins.groups.low, margins.outcomes.low
     rows, columns = (side.sum(axis=0).argsort(kind="stable") for side in (groups, outcomes))
     keys = np.hstack([covariates, groups[:, rows], outcomes[:, columns]])
     units = np.lexsort(keys.round(6).T)
-    return units[margins.groups.people[units] > 0], rows, columns
+    return _Order(units[margins.groups.people[units] > 0], rows, columns)
 
 
-def _imputed(margin: Margin, part: float) -> np.ndarray:
-    """Opposite parts share an order, so a column that goes first is as often high as low."""
-    shift = round((IMPUTATIONS - 1) * min(part, 1 - part))
-    return margin.imputed(part, turns=np.roll(np.arange(len(margin.names)), shift))
+def _imputed(margin: Margin, fraction: float) -> np.ndarray:
+    """Impute the suppressed counts, rotating which column goes first among ties.
+
+    The fractions f and 1 − f share a rotation, so that no column is systematically high or low.
+    """
+    rotation = round((IMPUTATIONS - 1) * min(fraction, 1 - fraction))
+    return margin.imputed(fraction, tie_order=np.roll(np.arange(len(margin.names)), rotation))
 
 
 def _seed(random_state: Any) -> int:

@@ -1,7 +1,7 @@
 """Losses for training a PyTorch network from the class counts of bags, and a sampler of whole bags.
 
 Every loss is called as `loss(logits, counts, bags)`. `logits` is rows × classes, `counts` is
-bags × classes, and `bags` gives each row's bag as a row number of `counts`.
+bags × classes, and `bags` gives each row's bag as a row index of `counts`.
 """
 
 from importlib.util import find_spec

@@ -1,17 +1,17 @@
-"""The arguments that all losses share, checked."""
+"""Validation of the arguments that all the losses share."""
 
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-# How far a bag's counts may miss its size: shares that were rounded to four digits pass, as long as
-# less than half a row is missing.
-RELATIVE_MISS, LARGEST_MISS = 2e-3, 0.5
+# The sum of a bag's counts must be within both of these of its size. They accept shares that were
+# rounded to four digits, as long as the error is at most half a row.
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 2e-3, 0.5
 
 
 class Batch(NamedTuple):
-    """Whole bags, on the logits' device."""
+    """A batch of complete bags, with all tensors on the logits' device."""
 
     logits: Tensor  # rows × classes, in at least single precision
     counts: Tensor  # bags × classes, in double precision; each bag's add up to its size
@@ -77,22 +77,23 @@ def _sizes(bags: Tensor, n_bags: int) -> Tensor:
 
 
 def _scaled_to(sizes: Tensor, counts: Tensor) -> Tensor:
-    """The counts, with any rounding error in their sums removed."""
+    """The counts, rescaled so that each bag's add up to exactly its size."""
     if not counts.min() >= 0:  # NaN fails too
         bag, column = (~(counts >= 0)).nonzero()[0].tolist()
         raise ValueError(
             f"counts[{bag}, {column}] is {counts[bag, column]:g}, but a count must be 0 or more."
         )
     totals = counts.sum(dim=1)
-    wrong = (totals - sizes).abs() > (RELATIVE_MISS * sizes).clamp(max=LARGEST_MISS)
+    tolerances = (RELATIVE_TOLERANCE * sizes).clamp(max=ABSOLUTE_TOLERANCE)
+    wrong = (totals - sizes).abs() > tolerances
     if wrong.any():
         bag = int(wrong.nonzero()[0])
-        if abs(totals[bag] - 1) < RELATIVE_MISS:
-            cure = "If they are shares, multiply them by the bag's size."
+        if abs(totals[bag] - 1) < RELATIVE_TOLERANCE:
+            advice = "If they are shares, multiply them by the bag's size."
         else:
-            cure = "A batch must hold whole bags, as those of BagBatchSampler do."
+            advice = "A batch must hold whole bags, as those of BagBatchSampler do."
         raise ValueError(
             f"The counts of bag {bag} add up to {totals[bag]:g}, but it has {sizes[bag]} rows. "
-            f"{cure}"
+            f"{advice}"
         )
     return counts * (sizes / totals)[:, None]

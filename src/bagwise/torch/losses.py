@@ -5,13 +5,29 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bagwise.torch.batch import RELATIVE_MISS, Batch, checked_batch
+from bagwise.torch.batch import RELATIVE_TOLERANCE, Batch, checked_batch
 
 
 def proportion_loss(logits: Tensor, counts: Any, bags: Any) -> Tensor:
-    """DLLP: the cross-entropy of each bag's shares and its rows' mean probabilities.
+    """The proportion loss of DLLP (deep learning from label proportions).
 
-    The result is the mean over bags. In bags of one row, it is the usual cross-entropy.
+    It is the cross-entropy between each bag's class shares and the mean of its rows' predicted
+    probabilities. For bags of one row, it is the usual cross-entropy.
+
+    Parameters
+    ----------
+    logits : Tensor of shape (n_rows, n_classes)
+        The network's output, before any softmax. Two classes need two columns.
+    counts : Tensor or array-like of shape (n_bags, n_classes)
+        The number of rows of each class in each bag. A bag's counts must add up to its number of
+        rows, and may be fractional.
+    bags : Tensor or array-like of integers, of shape (n_rows,)
+        Each row's bag, as a row index of `counts`.
+
+    Returns
+    -------
+    Tensor
+        A scalar: the mean loss over the bags.
     """
     batch = checked_batch(logits, counts, bags)
     # In double precision, a probability underflows only if logits differ by over 700.
@@ -23,13 +39,29 @@ def proportion_loss(logits: Tensor, counts: Any, bags: Any) -> Tensor:
 
 
 def easy_llp_loss(logits: Tensor, counts: Any, bags: Any, prior: Any = None) -> Tensor:
-    """EasyLLP (Busa-Fekete and others, 2023): for random bags, an unbiased estimate of the
-    cross-entropy that the rows' labels would give.
+    """The loss of EasyLLP (Busa-Fekete and others, 2023).
 
-    In a bag of n rows with the shares α, each row has the soft label n(α − π) + π. `prior` is π,
-    the classes' shares in the whole training set. It defaults to their shares in the batch, which
-    biases the estimate if the batch has few bags. The result is the mean over rows, and may be
-    negative.
+    In a bag of n rows with the class shares α, each row gets the soft label n(α − π) + π, where π
+    is the class prior. If the bags are random samples, the cross-entropy with these soft labels is
+    an unbiased estimate of the cross-entropy with the true labels.
+
+    Parameters
+    ----------
+    logits : Tensor of shape (n_rows, n_classes)
+        The network's output, before any softmax. Two classes need two columns.
+    counts : Tensor or array-like of shape (n_bags, n_classes)
+        The number of rows of each class in each bag. A bag's counts must add up to its number of
+        rows, and may be fractional.
+    bags : Tensor or array-like of integers, of shape (n_rows,)
+        Each row's bag, as a row index of `counts`.
+    prior : Tensor or array-like of shape (n_classes,) or (n_bags, n_classes), optional
+        π, the class shares in the whole training set. The default is the class shares in the batch,
+        which biases the estimate if the batch has few bags, and is an error if it has only one.
+
+    Returns
+    -------
+    Tensor
+        A scalar: the mean loss over the rows. It may be negative.
     """
     batch = checked_batch(logits, counts, bags)
     prior = _checked_prior(prior, batch)
@@ -38,12 +70,30 @@ def easy_llp_loss(logits: Tensor, counts: Any, bags: Any, prior: Any = None) -> 
 
 
 def llpfc_loss(logits: Tensor, counts: Any, bags: Any, prior: Any = None) -> Tensor:
-    """LLPFC (Zhang, Wang and Scott, 2022): a row's bag is a noisy label, with forward correction.
+    """The loss of LLPFC (Zhang, Wang and Scott, 2022), which is forward correction for label noise.
 
-    Among a group of bags with the pooled shares π, a row with the probabilities p lies in a bag
-    with the shares α with a probability proportional to Σ p α / π. The result is the mean over rows
-    of minus the logarithm of that sum. `prior` is π: one vector, or one for each bag if the bags
-    are in several groups. By default the batch is one group.
+    A row's bag is treated as its noisy label. Within a group of bags whose pooled class shares are
+    π, a row with the class probabilities p is in a bag with the shares α with a probability
+    proportional to Σ p α / π, summed over the classes. The row's loss is minus the logarithm of
+    that sum.
+
+    Parameters
+    ----------
+    logits : Tensor of shape (n_rows, n_classes)
+        The network's output, before any softmax. Two classes need two columns.
+    counts : Tensor or array-like of shape (n_bags, n_classes)
+        The number of rows of each class in each bag. A bag's counts must add up to its number of
+        rows, and may be fractional.
+    bags : Tensor or array-like of integers, of shape (n_rows,)
+        Each row's bag, as a row index of `counts`.
+    prior : Tensor or array-like of shape (n_classes,) or (n_bags, n_classes), optional
+        π: one vector, or one for each bag if the bags are in several groups. By default the batch
+        is one group, and must then have at least two bags.
+
+    Returns
+    -------
+    Tensor
+        A scalar: the mean loss over the rows.
     """
     batch = checked_batch(logits, counts, bags)
     prior, shares = _checked_prior(prior, batch), batch.shares
@@ -66,7 +116,7 @@ def _checked_prior(prior: Any, batch: Batch) -> Tensor:
             f"prior has the shape {tuple(prior.shape)}, "
             f"but must be ({n_classes},) or ({n_bags}, {n_classes})."
         )
-    if not (prior.min() >= 0 and (prior.sum(dim=-1) - 1).abs().max() <= RELATIVE_MISS):
+    if not (prior.min() >= 0 and (prior.sum(dim=-1) - 1).abs().max() <= RELATIVE_TOLERANCE):
         raise ValueError("prior must hold shares that are 0 or more and add up to 1.")
     if ((prior == 0) & (batch.counts > 0)).any():
         raise ValueError("prior gives the share 0 to a class that a bag has.")

@@ -1,4 +1,4 @@
-"""Batches of whole bags."""
+"""A batch sampler that keeps the rows of each bag together."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,11 +11,20 @@ from bagwise.bags import number_bags
 
 
 class BagBatchSampler(Sampler[list[int]]):
-    """A `batch_sampler` for a `DataLoader`, whose batches hold `bags_per_batch` whole bags.
+    """A `batch_sampler` for a `DataLoader`, whose batches consist of complete bags.
 
-    `bags` names the bag of each row of the data set. Every pass gives each row once, and the last
-    batch may have fewer bags. With `shuffle`, every pass takes the bags in a new order, drawn from
-    `generator` or else from PyTorch's global generator.
+    Each epoch yields every row exactly once.
+
+    Parameters
+    ----------
+    bags : Tensor or array-like of shape (n_rows,)
+        The bag id of each row of the data set, as numbers or text.
+    bags_per_batch : int
+        The number of bags in a batch. The last batch of an epoch may have fewer.
+    shuffle : bool, default=True
+        Whether to take the bags in a new random order in each epoch.
+    generator : torch.Generator, optional
+        The source of that order. The default is PyTorch's global generator.
     """
 
     def __init__(

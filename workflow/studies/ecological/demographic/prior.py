@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from bagwise.ecological.priors import PRIORS, LogNormal, Priors
 from bagwise.ecological.raking import rake
-from bagwise.ecological.regression import Units, fit_regression
+from bagwise.ecological.regression import RegressionData, fit_regression
 from studies.ecological.demographic.tables import tables_in
 from studies.summaries.records import write_csv
 
@@ -30,12 +30,13 @@ def write_measurements(*, tables: Sequence[Path], sources: Sequence[str], prior_
 def measure(cells: np.ndarray) -> dict[str, float]:
     """Of units × groups × outcomes. What is unexplained is as the model finds it in the margins."""
     cells = cells[cells.any(axis=(1, 2))]
-    units = Units(cells.sum(axis=2), cells.sum(axis=1), np.empty((len(cells), 0)))
-    regression = fit_regression(units, PRIORS, context=1.0)
+    data = RegressionData(cells.sum(axis=2), cells.sum(axis=1), np.empty((len(cells), 0)))
+    regression = fit_regression(data, PRIORS, context=1.0)
     unit_deviation = np.sqrt(regression.unit_covariance.diagonal().mean())
     odds, expected = _common_odds_ratios(cells)
+    unexplained_deviation = np.sqrt(regression.unexplained_covariance.trace())
     return {
-        "context_ratio": contextual_deviation(cells) / np.sqrt(regression.unexplained.trace()),
+        "context_ratio": contextual_deviation(cells) / unexplained_deviation,
         "association": _association(odds),
         "cell_ratio": _cell_deviation(cells, expected) / unit_deviation,
         "unit_deviation": unit_deviation,
