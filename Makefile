@@ -17,7 +17,7 @@ PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
 	-n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 .PHONY: all test test-slurm test-conda test-install test-oldest test-newest test-torch
-.PHONY: lint report benchmark api docs reference constraints
+.PHONY: lint report benchmark api docs figures reference constraints
 
 all: $(HAS)$(if $(ARGS),workflow,table)
 	@$(BIN)/snakemake $(LOGGER) --cores $(CORES) $(ARGS)
@@ -79,8 +79,13 @@ $(HAS)docs: pyproject.toml envs/constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[docs]'
 	@touch $@
 
+figures: $(HAS)table
+	$(BIN)/python -m docs.figures
+
+# The pages are renewed even if some studies were refused, since the others have been copied.
 reference: $(HAS)table
-	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS)
+	PYTHONPATH=workflow $(BIN)/python -m studies.reference $(ARGS); status=$$?; \
+		$(BIN)/python -m docs.figures && exit $$status
 
 $(BIN)/pip:
 	@$(PYTHON) -I workflow/studies/jobs/platforms.py

@@ -40,32 +40,33 @@ validation:
 nav:
   - Overview: index.md
   - Tutorials:
-      - tutorials/people-and-groups.md
+      - People and groups: tutorials/people-and-groups.md
   - Guides:
-      - guides/fit-and-predict.md
-      - guides/rates-and-tables.md
-      - guides/input-files.md
-      - guides/python-library.md
-      - guides/rates-in-python.md
-      - guides/neural-networks.md
-      - guides/pipeline.md
-      - guides/own-study.md
-      - guides/cluster.md
+      - Fit and predict: guides/fit-and-predict.md
+      - Rates and tables: guides/rates-and-tables.md
+      - Input files: guides/input-files.md
+      - The Python library: guides/python-library.md
+      - Rates in Python: guides/rates-in-python.md
+      - Neural networks: guides/neural-networks.md
+      - The pipeline: guides/pipeline.md
+      - Your own study: guides/own-study.md
+      - On a cluster: guides/cluster.md
   - Methods:
-      - methods/count-likelihood.md
-      - methods/table-model.md
-      - methods/mutual-contamination.md
-      - methods/svr-svm.md
+      - The count likelihood: methods/count-likelihood.md
+      - The model for tables: methods/table-model.md
+      - Mutual contamination: methods/mutual-contamination.md
+      - SVR-SVM: methods/svr-svm.md
   - Results:
-      - results/table-s1.md
-      - results/beyond-table-s1.md
-      - results/benchmarks.md
-      - results/ecological-inference.md
-      - results/images.md
-      - results/multiple-instance.md
-      - results/theory.md
-      - results/performance.md
+      - Table S1: results/table-s1.md
+      - Beyond Table S1: results/beyond-table-s1.md
+      - Benchmarks: results/benchmarks.md
+      - Ecological inference: results/ecological-inference.md
+      - Images: results/images.md
+      - Multiple-instance benchmarks: results/multiple-instance.md
+      - Checks of the theory: results/theory.md
+      - Performance: results/performance.md
   - Reference:
-      - reference/api.md
-      - reference/model-file.md
-      - reference/development.md
+      - API reference: reference/api.md
+      - The model file: reference/model-file.md
+      - Data and licences: reference/data.md
+      - Development: reference/development.md

@@ -84,7 +84,7 @@ def _torch_entry(name: str, node: ast.FunctionDef | ast.ClassDef) -> str:
 def _entry(level: str, name: str, arguments: str, docstring: str, prefix: str = "") -> str:
     call = textwrap.fill(f"{prefix}{name}({arguments})", 88, subsequent_indent="    ")
     summary, *sections = SECTION_HEADING.split(inspect.cleandoc(docstring))
-    parts = [f"{level} {name}", f"```python\n{call}\n```", _prose(summary)]
+    parts = [f"{level} {name}", f"```text\n{call}\n```", _prose(summary)]
     for heading, body in zip(sections[::2], sections[1::2], strict=True):
         parts += [f"**{heading}**", _items(body) if heading in LISTS else _prose(body)]
     return "\n\n".join(parts) + "\n"
@@ -105,16 +105,16 @@ def _items(section: str) -> str:
     """A list item for each description. Names that stand directly above it share it."""
     items = []
     for heads, description in re.findall(r"((?:^\S.*\n)+)((?:^ .*\n|^\n)*)", section + "\n", re.M):
-        lines = ["; ".join(_head(head) for head in heads.splitlines()) + "."]
-        lines += [line.strip() for line in description.splitlines() if line.strip()]
-        items.append("- " + _escaped("\n  ".join(lines)))
+        lines = [_head(head) for head in heads.splitlines()]
+        if description.strip():
+            lines.append(re.sub(r"\n\s*", "\n  ", description.strip()))
+        items.append("- " + _escaped("<br>\n  ".join(lines)))
     return "\n".join(items)
 
 
 def _head(line: str) -> str:
     names, _, kind = line.partition(" : ")
-    quoted = ", ".join(f"`{name}`" for name in names.split(", "))
-    return f"{quoted}: {kind}" if kind else quoted
+    return f"`{names}`: {kind}" if kind else f"`{names}`"
 
 
 def _escaped(text: str) -> str:

@@ -3,6 +3,9 @@
 import mmdr
 from mkdocs.config.defaults import MkDocsConfig
 
+# Labels wrap at a greater width than by default, so that a diagram is not several screens high.
+SETTINGS = '%%{init: {"flowchart": {"wrappingWidth": 420, "rankSpacing": 30}}}%%\n'
+
 
 def on_config(config: MkDocsConfig) -> None:
     fence = {"name": "mermaid", "class": "diagram", "format": _draw}
@@ -10,4 +13,4 @@ def on_config(config: MkDocsConfig) -> None:
 
 
 def _draw(source: str, *_: object, **__: object) -> str:
-    return f'<div class="diagram">{mmdr.render(source).svg()}</div>'
+    return f'<div class="diagram">{mmdr.render(SETTINGS + source).svg()}</div>'
