@@ -58,7 +58,7 @@ def _draw_rates(axis: Axes, rates: pd.DataFrame, true_rates: pd.Series) -> None:
     errors = [rates["rate"] - rates["low"], rates["high"] - rates["rate"]]
     axis.errorbar(groups, rates["rate"], errors, fmt="ko", label="Estimate, 90% interval")
     axis.plot(groups, true_rates[groups], "_", color="#CC3377", ms=32, mew=2, label="Truth")
-    axis.set_title("Estimated: a rate for each kind of person")
+    axis.set_title("Estimated: a rate for each group")
     axis.set(xlabel="Housing", ylabel="Share who signed up", xlim=(-0.5, len(groups) - 0.5))
     axis.legend(loc="upper right", frameon=False, markerscale=0.5, borderaxespad=0, fontsize=9)
 
