@@ -8,10 +8,16 @@ import yaml
 
 Dataset = dict[str, Any]
 
+
+def _read(file: str) -> dict[str, Dataset]:
+    """Every job reads these files, and the parser in C is ten times as fast as the default."""
+    return yaml.load(Path(__file__).with_name(file).read_bytes(), yaml.CSafeLoader)
+
+
 CATALOGUE: dict[str, Dataset] = {
     name: dataset
     for file in ("catalogue.yaml", "demographic.yaml")
-    for name, dataset in yaml.safe_load(Path(__file__).with_name(file).read_bytes()).items()
+    for name, dataset in _read(file).items()
 }
 
 # Designs that come with a data set, each as a column that is no feature.
