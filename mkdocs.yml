@@ -54,7 +54,7 @@ nav:
   - Methods:
       - The count likelihood: methods/count-likelihood.md
       - The model for tables: methods/table-model.md
-      - methods/rates.md
+      - Rates for subgroups: methods/rates.md
       - Mutual contamination: methods/mutual-contamination.md
       - SVR-SVM: methods/svr-svm.md
   - Results:
