@@ -4,6 +4,7 @@ import re
 import runpy
 
 import pytest
+from matplotlib.image import imread
 from workspace import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -26,6 +27,12 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_picture_of_the_readme_can_be_drawn(tmp_path):
+    runpy.run_path(ROOT / "docs/pictures/overview.py")["draw"](tmp_path / "overview.png")
+    drawn, stored = (imread(at / "overview.png") for at in (tmp_path, ROOT / "docs/pictures"))
+    assert drawn.shape == stored.shape
 
 
 def test_the_api_reference_is_that_of_the_docstrings():

@@ -14,7 +14,6 @@ def _best_rival_less_count(keys: list[str]) -> pd.Series:
 
 auc = _trials.groupby("method")["auc"].mean()
 other_auc = auc.drop(["count", "proportion_matching", "supervised"]).agg(["min", "max"])
-rank = read("suite/ranks").set_index("method")["mean_rank"]
 dataset_gap = _best_rival_less_count(["dataset"])
 design_gap = _best_rival_less_count(["design"])
 cell_gap = _best_rival_less_count(["dataset", "design"])

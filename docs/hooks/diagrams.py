@@ -4,7 +4,7 @@ import mmdr
 from mkdocs.config.defaults import MkDocsConfig
 
 # Labels wrap at a greater width than by default, so that a diagram is not several screens high.
-SETTINGS = '%%{init: {"flowchart": {"wrappingWidth": 420, "rankSpacing": 30}}}%%\n'
+SETTINGS = '%%{init: {"flowchart": {"wrappingWidth": 420}}}%%\n'
 
 
 def on_config(config: MkDocsConfig) -> None:

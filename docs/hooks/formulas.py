@@ -9,6 +9,9 @@ from mkdocs.structure.pages import Page
 
 # What the extension pymdownx.arithmatex makes of $…$ and of $$…$$.
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+SLASH = "<mo>&#x0002F;</mo>"
+# A plus or minus after an opening bracket, a comma or an equals sign.
+UNARY_SIGN = re.compile(r"(&#x000(?:28|5B|2C|3D);</mo>)<mo>(?=&#x0002B;|&#x02212;)")
 log = logging.getLogger("mkdocs.hooks.formulas")
 
 
@@ -20,6 +23,12 @@ def on_page_content(content: str, page: Page, **_: object) -> str:
         mathml = convert(tex, display="block" if tag == "div" else "inline")
         for command in re.findall(r"\\[A-Za-z]+", mathml):
             log.warning("%s: %s is not a known command, in %s", page.file.src_uri, command, tex)
-        return f'<{tag} class="formula">{mathml}</{tag}>'
+        return f'<{tag} class="formula">{_spaced_as_in_tex(mathml)}</{tag}>'
 
     return FORMULA.sub(typeset, content)
+
+
+def _spaced_as_in_tex(mathml: str) -> str:
+    """Browsers would put space around a slash, and around a sign that has no term before it."""
+    mathml = mathml.replace(SLASH, SLASH.replace("<mo>", '<mo lspace="0" rspace="0">'))
+    return UNARY_SIGN.sub(r'\1<mo form="prefix">', mathml)
