@@ -39,6 +39,7 @@ validation:
 
 nav:
   - Overview: index.md
+  - README: repository/README.md
   - Tutorials:
       - People and groups: tutorials/people-and-groups.md
   - Guides:
@@ -54,7 +55,7 @@ nav:
   - Methods:
       - The count likelihood: methods/count-likelihood.md
       - The model for tables: methods/table-model.md
-      - Rates for subgroups: methods/rates.md
+      - Rates from a fitted model: methods/rates.md
       - Mutual contamination: methods/mutual-contamination.md
       - SVR-SVM: methods/svr-svm.md
   - Results:
