@@ -41,6 +41,8 @@ nav:
   - Overview: index.md
   - README: repository/README.md
   - Tutorials:
+      - Reproducing Table S1: tutorials/table-s1.md
+      - A classifier in Python: tutorials/label-proportions.md
       - People and groups: tutorials/people-and-groups.md
   - Guides:
       - Fit and predict: guides/fit-and-predict.md
@@ -58,6 +60,7 @@ nav:
       - Rates from a fitted model: methods/rates.md
       - Mutual contamination: methods/mutual-contamination.md
       - SVR-SVM: methods/svr-svm.md
+      - The baselines: methods/baselines.md
   - Results:
       - Table S1: results/table-s1.md
       - Beyond Table S1: results/beyond-table-s1.md
@@ -68,6 +71,7 @@ nav:
       - Checks of the theory: results/theory.md
       - Performance: results/performance.md
   - Reference:
+      - Glossary: reference/glossary.md
       - API reference: reference/api.md
       - The model file: reference/model-file.md
       - Data and licences: reference/data.md
