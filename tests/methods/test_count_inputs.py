@@ -6,12 +6,12 @@ import pytest
 import statsmodels.api as sm
 from groups import LOGITS, OUTCOMES, make_groups
 from numpy.testing import assert_allclose
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack, random_array
 from scipy.special import logit
 from scipy.stats import binom
 from sklearn.metrics import roc_auc_score
 
-from bagwise import BagSearchCV, CountLikelihood, estimate_quality
+from bagwise import BagKFold, BagSearchCV, CountLikelihood, estimate_quality
 
 TWO, THREE = make_groups(), make_groups(outcomes=3)
 SETTINGS = {"linear": {"penalty": 0.1}, "kernel": {"penalty": 0.3}, "boost": {"n_trees": 60}}
@@ -297,3 +297,14 @@ def test_an_outcome_that_nobody_has_gets_next_to_nothing(learner):
     found = model(learner).fit(TWO.X, y, TWO.bags).predict_proba(TWO.X)
     assert found[:, 1].mean() < 1 / len(y)
     assert np.abs(found[:, [0, 2]] - TWO.chances).mean() < 0.08
+
+
+def test_a_search_scores_a_wide_sparse_matrix_as_a_plain_fit_does():
+    """Its dense columns come last, so the model's order of features is not the matrix's."""
+    noise = random_array((len(TWO.y), 250), density=0.01, random_state=0)
+    X = csr_array(hstack([noise, csr_array(TWO.X.to_numpy())]))
+    search = BagSearchCV(model(), {"penalty": [0.1]}, cv=2).fit(X, TWO.y, TWO.bags)
+    train, test = next(BagKFold(2).split(X, bags=TWO.bags))
+    plain = model().fit(X[train], TWO.y[train], TWO.bags[train])
+    expected = plain.score(X[test], TWO.y[test], bags=TWO.bags[test])
+    assert search.cv_results_["split0_test_score"][0] == pytest.approx(expected)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from bagwise import BagKFold, BagSearchCV, CountLikelihood
-from bagwise.functions import ridge
+from bagwise.functions import posterior_mode
 from bagwise.functions.design import Design
 
 
@@ -169,6 +169,6 @@ def test_totals_reach_the_score_and_the_search(bagged):
 
 
 def test_a_fit_that_has_not_converged_says_so(bagged, monkeypatch):
-    monkeypatch.setattr(ridge, "MAX_ITER", 1)
+    monkeypatch.setattr(posterior_mode, "MAX_ITER", 1)
     with pytest.warns(ConvergenceWarning, match="has not converged"):
         CountLikelihood(penalty=0.01).fit(*bagged.data)

@@ -6,8 +6,8 @@ from scipy.special import softmax
 
 from bagwise import CountLikelihood
 from bagwise.bags import Observations
-from bagwise.functions import ridge
-from bagwise.functions.averaging import HeldOut
+from bagwise.functions import preconditioners
+from bagwise.functions.held_out import HeldOut
 from bagwise.objectives.counts import Counts, VarianceComponents
 from bagwise.solvers.exponential import exp
 
@@ -32,10 +32,8 @@ def test_the_exponential_is_numpys():
 def test_the_folds_that_choose_hold_out_enough_counts(n_bags, n_outcomes, n_folds):
     _, shares, bags, _ = bagged(n_bags, 2, n_outcomes)
     splits = [(np.flatnonzero(bags % 5 != k), np.flatnonzero(bags % 5 == k)) for k in range(5)]
-    held_out = HeldOut(
-        Counts(Observations.from_rows(shares, bags)), splits, VarianceComponents(), effects=False
-    )
-    assert len(held_out.for_choosing().splits) == n_folds
+    held_out = HeldOut(Counts(Observations.from_rows(shares, bags)), splits, VarianceComponents())
+    assert len(held_out.for_selection().splits) == n_folds
 
 
 @pytest.mark.parametrize("learner", ["linear", "boost"])
@@ -52,9 +50,9 @@ def test_the_leading_preconditioner_finds_the_same_fit(monkeypatch):
     X, shares, bags, _ = bagged(60, 50, 5)
     model = CountLikelihood(penalty=0.3, rank=60, bag_effects=False)
     whole = model.fit(X, shares, bags).predict_proba(X)
-    monkeypatch.setattr(ridge, "LEADING", 40)
+    monkeypatch.setattr(preconditioners, "MOST_JOINT_COEFFICIENTS", 40)
     assert (model.fit(X, shares, bags).predict_proba(X) == whole).all()  # these bags differ much
-    monkeypatch.setattr(ridge, "MOST_DESIGN_EFFECT", np.inf)
+    monkeypatch.setattr(preconditioners, "MOST_DESIGN_EFFECT", np.inf)
     leading = model.fit(X, shares, bags).predict_proba(X)
     assert 0 < np.abs(leading - whole).max() < 2e-3
 

@@ -51,7 +51,10 @@ def test_products_in_pieces_are_numpys():
 
 def test_features_in_pieces_are_the_kernels():
     rows = np.random.default_rng(0).normal(size=(LONGER, 3))
-    kernel, features = BlendedKernel.on(rows[:20], gamma=0.2), np.empty((LONGER, 1), np.float32)
+    kernel, features = (
+        BlendedKernel.on(rows[:20], gamma=0.2, additive_variance=0.25),
+        np.empty((LONGER, 1), np.float32),
+    )
     basis, centre, _ = kernel.components(1)
     with threadpool_limits(2):
         kernel.project(rows, basis, centre, features)

@@ -1,1 +1,1 @@
-"""What is fitted: kernels, low-rank and additive features, and trees."""
+"""Score functions (kernels, linear designs and trees), and how they are estimated."""

@@ -1,7 +1,7 @@
-"""A Gaussian kernel plus an additive one, in low-rank form.
+"""The sum of a Gaussian kernel and an additive kernel, in a low-rank (Nyström) approximation.
 
-The Gaussian part finds interactions. The additive part gives each feature its own smooth curve,
-which takes far fewer bags to learn.
+The Gaussian kernel can fit interactions. The additive kernel fits a smooth function of each feature
+on its own, as a generalised additive model does, which takes far fewer bags.
 """
 
 from dataclasses import dataclass
@@ -13,38 +13,38 @@ from bagwise._support.threads import pieces, shared
 from bagwise.functions.kernels import GAUSSIAN, LEAST_EXPONENT
 from bagwise.functions.nystroem import CHUNK, LEAST_EIGENVALUE
 
-KNOTS = np.linspace(-2, 2, 7)  # in standard deviations
-ADDITIVE_VARIANCE = 0.25  # of the additive part, where the Gaussian kernel has k(x, x) = 1
+KNOTS = np.linspace(-2, 2, 7)  # the centres of the radial basis functions, in standard deviations
 
 
 @dataclass(frozen=True)
 class BlendedKernel:
     """k(x, x′) = exp(−γ‖x − x′‖²) + ⟨a(x), a(x′)⟩, between any row and the landmarks.
 
-    a(x) holds the features, and for each with more than two values a bump at every knot.
+    a(x) holds the features themselves and, for each feature with more than two values, a Gaussian
+    radial basis function at every knot. The fields' names are part of the model file's format.
     """
 
     gamma: float
     landmarks: np.ndarray
-    curved: np.ndarray  # the features that have bumps
-    mean: np.ndarray  # of those features
-    spread: np.ndarray
-    centre: np.ndarray  # of a(x), before it is centred and weighted
-    weight: float
+    curved: np.ndarray  # the numbers of the features that have basis functions
+    mean: np.ndarray  # the means of those features
+    spread: np.ndarray  # and their standard deviations
+    centre: np.ndarray  # subtracted from a(x), to give it the mean 0 on the landmarks
+    weight: float  # then multiplies a(x), to give the additive kernel its variance
 
     @classmethod
-    def on(cls, landmarks: np.ndarray, gamma: float) -> "BlendedKernel":
+    def on(cls, landmarks: np.ndarray, gamma: float, additive_variance: float) -> "BlendedKernel":
         curved = np.flatnonzero([len(np.unique(column)) > 2 for column in landmarks.T])
-        mean, spread = landmarks[:, curved].mean(axis=0), landmarks[:, curved].std(axis=0)
-        raw = cls(gamma, landmarks, curved, mean, spread, np.zeros(1), 1.0)._additive(landmarks)
-        weight = np.sqrt(ADDITIVE_VARIANCE / (raw.var(axis=0).sum() or 1.0))
-        return cls(gamma, landmarks, curved, mean, spread, raw.mean(axis=0), float(weight))
+        mean, sd = landmarks[:, curved].mean(axis=0), landmarks[:, curved].std(axis=0)
+        raw = cls(gamma, landmarks, curved, mean, sd, np.zeros(1), 1.0)._additive(landmarks)
+        weight = np.sqrt(additive_variance / (raw.var(axis=0).sum() or 1.0))
+        return cls(gamma, landmarks, curved, mean, sd, raw.mean(axis=0), float(weight))
 
     def components(self, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The landmarks' leading principal components: k(x, landmarks) @ basis − centre.
+        """Kernel PCA on the landmarks. A row's components are k(x, landmarks) @ basis − centre.
 
-        Return the basis, the centre and each one's variance. They are Nyström features, but for
-        the constant function, which the intercept supplies.
+        Return the basis, the centre and the variance of each component. These are the Nyström
+        features without the constant function, which the intercept supplies.
         """
         additive = self._additive(self.landmarks)
         matrix = next(GAUSSIAN.matrices(self.landmarks, [self.gamma])) + additive @ additive.T
@@ -57,22 +57,22 @@ class BlendedKernel:
     def project(
         self, rows: np.ndarray, basis: np.ndarray, centre: np.ndarray, out: np.ndarray
     ) -> None:
-        """k(rows, landmarks) @ basis − centre, in float32, which is enough to fit on."""
+        """Write k(rows, landmarks) @ basis − centre to `out`. Single precision suffices to fit."""
         origin, root = self.landmarks.mean(axis=0), np.sqrt(2 * self.gamma)
         right = (root * (self.landmarks - origin)).astype(np.float32)
-        halves = np.square(right).sum(axis=1) / 2
+        half_norms = np.square(right).sum(axis=1) / 2
         by_additive = (self._additive(self.landmarks).T @ basis).astype(np.float32)
         basis = basis.astype(np.float32)
 
-        def write(some: slice) -> None:
-            part = rows[some]
+        def write(chunk: slice) -> None:
+            part = rows[chunk]
             left = (part - origin.astype(part.dtype)).astype(np.float32) * np.float32(root)
             exponents = left @ right.T
-            exponents -= halves
+            exponents -= half_norms
             exponents -= np.einsum("ij,ij->i", left, left)[:, None] / 2
             values = np.exp(exponents.clip(LEAST_EXPONENT, 0, out=exponents), out=exponents) @ basis
             values += self._additive(part).astype(np.float32, copy=False) @ by_additive
-            np.subtract(values, centre, out=out[some])
+            np.subtract(values, centre, out=out[chunk])
 
         shared(write, pieces(len(rows), CHUNK), len(rows), "Computing features")
 
@@ -86,8 +86,8 @@ class BlendedKernel:
     def _additive(self, rows: np.ndarray) -> np.ndarray:
         """a(x), in the precision of the rows."""
         standard = ((rows[:, self.curved] - self.mean) / self.spread).astype(rows.dtype)
-        bumps = [np.exp(-0.5 * np.square(standard - float(knot))) for knot in KNOTS]
-        values = np.hstack([rows, *bumps])
+        basis_functions = [np.exp(-0.5 * np.square(standard - float(knot))) for knot in KNOTS]
+        values = np.hstack([rows, *basis_functions])
         values[:, self.curved] = 0.5 * standard
         values -= self.centre.astype(rows.dtype)
         values *= self.weight

@@ -1,33 +1,29 @@
-"""Boosted trees on the count likelihood, grown by LightGBM."""
+"""Gradient-boosted trees on the count likelihood, grown by LightGBM."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 from scipy.special import softmax
 
 from bagwise._support.progress import tracked
-from bagwise.functions.averaging import HeldOut
+from bagwise.functions.held_out import HeldOut
+from bagwise.functions.priors import Priors
 from bagwise.objectives.counts import Counts, VarianceComponents
 
-LEAST_PEOPLE = 10  # in a leaf
-SETTINGS = {
+FIXED_SETTINGS = {
     "objective": "none",
-    "learning_rate": 0.1,
-    "num_leaves": 8,
-    "lambda_l2": 1.0,
-    "min_sum_hessian_in_leaf": 1e-3,  # or a leaf could hold only rows that are held out
-    "feature_fraction_bynode": 0.7,
+    "min_sum_hessian_in_leaf": 1e-3,  # otherwise a leaf could hold only held-out rows
     "feature_pre_filter": False,
     "deterministic": True,
     "force_row_wise": True,
     "verbosity": -1,
 }
-# Fewer and shorter rounds, for trees that only correct a kernel's fit of many outcomes.
-QUICK = {
+# Fewer and cheaper rounds, for trees that only correct a kernel fit of many outcomes.
+QUICK_SETTINGS = {
     "learning_rate": 0.2,
     "max_bin": 63,
     "feature_fraction": 0.35,
@@ -39,108 +35,156 @@ QUICK = {
 
 @dataclass(frozen=True)
 class Trees:
-    text: str  # LightGBM's own format
+    text: str  # LightGBM's own model format
 
     def scores(self, rows: np.ndarray, codes: Any) -> np.ndarray:
-        """With a column for each contrast."""
-        found = _booster(self.text).predict(_side_by_side(rows, codes), raw_score=True)
-        return found.reshape(len(rows), -1)
+        """Scores of shape (rows, contrasts)."""
+        scores = _booster(self.text).predict(_side_by_side(rows, codes), raw_score=True)
+        return scores.reshape(len(rows), -1)
+
+
+class EarlyStopping(NamedTuple):
+    """The result of cross-validating the number of trees."""
+
+    n_trees: int
+    log_likelihoods: dict[int, float]  # of the held-out bags, for each number that was tried
+    held_out_scores: np.ndarray  # with `n_trees` trees
 
 
 class Boosting:
-    """Trees that add to given scores, which have the shape (rows, contrasts)."""
+    """Trees that are added to an offset, which has the shape (rows, contrasts)."""
 
     def __init__(
         self,
         rows: np.ndarray,
         codes: Any,
         counts: Counts,
-        spread: VarianceComponents,
+        components: VarianceComponents,
+        priors: Priors,
         seed: int,
         *,
         quick: bool = False,
     ) -> None:
         if not (codes.nnz or np.ptp(rows, axis=0).any()):
             raise ValueError("Every feature is constant, so trees have nothing to split on.")
-        least = max(1, round(LEAST_PEOPLE / counts.bags.row_weights.mean()))
-        own = {"seed": seed, "num_class": len(counts.contrasts), "min_data_in_leaf": least}
+        self.counts, self.components = counts, components
         table = _side_by_side(rows, codes)
-        # LightGBM draws one of two features strictly in turn, so a node could never get the other.
-        own |= {"feature_fraction_bynode": 1} if table.shape[1] <= 2 else {}
-        own |= QUICK if quick else {}
-        self.counts, self.spread, self.settings = counts, spread, SETTINGS | own
+        self.settings = _settings(counts, table.shape[1], priors) | {"seed": seed}
+        if quick:
+            self.settings |= QUICK_SETTINGS
         self.data = _lightgbm().Dataset(table, np.zeros(len(rows)), params=self.settings)
         self.data.construct()
 
-    def fit(self, start: np.ndarray, n_trees: int) -> Trees:
-        grower = _Grower(self, start, np.ones(len(self.counts.bags), dtype=bool))
+    def fit(self, offset: np.ndarray, n_trees: int) -> Trees:
+        """Grow this many trees on all the bags."""
+        ensemble = _Ensemble(self, offset, np.ones(len(self.counts.bags), dtype=bool))
         for _ in tracked("Fitting", range(n_trees)):
-            grower.grow()
-        return Trees(grower.booster.model_to_string())
+            ensemble.add_tree()
+        return Trees(ensemble.booster.model_to_string())
 
-    def tune(
-        self, starts: Sequence[np.ndarray], held_out: HeldOut, tried: Sequence[int], patience: int
-    ) -> tuple[dict[int, float], np.ndarray]:
-        """The held-out log-likelihood of each number of trees, until `patience` more gain nothing.
-        Also the held-out scores of the best. Each fold has its own start, and those that are not
-        needed for choosing grow only that far.
+    def cross_validate(
+        self, offsets: Sequence[np.ndarray], held_out: HeldOut, sizes: Sequence[int], patience: int
+    ) -> EarlyStopping:
+        """Try each number of trees in `sizes`, until `patience` in a row bring no improvement.
+
+        Each fold has its own offset. Folds that selection does not need are grown at the end.
         """
-        growers = [_Grower(self, *own) for own in zip(starts, held_out.used, strict=True)]
-        choosing = held_out.for_choosing()
-        growers, others = growers[: len(choosing.used)], growers[len(choosing.used) :]
-        results: dict[int, float] = {}
-        for n_trees in tracked("Growing trees", tried):
-            for grower in growers * (n_trees - max(results, default=0)):
-                grower.grow()
-            by_fold = [grower.scores.T for grower in growers]
-            results[n_trees] = choosing.judge(choosing.scores(np.array(by_fold)))[0]
-            since_best = len(results) - 1 - np.argmax(list(results.values()))
+        folds = [_Ensemble(self, *pair) for pair in zip(offsets, held_out.training, strict=True)]
+        selection = held_out.for_selection()
+        selecting, remaining = folds[: len(selection.splits)], folds[len(selection.splits) :]
+        log_likelihoods: dict[int, float] = {}
+        for n_trees in tracked("Growing trees", sizes):
+            by_fold = [ensemble.grow_to(n_trees).T for ensemble in selecting]
+            scores = selection.out_of_fold(np.array(by_fold))
+            log_likelihoods[n_trees] = selection.profile_log_likelihood(scores)
+            since_best = len(log_likelihoods) - 1 - np.argmax(list(log_likelihoods.values()))
             if since_best == 0:
                 best, best_by_fold = n_trees, by_fold
             elif since_best >= patience:
                 break
-        for grower in others * best:
-            grower.grow()
-        best_by_fold += [grower.scores.T for grower in others]
-        return results, held_out.scores(np.array(best_by_fold))
+        best_by_fold += [ensemble.grow_to(best).T for ensemble in remaining]
+        return EarlyStopping(best, log_likelihoods, held_out.out_of_fold(np.array(best_by_fold)))
 
 
-class _Grower:
-    """One model. The rows of bags that it does not use have no gradient, and only get scores."""
+def _settings(counts: Counts, n_features: int, priors: Priors) -> dict[str, Any]:
+    rows_in_leaf = round(priors.fewest_people_in_leaf / counts.bags.row_weights.mean())
+    return {
+        **FIXED_SETTINGS,
+        "num_class": len(counts.contrasts),
+        "num_leaves": priors.tree_leaves,
+        "learning_rate": priors.tree_learning_rate,
+        "lambda_l2": priors.leaf_penalty,
+        "min_data_in_leaf": max(1, rows_in_leaf),
+        # LightGBM samples from two features strictly in turn, so a node might never get one.
+        "feature_fraction_bynode": priors.features_per_split if n_features > 2 else 1,
+    }
 
-    def __init__(self, problem: Boosting, start: np.ndarray, used: np.ndarray) -> None:
-        self.problem, self.used_bags = problem, used
-        self.used = used[problem.counts.bags.index, None]
-        self.booster = _lightgbm().Booster(problem.settings, problem.data)
-        self.start = self.scores = start
-        self.flatness = 1.0
 
-    def grow(self) -> None:
-        counts, spread = self.problem.counts, self.problem.spread
-        # With a line for each outcome, since NumPy is slow along a short last axis.
-        p = softmax(counts.contrasts.T @ self.scores.T, axis=0).T
-        variances = (p @ counts.contrasts.T**2 - (p @ counts.contrasts.T) ** 2).clip(0)
-        variances *= counts.weights[:, None] * self.used
-        slopes = counts(self.scores, spread, self.used_bags).gradient * self.used
-        self.booster.update(fobj=lambda *_: (slopes.squeeze(), self.flatness * variances.squeeze()))
+class _Ensemble:
+    """The trees of one fold. Rows outside its training bags get scores, but have no gradient."""
+
+    def __init__(self, boosting: Boosting, offset: np.ndarray, training_bags: np.ndarray) -> None:
+        self.counts, self.components = boosting.counts, boosting.components
+        self.training_bags = training_bags
+        self.training_rows = training_bags[self.counts.bags.index, None]
+        self.booster = _lightgbm().Booster(boosting.settings, boosting.data)
+        self.offset = self.scores = offset
+        self.n_trees = 0
+        self.hessian_scale = 1.0
+
+    def grow_to(self, n_trees: int) -> np.ndarray:
+        """Add trees until there are this many, and return the scores."""
+        while self.n_trees < n_trees:
+            self.add_tree()
+        return self.scores
+
+    def add_tree(self) -> None:
+        """Take one step of Newton boosting, which grows a tree for each contrast."""
+        loss = self.counts(self.scores, self.components, self.training_bags)
+        gradients, hessians = loss.gradient * self.training_rows, self._labelled_hessians()
+        derivatives = gradients.squeeze(), self.hessian_scale * hessians.squeeze()
+        self.booster.update(fobj=lambda *_: derivatives)
+        self.n_trees += 1
+        previous, self.scores = self.scores, self._current_scores()
+        self._rescale_hessians(hessians, self.scores - previous)
+
+    def _labelled_hessians(self) -> np.ndarray:
+        """The diagonal of the Hessian that the loss would have if every row were labelled."""
+        contrasts = self.counts.contrasts
+        p = softmax(contrasts.T @ self.scores.T, axis=0).T  # NumPy is slow along a short last axis
+        hessians = (p @ contrasts.T**2 - (p @ contrasts.T) ** 2).clip(0)
+        hessians *= self.counts.weights[:, None] * self.training_rows
+        return hessians
+
+    def _current_scores(self) -> np.ndarray:
+        """Read LightGBM's training scores. It shows them only to an evaluation callback."""
+        scores = []
 
         def keep(raw: np.ndarray, _: Any) -> tuple[str, float, bool]:
-            self.scores = self.start + raw.reshape(self.start.shape)
+            scores.append(self.offset + raw.reshape(self.offset.shape))
             return "", 0.0, False
 
-        before = self.scores
-        self.booster.eval_train(keep)  # the one way to read the training scores without a pass
-        # Within a bag, a tree's steps up and down cancel, so the loss curves far less than it would
-        # with row labels. Measure by how much along this tree, and use that for the next.
-        step = self.scores - before
-        if (nominal := np.sum(variances * step**2)) > 0:
-            moved, totals = counts.bags.sums(variances * step), counts.bags.sums(variances) + 1e-12
-            effect = (spread.between + spread.within * counts.sampling)[:, None]
-            actual = np.sum(moved**2 / (totals * (1 + effect * totals)))
-            actual += np.sum(
-                (variances * step**2).T * (1 - counts.unknown / counts.weights.clip(1e-300))
-            )
-            self.flatness = float(np.sqrt(self.flatness * actual / nominal))
+        self.booster.eval_train(keep)
+        return scores[-1]
+
+    def _rescale_hessians(self, hessians: np.ndarray, step: np.ndarray) -> None:
+        """Estimate the ratio of the count loss's curvature to that of the labelled loss.
+
+        A tree's positive and negative steps cancel within a bag, so the ratio is far below 1. It is
+        measured along the last tree, and averaged geometrically with the previous estimate.
+        """
+        counts, components = self.counts, self.components
+        labelled_curvature = np.sum(hessians * step**2)
+        if not labelled_curvature > 0:
+            return
+        count_changes = counts.bags.sums(hessians * step)
+        count_variances = counts.bags.sums(hessians) + 1e-12
+        intercept_variances = components.between + components.within * counts.sampling_factors
+        overdispersion = 1 + intercept_variances[:, None] * count_variances
+        labelled_fraction = 1 - counts.unlabelled_weights / counts.weights.clip(1e-300)
+        curvature = np.sum(count_changes**2 / (count_variances * overdispersion))
+        curvature += np.sum((hessians * step**2).T * labelled_fraction)
+        self.hessian_scale = float(np.sqrt(self.hessian_scale * curvature / labelled_curvature))
 
 
 def _side_by_side(rows: np.ndarray, codes: Any) -> Any:
@@ -153,7 +197,7 @@ def _booster(text: str) -> Any:
 
 
 def _lightgbm() -> Any:
-    """It is slow to import, and only this learner needs it."""
+    """Import LightGBM on first use, since that is slow and only the trees need it."""
     try:
         import lightgbm
     except OSError as error:  # from loading its shared library

@@ -1,67 +1,100 @@
-"""What a fitted model expects of counts that are known only within bounds, with two outcomes.
+"""The predictive distribution of interval-censored counts, for two outcomes.
 
-If the extreme counts are hidden, they are extrapolated from the others. That rests on the level of
-the scores, on their scale and on τ, and an error in any of these moves all the hidden counts alike.
-So those three get a posterior of their own, by Laplace's method on the censored likelihood.
+When a publisher suppresses the extreme counts, the model must extrapolate to them. The result
+depends on the level of the scores, on their scale and on τ, and an error in any of the three moves
+all censored counts together. So these three parameters get a joint posterior of their own, by
+Laplace's approximation to the censored likelihood.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from bagwise.functions.ridge import SPREAD_PRIOR
-from bagwise.objectives.counts import Counts, Fit, VarianceComponents
+from bagwise.functions.priors import PRIORS
+from bagwise.objectives.counts import CountLoss, Counts, VarianceComponents
 
-STEP, SMALL_STEP = 0.02, 1e-4  # of the finite differences, for curvatures and for a slope
-LIMITS = [(None, None), (None, None), (-7.0, 2.0)]  # of the level, the scale and log τ
-LEAST_START = 0.1  # of τ², since the likelihood is flat in log τ near τ = 0
+HESSIAN_STEP, GRADIENT_STEP = 0.02, 1e-4  # of the finite differences
+BOUNDS = [(None, None), (None, None), (-7.0, 2.0)]  # of the level, the scale and log τ
+LEAST_START = 0.1  # of τ², because the likelihood is flat in log τ near τ = 0
+OPTIMISER_OPTIONS = {"ftol": 0, "gtol": 0.1, "maxfun": 20}
 
 
 class CensoredCounts(NamedTuple):
     means: np.ndarray  # bags × outcomes
-    variances: np.ndarray  # bags: of the count, given the parameters
-    loadings: np.ndarray  # bags × errors: how its mean moves with each standard normal error
+    variances: np.ndarray  # of each bag's count, given the three parameters
+    loadings: np.ndarray  # bags × factors: each mean's loading on shared standard normal errors
 
 
 def censored_counts(
-    counts: Counts, scores: np.ndarray, spread: VarianceComponents
+    counts: Counts, scores: np.ndarray, components: VarianceComponents
 ) -> CensoredCounts:
-    """`scores` are as fitted, with any contextual effect in them.
+    """The distribution of each bag's count, given fitted scores that include contextual effects.
 
-    The fit's shrunken scores and its τ would put an extreme count too near its inner bound. What
-    is added to their level, and the share of them that is added, have standard normal priors.
+    The fitted scores are shrunken, so on their own they would put an extreme count too close to
+    its inner bound. They are therefore recalibrated to f + level + scale × (f − mean f), where the
+    level and the scale have standard normal priors.
     """
     n_bags = len(counts.bags)
     if not counts.is_censored.any():
-        return CensoredCounts(counts.middles, np.zeros(n_bags), np.empty((n_bags, 0)))
-    centred = scores - np.average(scores, axis=0, weights=counts.weights)
+        return CensoredCounts(counts.midpoint_counts, np.zeros(n_bags), np.empty((n_bags, 0)))
+    recalibration = _Recalibration(counts, scores, components)
+    mode = recalibration.mode()
+    at_mode = recalibration.evaluate(mode)
+    hessian, jacobian = recalibration.derivatives(mode, at_mode.value)
+    precisions, axes = np.linalg.eigh(hessian, UPLO="L")
+    deviations = 1 / np.sqrt(precisions.clip(1))  # the posterior is no wider than the prior
+    loadings = jacobian @ axes * deviations
+    return CensoredCounts(at_mode.loss.counts, at_mode.loss.count_variances, loadings)
 
-    def fit_at(point: np.ndarray) -> tuple[Fit, float, np.ndarray]:
-        """With the negative log-posterior, and its slopes in the level and the scale."""
-        level, scale, log_deviation = point
-        between = np.exp(2 * log_deviation)
-        fit = counts(scores + level + scale * centred, spread._replace(between=between))
-        prior = (level**2 + scale**2 + between / SPREAD_PRIOR[0] ** 2) / 2 - log_deviation
-        slopes = np.array([fit.gradient.sum(), np.vdot(fit.gradient, centred)]) + point[:2]
-        return fit, fit.losses.sum() + prior, slopes
 
-    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        _, value, slopes = fit_at(point)
-        rise = fit_at(point + np.array([0, 0, SMALL_STEP]))[1] - value
-        return value, np.append(slopes, rise / SMALL_STEP)
+class _Evaluation(NamedTuple):
+    loss: CountLoss
+    value: float  # the negative log-posterior
+    gradient: np.ndarray  # of the value, with respect to the level and the scale
 
-    start = np.array([0, 0, np.log(max(spread.between, LEAST_START)) / 2])
-    options = {"ftol": 0, "gtol": 0.1, "maxfun": 20}
-    mode = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=LIMITS, options=options).x
 
-    fit, value, _ = fit_at(mode)
-    curvature, moves = np.zeros((3, 3)), np.zeros((n_bags, 3))
-    for at, step in enumerate(STEP * np.eye(3)):
-        (above, high, up), (below, low, down) = fit_at(mode + step), fit_at(mode - step)
-        moves[:, at] = (above.counts - below.counts)[:, 1] / (2 * STEP)
-        curvature[at, :2] = (up - down) / (2 * STEP)
-        curvature[at, at] = (high + low - 2 * value) / STEP**2
-    precisions, axes = np.linalg.eigh(curvature, UPLO="L")
-    deviations = 1 / np.sqrt(precisions.clip(1))  # no wider than the prior
-    return CensoredCounts(fit.counts, fit.doubt, moves @ axes * deviations)
+@dataclass(frozen=True)
+class _Recalibration:
+    """The posterior of the parameters (level, scale, log τ)."""
+
+    counts: Counts
+    scores: np.ndarray
+    components: VarianceComponents
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        return self.scores - np.average(self.scores, axis=0, weights=self.counts.weights)
+
+    def evaluate(self, parameters: np.ndarray) -> _Evaluation:
+        level, scale, log_tau = parameters
+        between = np.exp(2 * log_tau)
+        scores = self.scores + level + scale * self.centred
+        loss = self.counts(scores, self.components._replace(between=between))
+        # τ has a half-normal prior, and log τ is the Jacobian of the change of variable.
+        penalty = (level**2 + scale**2 + between / PRIORS.between_scale**2) / 2 - log_tau
+        gradient = np.array([loss.gradient.sum(), np.vdot(loss.gradient, self.centred)])
+        return _Evaluation(loss, loss.losses.sum() + penalty, gradient + parameters[:2])
+
+    def mode(self) -> np.ndarray:
+        def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            _, value, gradient = self.evaluate(parameters)
+            rise = self.evaluate(parameters + np.array([0, 0, GRADIENT_STEP])).value - value
+            return value, np.append(gradient, rise / GRADIENT_STEP)
+
+        start = np.array([0, 0, np.log(max(self.components.between, LEAST_START)) / 2])
+        return minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=BOUNDS, options=OPTIMISER_OPTIONS
+        ).x
+
+    def derivatives(self, mode: np.ndarray, value: float) -> tuple[np.ndarray, np.ndarray]:
+        """Central differences for the Hessian's lower triangle and the counts' Jacobian."""
+        hessian, jacobian = np.zeros((3, 3)), np.zeros((len(self.counts.bags), 3))
+        for at, step in enumerate(HESSIAN_STEP * np.eye(3)):
+            above, below = self.evaluate(mode + step), self.evaluate(mode - step)
+            jacobian[:, at] = (above.loss.counts - below.loss.counts)[:, 1] / (2 * HESSIAN_STEP)
+            hessian[at, :2] = (above.gradient - below.gradient) / (2 * HESSIAN_STEP)
+            hessian[at, at] = (above.value + below.value - 2 * value) / HESSIAN_STEP**2
+        return hessian, jacobian

@@ -1,4 +1,4 @@
-"""The axes along which bags differ in composition by more than chance."""
+"""The axes along which the composition of the bags varies by more than sampling error."""
 
 from typing import NamedTuple
 
@@ -8,22 +8,23 @@ LEAST_VARIANCE = 1e-12
 
 
 class Axes(NamedTuple):
-    """Principal axes of the bags' mean features, with the most reliable last."""
+    """The principal axes of the bags' mean features, in increasing order of reliability."""
 
     directions: np.ndarray  # features × axes, orthonormal
-    reliabilities: np.ndarray  # the share of each one's variance that is not chance
+    reliabilities: np.ndarray  # the fraction of each axis's variance that is not sampling error
     scales: np.ndarray  # a bag's score on an axis, times this, is its whitened composition z
 
 
 def composition_axes(means: np.ndarray, people: np.ndarray, most: int | None = None) -> Axes:
-    """`means` are the bags' means of centred features whose covariance over people is the identity.
+    """Find the axes from the bags' `means` of features that are centred and whitened over people.
 
-    If bags were random samples of one population, their composition would carry no context. So
-    each axis has a variance in z in proportion to its reliability, and the total is at most 1.
+    Bags that are random samples of one population differ only by sampling error, which can have no
+    contextual effect. So the variance of each axis in z is proportional to its reliability, and the
+    variances sum to at most 1.
     """
     variances, directions = np.linalg.eigh(means.T * (people / people.sum()) @ means)
-    lasting = variances - 1 / people.mean()
-    kept = np.flatnonzero(lasting > LEAST_VARIANCE)[-(most or len(lasting)) :]
-    reliabilities = lasting[kept] / variances[kept]
+    true_variances = variances - 1 / people.mean()
+    kept = np.flatnonzero(true_variances > LEAST_VARIANCE)[-(most or len(true_variances)) :]
+    reliabilities = true_variances[kept] / variances[kept]
     shares = reliabilities / max(1, reliabilities.sum())
     return Axes(directions[:, kept], reliabilities, np.sqrt(shares / variances[kept]))

@@ -1,48 +1,57 @@
-"""How much more often people with one outcome answer a survey, as the bags' totals show it."""
+"""Estimating nonresponse that depends on the outcome, by comparing a survey with the totals."""
 
 from typing import Any
 
 import numpy as np
 
 from bagwise.bags import Observations
-from bagwise.functions.averaging import Candidate
 from bagwise.functions.design import Design
-from bagwise.functions.ridge import Ridge
+from bagwise.functions.mixed_model import MixedModel
+from bagwise.functions.posterior_mode import ROUGH, posterior_mode
+from bagwise.functions.priors import Priors
+from bagwise.functions.variance_components import estimate_components
 from bagwise.objectives.counts import Counts
 
-ROUNDS, SCALING_STEPS = 4, 30
-PRIOR_RESPONDENTS = 4.0  # of each outcome: a gamma prior, with a deviation of 0.5 about 1
+ROUNDS = 4  # of reweighting and refitting
+SCALING_STEPS = 30  # of iterative scaling in each round
 
 
-def response_rates(columns: np.ndarray, codes: Any, bags: Observations) -> np.ndarray:
-    """Each outcome's chance of a response, relative to the highest, given a person's features.
+def response_rates(
+    columns: np.ndarray, codes: Any, bags: Observations, priors: Priors
+) -> np.ndarray:
+    """The response probability of each outcome given the features, relative to the highest.
 
-    In bags with a total, the respondents' answers are set beside what a linear fit expects of
-    people like them. So a sample that is merely unlike the population in its features is left as
-    it is. Each round divides the weights by the rates so far, and fits again.
+    In the bags that have a total, the respondents' answers are compared with a linear model's
+    predictions for them. So a sample that differs from the population only in its features is not
+    reweighted. Each round divides the survey weights by the current rates, and refits the model.
     """
     rates = np.ones(bags.n_outcomes)
-    compared = (bags.has_total & (bags.people > 0))[bags.index]
-    if bags.answers is None or not bags.answers[compared].any():
+    can_compare = (bags.has_total & (bags.people > 0))[bags.index]
+    if bags.answers is None or not bags.answers[can_compare].any():
         return rates
+    respondents = can_compare & bags.answers.any(axis=1)
     design = Design.linear(columns, codes, bags.row_weights)
-    ridge = Ridge(design, Counts(bags))
-    prior = Candidate().prior(ridge)
-    spread, coefs = ridge.learn_spread(prior, None)
-    answered = compared & bags.answers.any(axis=1)
+    model = MixedModel(design, Counts(bags), priors)
+    prior = model.prior_variances(priors.median)
+    components, coefs = estimate_components(model, prior, between=None)
     for _ in range(ROUNDS):
         counts = Counts(bags.with_response_rates(rates))
-        coefs = Ridge(design, counts).fit_all(coefs, prior, spread, looseness=1000)
+        coefs = posterior_mode(MixedModel(design, counts, priors), coefs, prior, components, ROUGH)
         scores = design.scores(coefs).T
-        _, p = counts.with_effects(scores, spread, counts(scores, spread).counts)
-        rates = _scaling(bags.answers[answered], p[answered])
+        _, p = counts.conditional_modes(scores, components, counts(scores, components).counts)
+        rates = _iterative_scaling(
+            bags.answers[respondents], p[respondents], priors.prior_respondents
+        )
     return rates / rates.max()
 
 
-def _scaling(answers: np.ndarray, p: np.ndarray) -> np.ndarray:
-    """The factors on the odds `p` at which the expected answers are those that were given."""
+def _iterative_scaling(answers: np.ndarray, p: np.ndarray, pseudo_count: float) -> np.ndarray:
+    """The factors on each outcome's odds that make the expected answers match those observed.
+
+    A gamma prior shrinks each factor toward 1, as `pseudo_count` more respondents would.
+    """
     factors = np.ones(p.shape[1])
     for _ in range(SCALING_STEPS):
         expected = (answers.sum(axis=1) / (p @ factors)) @ p
-        factors = (PRIOR_RESPONDENTS + answers.sum(axis=0)) / (PRIOR_RESPONDENTS + expected)
+        factors = (pseudo_count + answers.sum(axis=0)) / (pseudo_count + expected)
     return factors

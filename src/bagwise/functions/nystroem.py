@@ -9,7 +9,7 @@ from bagwise._support.memory import require_memory
 from bagwise._support.threads import pieces
 from bagwise.functions.kernels import RadialKernel
 
-# Smaller eigenvalues, relative to the largest, are the rounding of a float32 kernel.
+# Smaller eigenvalues, relative to the largest, are rounding errors of a float32 kernel.
 LEAST_EIGENVALUE = 1e-7
 CHUNK = 4096
 
@@ -38,7 +38,7 @@ class Nystroem:
 
 
 def whitening(matrix: np.ndarray) -> np.ndarray:
-    """B with BᵀKB = I, the leading direction first."""
+    """The matrix B with BᵀKB = I, whose columns are in decreasing order of eigenvalue."""
     values, vectors = eigh(matrix.astype(np.float64), driver="evd")
     kept = values > LEAST_EIGENVALUE * values[-1]
     return (vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1]
@@ -48,14 +48,16 @@ def choose_landmarks(rows: np.ndarray, rank: int, random: np.random.RandomState)
     return rows[np.sort(random.permutation(len(rows))[:rank])].astype(np.float64)
 
 
-def spread_landmarks(
+def systematic_landmarks(
     rows: np.ndarray, weights: np.ndarray, rank: int, random: np.random.RandomState
 ) -> np.ndarray:
-    """People at even steps along a random direction. The rows' order makes no difference to them,
-    and nor does writing a row several times in place of weighting it.
+    """Draw a systematic sample of people, who are sorted by a random projection of their features.
+
+    The sample does not depend on the order of the rows, nor on whether a row is weighted or
+    repeated.
     """
-    along = rows @ np.asarray(random.normal(size=rows.shape[1]), rows.dtype)
-    order, people = np.argsort(along, kind="stable"), weights.sum()
+    projection = rows @ np.asarray(random.normal(size=rows.shape[1]), rows.dtype)
+    order, people = np.argsort(projection, kind="stable"), weights.sum()
     count = min(rank, max(np.count_nonzero(weights), round(people)))
     steps = (np.arange(count) + random.uniform(0.25, 0.75)) * people / count
     return rows[order[np.searchsorted(weights[order].cumsum(), steps)]].astype(np.float64)

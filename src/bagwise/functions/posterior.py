@@ -1,86 +1,191 @@
-"""The uncertainty of a fit, from Laplace's approximation to its posterior.
+"""The uncertainty of a fit, from Laplace's approximation to the posterior of its coefficients.
 
-Totals cannot tell whether a difference between bags belongs to their people or to the place. So the
-scores get a contextual effect Γ z, where z is the bag's whitened composition. The fit keeps the
-coefficients' posterior given Γ, and the likelihood of Γ. Any prior on Γ can then be applied later.
+Totals cannot separate the effect of a person's own features from a contextual effect, which is that
+of the composition of their bag. So the scores get a further term Γ z, where z is the bag's whitened
+composition. The fit stores the posterior of the coefficients given Γ, and the likelihood of Γ. Any
+prior on Γ can then be applied later, without a new fit.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from bagwise.bags import Observations
 from bagwise.functions.composition import composition_axes
 from bagwise.functions.design import Function
-from bagwise.functions.ridge import Ridge
+from bagwise.functions.mixed_model import MixedModel
 from bagwise.objectives.counts import VarianceComponents
 from bagwise.solvers.gaussian import Regression
 
 DRAWS = 200
-MOST_AXES = 20  # of the composition
-MOST_COLUMNS, MOST_ROWS = 200, 50_000  # from which those axes are found
-EFFECT_ROWS = 5000  # from which the columns' linear effects are found
-LEAST_VARIANCE = 1e-6  # of a direction among the features, beside the largest
+MOST_AXES = 20  # of the composition z
+MOST_COLUMNS = 200  # that enter z, or that get a multiplier
+MOST_ROWS_FOR_COVARIANCE, MOST_ROWS_FOR_SLOPES = 50_000, 5000
+LEAST_EIGENVALUE = 1e-6  # of the columns' covariance matrix, relative to the largest
 
 
 @dataclass(frozen=True)
 class Context:
-    """What the data say of Γ, which is flattened from contrasts × axes."""
+    """The likelihood of the contextual effect Γ, which is flattened from contrasts × axes.
 
-    axes: Function  # z is a bag's mean of these functions of the scaled columns
-    information: np.ndarray  # Fisher's, with the coefficients integrated out
-    score: np.ndarray  # at Γ = 0
-    totals_information: np.ndarray  # those two from the totals alone, without any labels
+    The names of the fields are part of the model file's format.
+    """
+
+    axes: Function  # linear functions of the scaled columns, whose means in a bag are its z
+    information: np.ndarray  # the Fisher information for Γ, with the coefficients integrated out
+    score: np.ndarray  # the gradient of the log-likelihood at Γ = 0
+    totals_information: np.ndarray  # the same two from the totals alone, without any labels
     totals_score: np.ndarray
-    response: Function  # how the fitted function moves with each entry of Γ
+    response: Function  # the derivative of the fitted function with respect to each entry of Γ
     aligned: np.ndarray  # the Γ that would double the fitted differences between bags
-    noise: np.ndarray  # the variance of each bag's working response, apart from its effect
+    noise: np.ndarray  # the variance of each bag's working response, without its random intercept
 
 
 @dataclass(frozen=True)
-class _Coefficients:
-    """The dense coefficients, flattened, and then a multiplier for each of some parts of the fit.
+class Posterior:
+    """What `estimate_rates` needs for its intervals."""
 
-    A normal prior holds a strong effect too firmly near 0, and would then credit it to Γ. The
-    multipliers have standard normal priors, so that each part is as uncertain as it is large.
+    draws: Function  # offsets to the fitted function given Γ = 0: first their mean, and then draws
+    context: Context
+    code_deviations: np.ndarray  # the posterior standard deviation of each code's coefficient
+
+
+class StandardErrors(NamedTuple):
+    """For each outcome's logit, or for the log-odds of two outcomes. Intercepts are left out."""
+
+    errors: np.ndarray  # of the coefficients of the dense features, and then of the codes
+    covariance: np.ndarray  # outcomes × dense features × dense features
+
+
+def laplace_posterior(
+    model: MixedModel,
+    columns: np.ndarray,
+    coefs: np.ndarray,
+    scores: np.ndarray,
+    prior: np.ndarray,
+    components: VarianceComponents,
+) -> Posterior:
+    """Approximate the posterior by that of the working model at the fitted `scores`."""
+    bags, expanded = model.counts.bags, _Expanded.of(model, columns, coefs, prior)
+    linearised = model.linearised_at_scores(scores, components)
+    working, variances = linearised.working, linearised.variances_for_all_bags(components)
+    random = np.random.default_rng(0)
+    draws = Regression(
+        expanded.regressors(linearised.regressors), expanded.prior, variances
+    ).centred_draws(DRAWS, random)
+
+    # Γ may replace a large part of the fit, and the linearisation does not hold that far away. So
+    # the regressors of a total are its bag's unweighted means, as in ecological regression.
+    is_of_group = (working.component_weights[0] > 0) & model.counts.is_group[working.bags]
+    is_total = is_of_group & bags.has_total[working.bags]
+    bag_means = working.bag_regressors(bags.weighted_means(model.design.dense), bags.index)
+    regressors = expanded.regressors(np.where(is_total[:, None], bag_means, linearised.regressors))
+    responses = regressors @ expanded.fitted + working.residuals
+    regression = Regression(regressors, expanded.prior, variances)
+
+    to_posterior_mean = regression.mean(responses) - expanded.fitted
+    offsets = _mixture_offsets(draws, to_posterior_mean, 1 - is_total.mean(), random)
+
+    composition = _composition(model, columns, coefs)
+    z = working.bag_regressors(composition.z, bags.index)
+    data = _WorkingData(responses, variances, regressors, z)
+    given_all = given_totals = _context_likelihood(regression, data)
+    if not is_total.all():
+        totals = _WorkingData(*(values[is_total] for values in data))
+        on_totals = Regression(totals.regressors, expanded.prior, totals.variances)
+        given_totals = _context_likelihood(on_totals, totals)
+
+    context = Context(
+        axes=composition.axes,
+        information=given_all.information,
+        score=given_all.score,
+        totals_information=given_totals.information,
+        totals_score=given_totals.score,
+        response=expanded.function(-given_all.aliases),
+        aligned=composition.aligned.ravel(),
+        noise=working.working_variances[is_of_group],
+    )
+    code_deviations = np.sqrt(model.code_variances(coefs, prior, components))
+    return Posterior(expanded.function(offsets), context, code_deviations)
+
+
+def standard_errors(
+    model: MixedModel, coefs: np.ndarray, prior: np.ndarray, components: VarianceComponents
+) -> StandardErrors:
+    """The posterior standard deviations of a linear model's coefficients, given Γ = 0."""
+    linearised = model.linearised(coefs, components)
+    variances = linearised.variances_for_all_bags(components)
+    regression = Regression(linearised.regressors, model.dense_part(prior), variances)
+    shape, identity = (len(coefs), model.design.n_dense), np.eye(linearised.regressors.shape[1])
+    of_contrasts = regression.covariance_times(identity).reshape(*shape, *shape)
+
+    to_logits = model.counts.contrasts if len(coefs) > 1 else np.ones((1, 1))
+    of_logits = np.einsum("jk,jilm,lk->kim", to_logits, of_contrasts, to_logits, optimize=True)
+    covariance = of_logits[:, :-1, :-1]
+    covariance *= np.outer(model.design.basis, model.design.basis)
+    dense_variances = covariance.diagonal(axis1=1, axis2=2)
+    code_variances = to_logits.T**2 @ model.code_variances(coefs, prior, components)
+    return StandardErrors(np.sqrt(np.hstack([dense_variances, code_variances])), covariance)
+
+
+@dataclass(frozen=True)
+class _Expanded:
+    """A parameter expansion: the flattened dense coefficients, and then some multipliers.
+
+    A normal prior shrinks a strong effect too much, and Γ would then explain what is left of it.
+    So the whole fitted function, and each column's linear effect, get a multiplier with a standard
+    normal prior. That adds prior variance to each of them in proportion to its fitted size.
     """
 
-    ridge: Ridge
+    model: MixedModel
     fitted: np.ndarray
-    variances: np.ndarray  # of the prior
-    parts: np.ndarray  # dense coefficients × multipliers
+    prior: np.ndarray  # variances
+    directions: np.ndarray  # dense coefficients × multipliers: what each multiplier scales
 
     @classmethod
-    def of(cls, ridge: Ridge, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray) -> Self:
-        """The parts are the whole function, and each column's linear effect."""
-        fitted, n_dense = ridge.dense_part(coefs - ridge.origin), ridge.design.n_dense
-        whole = fitted.reshape(-1, n_dense).copy()
-        whole[:, -1] = 0  # the intercepts
-        effects = _linear_effects(ridge.design.dense, columns, whole, prior[:n_dense])
-        parts = np.column_stack([whole.ravel(), effects])
-        ones = np.ones(parts.shape[1])
-        return cls(
-            ridge, np.append(fitted, 0 * ones), np.append(ridge.dense_part(prior), ones), parts
-        )
+    def of(
+        cls, model: MixedModel, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray
+    ) -> Self:
+        fitted = model.dense_part(coefs - model.null_coefs)
+        directions = _multiplied_directions(model, columns, fitted, prior)
+        zeros, ones = np.zeros(directions.shape[1]), np.ones(directions.shape[1])
+        prior = np.append(model.dense_part(prior), ones)
+        return cls(model, np.append(fitted, zeros), prior, directions)
 
-    def features(self, dense: np.ndarray) -> np.ndarray:
-        return np.hstack([dense, dense @ self.parts])
+    def regressors(self, dense: np.ndarray) -> np.ndarray:
+        return np.hstack([dense, dense @ self.directions])
 
-    def function(self, values: np.ndarray) -> Function:
-        own, multipliers = np.hsplit(values, [len(self.parts)])
-        dense, design = own + multipliers @ self.parts.T, self.ridge.design
-        found = design.function(dense.reshape(len(values), len(self.ridge.origin), design.n_dense))
-        return Function(found.weights.astype(np.float32), found.intercept, found.codes)
+    def function(self, parameters: np.ndarray) -> Function:
+        """The function that each row of `parameters` defines, in single precision."""
+        coefs, multipliers = np.hsplit(parameters, [len(self.directions)])
+        coefs, design = coefs + multipliers @ self.directions.T, self.model.design
+        exact = design.function(coefs.reshape(len(coefs), self.model.n_contrasts, design.n_dense))
+        return Function(exact.weights.astype(np.float32), exact.intercept, exact.codes)
+
+
+def _multiplied_directions(
+    model: MixedModel, columns: np.ndarray, fitted: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """The coefficients of the whole function without its intercept, and of its linear effects."""
+    design = model.design
+    whole = fitted.reshape(-1, design.n_dense).copy()
+    whole[:, design.intercept_column] = 0
+    linear = _linear_effects(design.dense, columns, whole, prior[: design.n_dense])
+    return np.column_stack([whole.ravel(), linear])
 
 
 def _linear_effects(
     features: np.ndarray, columns: np.ndarray, coefs: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
-    """For each of the strongest columns, the flattened coefficients of its linear effect."""
+    """Regress the fitted scores on the columns, and express the strongest effects in `features`.
+
+    The result has a column of flattened coefficients for each such effect.
+    """
     if not columns.shape[1]:
         return np.empty((coefs.size, 0))
-    some = slice(None, None, -(-len(columns) // EFFECT_ROWS))
-    features, columns = features[some].astype(float), columns[some].astype(float)
+    sample = slice(None, None, int(np.ceil(len(columns) / MOST_ROWS_FOR_SLOPES)))
+    features, columns = features[sample].astype(float), columns[sample].astype(float)
     columns, noise = columns - columns.mean(axis=0), np.ones(len(columns))
     slopes = Regression(columns, np.ones(columns.shape[1]), noise).mean(coefs @ features.T)
     strongest = np.argsort((slopes**2).sum(axis=0) * columns.var(axis=0))[-MOST_COLUMNS:]
@@ -88,111 +193,88 @@ def _linear_effects(
     return np.einsum("cj,jf->cfj", slopes[:, strongest], as_features).reshape(coefs.size, -1)
 
 
-def laplace(
-    ridge: Ridge,
-    columns: np.ndarray,
-    coefs: np.ndarray,
-    scores: np.ndarray,
-    prior: np.ndarray,
-    spread: VarianceComponents,
-) -> tuple[Function, Context]:
-    """What to add to the function if Γ = 0: first the mean, and then draws. And the context."""
-    bags, coefficients = ridge.counts.bags, _Coefficients.of(ridge, columns, coefs, prior)
-    found, stride = ridge.readings_at(scores, spread)
-    noise, variances = found.variances(spread) / stride, coefficients.variances
-    dense = found.of(ridge.design.dense)
-    random = np.random.default_rng(0)
-    draws = Regression(coefficients.features(dense), variances, noise).draws(DRAWS, random)
+def _mixture_offsets(
+    draws: np.ndarray, to_posterior_mean: np.ndarray, weight: float, random: np.random.Generator
+) -> np.ndarray:
+    """Give centred draws the mean and variance of a mixture of two estimates. The mean is first.
 
-    # Γ can take over a large part of the fit, which is too far for the likelihood's curvature to
-    # hold. So for a total, the regressors are its bag's plain means, as in ecological regression.
-    of_a_group = (found.exposure[0] > 0) & ridge.counts.are_groups[found.bags]
-    of_a_total = of_a_group & bags.has_total[found.bags]
-    means = found.of_bags(bags.weighted_means(ridge.design.dense), bags.index)
-    features = coefficients.features(np.where(of_a_total[:, None], means, dense))
-    responses = features @ coefficients.fitted + found.misses
-    regression = Regression(features, variances, noise)
+    One estimate is the fit, which was tuned to predict totals and may give labels too little
+    weight. The other is the working model's posterior mean. Its `weight` in the mixture is the
+    fraction of the working responses that are not totals.
+    """
+    mean = weight * to_posterior_mean
+    between_estimates = random.normal(0, np.sqrt(weight * (1 - weight)), len(draws))
+    draws = draws + np.outer(between_estimates, to_posterior_mean)
+    return np.vstack([mean, mean + draws])
 
-    # The fit was chosen to predict totals, and may give them all the weight. This regression gives
-    # labels theirs. The two are mixed by the labels' share of the observations, and the draws get
-    # the mean and the variance of that mixture.
-    share, gap = 1 - of_a_total.mean(), regression.mean(responses) - coefficients.fitted
-    shift = share * gap
-    draws += np.outer(random.normal(0, np.sqrt(share * (1 - share)), DRAWS), gap)
 
-    axes, z, aligned = _composition(ridge, columns, coefs)
-    contextual = found.of_bags(z, bags.index)
+class _WorkingData(NamedTuple):
+    responses: np.ndarray
+    variances: np.ndarray
+    regressors: np.ndarray  # of the coefficients
+    z: np.ndarray  # the regressors of Γ
 
-    def integrated(model: Regression, kept: np.ndarray | slice) -> tuple[np.ndarray, ...]:
-        """Γ's information and score, and the coefficients that would stand in for each entry."""
-        absorbed = model.mean(contextual[kept].T)
-        left = (contextual[kept].T - absorbed @ features[kept].T) / noise[kept]
-        return left @ contextual[kept], left @ responses[kept], absorbed
 
-    information, score, absorbed = integrated(regression, slice(None))
-    totals_information, totals_score = information, score
-    if not of_a_total.all():
-        of_totals = Regression(features[of_a_total], variances, noise[of_a_total])
-        totals_information, totals_score, _ = integrated(of_totals, of_a_total)
-    return coefficients.function(np.vstack([shift, shift + draws])), Context(
-        axes,
-        information,
-        score,
-        totals_information,
-        totals_score,
-        response=coefficients.function(-absorbed),
-        aligned=aligned.ravel(),
-        noise=found.noise[of_a_group],
+class _ContextLikelihood(NamedTuple):
+    information: np.ndarray
+    score: np.ndarray
+    aliases: np.ndarray  # for each entry of Γ, the coefficients that best reproduce its effect
+
+
+def _context_likelihood(regression: Regression, data: _WorkingData) -> _ContextLikelihood:
+    """Integrate the coefficients out. Only the part of z that they cannot explain informs Γ."""
+    aliases = regression.mean(data.z.T)
+    weighted_residuals = (data.z.T - aliases @ data.regressors.T) / data.variances
+    return _ContextLikelihood(
+        weighted_residuals @ data.z, weighted_residuals @ data.responses, aliases
     )
 
 
-def _composition(
-    ridge: Ridge, columns: np.ndarray, coefs: np.ndarray
-) -> tuple[Function, np.ndarray, np.ndarray]:
-    """The functions whose means are z; each bag's z; and the aligned Γ."""
-    bags, are_groups = ridge.counts.bags, ridge.counts.are_groups
-    weights, people = bags.row_weights, bags.people * are_groups
+class _Composition(NamedTuple):
+    """`axes` and `aligned` are as in `Context`."""
+
+    axes: Function
+    z: np.ndarray  # bags × axes
+    aligned: np.ndarray
+
+
+def _composition(model: MixedModel, columns: np.ndarray, coefs: np.ndarray) -> _Composition:
+    """Find the axes along which the bags' mean features differ by more than sampling error."""
+    bags, is_group = model.counts.bags, model.counts.is_group
+    people = bags.people * is_group
     if not (columns.shape[1] and people.any()):
-        nothing = Function(np.empty((0, columns.shape[1])), np.empty(0), np.empty(0))
-        return nothing, np.empty((len(bags), 0)), np.empty(0)
+        no_axes = Function(np.empty((0, columns.shape[1])), np.empty(0), np.empty(0))
+        return _Composition(no_axes, np.empty((len(bags), 0)), np.empty(0))
     means = bags.weighted_means(columns)
     centre = people @ means / people.sum()
-    means = (means - centre) * are_groups[:, None]
-    chosen = np.argsort(people @ means**2)[-MOST_COLUMNS:]
+    means = (means - centre) * is_group[:, None]
+    chosen = np.argsort(people @ means**2)[-MOST_COLUMNS:]  # those that vary most between bags
 
-    some = np.flatnonzero(weights * are_groups[bags.index])
-    some = np.random.default_rng(0).permutation(some)[:MOST_ROWS]
-    centred = columns[np.ix_(some, chosen)] - centre[chosen]
-    variances, directions = np.linalg.eigh(
-        centred.T * weights[some] @ centred / weights[some].sum()
-    )
-    kept = variances > LEAST_VARIANCE * max(variances.max(), LEAST_VARIANCE)
-    standardising = directions[:, kept] / np.sqrt(variances[kept])
-
-    axes = composition_axes(
-        means[are_groups][:, chosen] @ standardising, people[are_groups], MOST_AXES
-    )
+    whitening = _whitening(bags, is_group, columns, centre, chosen)
+    axes = composition_axes(means[is_group][:, chosen] @ whitening, people[is_group], MOST_AXES)
     loadings = np.zeros((columns.shape[1], len(axes.scales)))
-    loadings[chosen] = standardising @ axes.directions * axes.scales
+    loadings[chosen] = whitening @ axes.directions * axes.scales
     z = means @ loadings
-    fitted = bags.weighted_means(ridge.design.scores(coefs).T)
-    slopes = (fitted.T * people @ z) / (people @ z**2)
-    return Function(loadings.T, -centre @ loadings, np.empty(0)), z, slopes * axes.reliabilities
+
+    mean_scores = bags.weighted_means(model.design.scores(coefs).T)
+    between_bag_slopes = (mean_scores.T * people @ z) / (people @ z**2)
+    as_function = Function(loadings.T, -centre @ loadings, np.empty(0))
+    return _Composition(as_function, z, between_bag_slopes * axes.reliabilities)
 
 
-def standard_errors(
-    ridge: Ridge, coefs: np.ndarray, prior: np.ndarray, spread: VarianceComponents
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of each outcome's logit, or of the log-odds of two, for each feature but the constant.
-
-    Also each outcome's covariance matrix of the dense features' coefficients.
-    """
-    found, features, stride = ridge.linearised(coefs, spread)
-    model = Regression(features, ridge.dense_part(prior), found.variances(spread) / stride)
-    shape = (len(coefs), ridge.design.n_dense)
-    covariance = model.covariance_times(np.eye(features.shape[1])).reshape(*shape, *shape)
-    outcomes = ridge.counts.contrasts if len(coefs) > 1 else np.ones((1, 1))
-    dense = np.einsum("jk,jilm,lk->kim", outcomes, covariance, outcomes, optimize=True)[:, :-1, :-1]
-    dense *= np.outer(ridge.design.basis, ridge.design.basis)
-    of_codes = outcomes.T**2 @ ridge.code_variances(coefs, prior, spread)
-    return np.sqrt(np.hstack([dense.diagonal(axis1=1, axis2=2), of_codes])), dense
+def _whitening(
+    bags: Observations,
+    is_group: np.ndarray,
+    columns: np.ndarray,
+    centre: np.ndarray,
+    chosen: np.ndarray,
+) -> np.ndarray:
+    """The matrix that gives the `chosen` columns the identity as their covariance over people."""
+    weights = bags.row_weights
+    sample = np.flatnonzero(weights * is_group[bags.index])
+    sample = np.random.default_rng(0).permutation(sample)[:MOST_ROWS_FOR_COVARIANCE]
+    centred = columns[np.ix_(sample, chosen)] - centre[chosen]
+    covariance = centred.T * weights[sample] @ centred / weights[sample].sum()
+    values, vectors = np.linalg.eigh(covariance)
+    kept = values > LEAST_EIGENVALUE * max(values.max(), LEAST_EIGENVALUE)
+    return vectors[:, kept] / np.sqrt(values[kept])

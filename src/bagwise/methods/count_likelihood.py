@@ -1,4 +1,4 @@
-"""Maximum likelihood on the bags' counts."""
+"""The estimator `CountLikelihood`. Its fit is in count_fit.py."""
 
 import warnings
 from collections.abc import Sequence
@@ -14,8 +14,9 @@ from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, SPLITTER, Allowed,
 from bagwise.bags import Observations
 from bagwise.features.preparation import Rows, digest
 from bagwise.features.sparse import SparseEncoder
-from bagwise.functions.design import Function
+from bagwise.functions.fitted import FittedFunction
 from bagwise.functions.nonresponse import response_rates
+from bagwise.functions.priors import PRIORS, Priors
 from bagwise.methods import coefficients
 from bagwise.methods.base import BagClassifier, Fitted, outcomes_of
 from bagwise.methods.count_fit import CountFit
@@ -23,11 +24,10 @@ from bagwise.objectives.counts import (
     Counts,
     VarianceComponents,
     as_contrasts,
-    as_logits,
     probabilities,
 )
 
-KNOWN = dict.fromkeys(
+ROUTED = dict.fromkeys(
     ("bags", "totals", "sample_weight", "labels", "y_upper", "survey_weight"), True
 )
 SPLITS = Allowed("a list of splits", lambda value: isinstance(value, list))
@@ -35,68 +35,85 @@ SWITCH = Allowed("False or True", lambda value: isinstance(value, bool | np.bool
 
 
 class CountLikelihood(BagClassifier):
-    """Maximise  Σ_bags log P(counts) − (α/2)‖f‖²,  with P(row is positive) = σ(f(x) + u_bag).
+    """A logistic mixed model for individuals, fitted to the counts of their bags.
 
-    It gives probabilities, takes bags of any sizes and any number of outcomes, and does not assume
-    that a class looks the same in every bag. It does assume that whatever else moves a bag's share,
-    its effect u, is unrelated to the features. It tunes itself on held-out bags, and its time and
-    memory grow in proportion to the rows. X may be sparse, or have columns of very many categories.
+    A row is positive with probability σ(f(x) + u), where u ~ N(0, τ²) is a random intercept of its
+    bag. The fit maximises the penalised likelihood of the bags' counts:
+
+        Σ_bags log P(counts) − (α/2)‖f‖²
+
+    The bags may have any sizes, and there may be any number of outcomes. The model does not assume
+    that a class has the same distribution of features in every bag. It does assume that the random
+    intercepts are independent of the features. Its hyperparameters are tuned by cross-validation
+    over bags, and its time and memory are proportional to the number of rows. X may be sparse, or
+    have categorical columns with very many levels.
 
     Parameters
     ----------
-    learner : "auto", "kernel", "linear" or "boost", default="auto"
-        The form of f. "kernel" is a Gaussian plus an additive kernel. "linear" has readable
-        coefficients. "boost" is boosted trees, which need many bags. "auto" averages smoother and
-        rougher forms of the kernel, and adds trees where bags are many and held-out ones gain.
+    learner : {"auto", "kernel", "linear", "boost"}, default="auto"
+        The form of f. "kernel" is the sum of a Gaussian kernel and an additive kernel. "linear"
+        gives coefficients with standard errors. "boost" is gradient-boosted trees, which need many
+        bags. "auto" averages smoother and rougher versions of the kernel, and adds trees if there
+        are many bags and cross-validation supports them.
     penalty : float or "auto", default="auto"
-        α, for all but "boost". "auto" averages the fits for a range of values, each weighted by the
-        likelihood of held-out bags. With a number, no bags are held out, and "auto" is "kernel".
+        The ridge penalty α, for every learner except "boost". "auto" averages the fits for several
+        values, weighted by the likelihood of held-out bags. With a number there is no
+        cross-validation, and the learner "auto" is the same as "kernel".
     gamma : float or "auto", default="auto"
-        γ in exp(−γ‖x − x′‖²). "auto" is 0.5 / the scaled features' total variance.
+        γ in the Gaussian kernel exp(−γ‖x − x′‖²). "auto" is 0.5 divided by the total variance of
+        the scaled features.
     rank : int, default=500
-        The number of rows that carry the kernel.
+        The number of landmark rows in the Nyström approximation of the kernel.
     n_trees : int or "auto", default="auto"
-        For "boost". "auto" takes the number under which held-out bags are likeliest.
+        The number of boosting rounds of the learner "boost". "auto" chooses the number that
+        maximises the likelihood of held-out bags.
     bag_effects : "auto", False or float, default="auto"
-        Whether each bag has its own normal shift u in log-odds. "auto" learns its standard
-        deviation τ, and a number fixes it.
-    scaling : "standard", "rank" or None, default="rank"
-        Standardise each column on the training rows, or map it to normal scores by rank.
+        Whether each bag has a random intercept. "auto" estimates their standard deviation τ, on the
+        log-odds scale. A number fixes τ, and False leaves them out.
+    scaling : {"standard", "rank"} or None, default="rank"
+        "standard" standardises each column on the training rows, and "rank" maps it to normal
+        scores. None leaves the columns as they are.
     cv : int or splitter, default=5
-        The number of folds of whole bags, lowered with a warning if there are fewer bags; or a
-        splitter that takes the bags as its groups. Bags are dealt to folds in order of their share.
+        The number of folds, or a splitter that takes the bags as its groups. Given a number, the
+        folds consist of whole bags and are stratified by share. If there are fewer bags than folds,
+        the number is lowered with a warning.
     random_state : int, RandomState or None, default=0
-        Seeds the kernel's rows and the trees.
+        The random seed for the landmarks and the trees.
 
     Attributes
     ----------
     best_params_ : dict
-        The `penalty` with most weight, or for "boost" `n_trees`.
+        The `penalty` of the fit with the largest weight, or `n_trees` for the learner "boost".
     cv_results_ : dict
-        If it tuned: `params`, and `mean_test_score`, the mean log-likelihood of a held-out bag.
-    held_out_scores_, folds_ : arrays with an entry a row
-        If it tuned: each row's score when its bag was held out, and that fold.
+        Only after cross-validation. `params` lists the values that were tried, and
+        `mean_test_score` gives the mean log-likelihood of a held-out bag for each.
+    held_out_scores_, folds_ : arrays with one entry for each row
+        Only after cross-validation. Each row's score from the fold in which its bag was held out,
+        and the number of that fold.
     bag_effect_ : float
-        τ.
-    coef_, intercept_
-        For "linear": the log-odds per unit of each scaled feature, and where those are 0. With over
-        two outcomes they have a row for each, and are of its logit less the mean of all.
+        τ, the standard deviation of the random intercepts.
+    coef_, intercept_ : array or float
+        Only for the learner "linear". The change in log-odds for one unit of each scaled feature,
+        and the log-odds where all scaled features are 0. With more than two outcomes, each outcome
+        has a row, which refers to its logit less the mean of all logits.
     coefficients_ : DataFrame
-        For "linear": `feature`, `outcome`, `coefficient` and `standard_error`. Unless the scaling
-        is "rank", they are per unit of the column itself.
+        Only for the learner "linear". It has the columns `feature`, `outcome`, `coefficient` and
+        `standard_error`. Unless the scaling is "rank", they are in the column's original units.
     contrasts_ : DataFrame
-        The same, but each level of a category is set against the first, which is its `reference`
-        and has no row. Only such differences are identified, so report these.
+        The same table with treatment contrasts. Each level of a category is compared with the first
+        level, which is named in `reference` and has no row. Only such differences are identified,
+        so this is the table to report.
     response_rates_ : array of shape (n_classes,)
-        With a survey: each outcome's chance of a response relative to the highest, as the totals
-        show it. The respondents' weights are divided by it.
+        Only with a survey. Each outcome's estimated probability of a response, relative to the
+        highest. The respondents' weights are divided by it.
     """
 
-    __metadata_request__fit: ClassVar = KNOWN
-    __metadata_request__score: ClassVar = KNOWN
+    __metadata_request__fit: ClassVar = ROUTED
+    __metadata_request__score: ClassVar = ROUTED
 
     default_grid: ClassVar = {"learner": ("kernel", "linear", "boost")}
     _large = True
+    _priors: ClassVar[Priors] = PRIORS
     _allowed: ClassVar = {
         **BagClassifier._allowed,
         "learner": one_of("kernel", "linear", "boost", "auto"),
@@ -108,6 +125,7 @@ class CountLikelihood(BagClassifier):
         "cv": whole_from(2) | SPLITTER | SPLITS,
     }
 
+    function_: FittedFunction
     best_params_: dict[str, Any]
     intercept_: Any
     bag_effect_: float
@@ -147,33 +165,43 @@ class CountLikelihood(BagClassifier):
         y_upper: ArrayLike | None = None,
         survey_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn from the features of each row, and what is known of its bag.
+        """Fit the model to the rows' features and to what is known about their bags.
 
         Parameters
         ----------
-        X, bags
-            As for every estimator. X may also be a sparse matrix.
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The features. A DataFrame may hold categories, text, dates and missing values.
         y : array of shape (n_rows,) or (n_rows, n_outcomes), or DataFrame
-            The share of positives in the row's bag; or its share of each outcome, where a frame's
-            columns name `classes_`. It is NaN throughout a bag that has no total. Without `bags`,
-            it may instead hold class labels.
+            The share of positives in the row's bag, or the bag's share of each outcome. The columns
+            of a DataFrame name `classes_`. For a bag whose total is unknown, give NaN in every row.
+            Without `bags`, `y` may hold class labels instead.
+        bags : array of shape (n_rows,), optional
+            The id of each row's bag. Without ids, each row is its own bag.
         totals : array of shape (n_rows,), optional
-            If a bag's rows are only a random sample of the group that has the share: the size of
-            that group.
+            The size of the group to which the share refers, if the bag's rows are only a random
+            sample of that group.
         sample_weight : array of shape (n_rows,), optional
-            How many alike people the row stands for. It equals repeating the row, except for trees:
-            LightGBM counts rows, not people, when it bins a feature and limits a leaf.
+            Frequency weights: the number of identical people that each row represents. A weight is
+            equivalent to repeating the row, except for trees, because LightGBM counts rows when it
+            bins a feature and when it limits the size of a leaf.
         labels : array of shape (n_rows,), optional
-            The row's own outcome, as in `classes_`, and NaN or None where it is unknown. Such a row
-            still counts in its bag's share. The labelled rows are taken to be a random sample.
-        y_upper : array of shape (n_rows,), optional
-            The share is known only to lie between `y` and this, as when a count is suppressed. It
-            has the shape of `y`.
+            The row's own outcome as named in `classes_`, or NaN or None where it is unknown. A
+            labelled row still counts in its bag's share. The labelled rows are assumed to be a
+            random sample.
+        y_upper : array with the shape of `y`, optional
+            An upper bound, where the share is known only to lie between `y` and this value, as it
+            is when a small count is suppressed.
         survey_weight : array of shape (n_rows,), optional
-            A survey respondent's design weight, on any scale, and NaN for the population's rows. A
-            respondent's answer, in `labels`, informs the model and their bag's effect, but they are
-            no part of the bag's total. The survey counts for Kish's effective sample size. Where a
-            bag has `totals` and only respondents, they are also its sample of the population.
+            The design weight of each survey respondent, on any scale, and NaN for the rows of the
+            population. A respondent's answer is given in `labels`. It informs f and the bag's
+            random intercept, but is not part of the bag's total. The weights are scaled to sum to
+            Kish's effective sample size. If a bag has `totals` and no rows except respondents, they
+            also serve as its sample of the population.
+
+        Returns
+        -------
+        self : CountLikelihood
+            The fitted estimator.
         """
         known = {
             "totals": totals,
@@ -183,12 +211,8 @@ class CountLikelihood(BagClassifier):
             "survey_weight": survey_weight,
         }
         observed = self._fit(X, y, bags, **known)
-        if isinstance(self.encoder_, SparseEncoder):  # back to the order of the matrix's columns
-            order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
-            for name in {"coef_", "coef_errors_"} & set(vars(self)):
-                setattr(self, name, getattr(self, name)[..., order])
-        if (covariance := self.__dict__.pop("coef_covariance_", None)) is not None:
-            self.contrast_errors_ = coefficients.contrast_errors(self, covariance)
+        if hasattr(self, "coef_"):
+            self._describe_coefficients()
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
         return self
@@ -205,12 +229,18 @@ class CountLikelihood(BagClassifier):
         y_upper: ArrayLike | None = None,
         survey_weight: ArrayLike | None = None,
     ) -> float:
-        """The mean log-likelihood of these bags; without `bags`, the accuracy on labels."""
+        """Return the mean log-likelihood of these bags. The arguments are those of `fit`.
+
+        Without `bags`, `y` holds the rows' labels, and the accuracy is returned.
+        """
         known = {"totals": totals, "labels": labels, "y_upper": y_upper}
         return self._score(X, y, sample_weight, bags, survey_weight=survey_weight, **known)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each row's probability of each class, from its features alone."""
+        """Return each row's probability of each class, given only its features.
+
+        The prediction leaves out the random intercept of the row's bag.
+        """
         return probabilities(self.decision_function(X))
 
     def predict_proba_given_share(
@@ -224,9 +254,10 @@ class CountLikelihood(BagClassifier):
         y_upper: ArrayLike | None = None,
         survey_weight: ArrayLike | None = None,
     ) -> np.ndarray:
-        """As `predict_proba`, given also what `fit` is given. `X` must hold whole bags.
+        """Return each row's posterior probability of each class, given its bag's shares too.
 
-        Within a bag, the probabilities average to the shares.
+        The arguments are those of `fit`, and `X` must hold whole bags. Within each bag, the
+        probabilities average to the shares.
         """
         known = {
             "totals": totals,
@@ -263,30 +294,27 @@ class CountLikelihood(BagClassifier):
     def _fit_path(self, rows: Rows, bags: Observations, path: Sequence[Self]) -> list[Fitted]:
         survey = {}
         if bags.answers is not None:
-            survey["response_rates_"] = response_rates(*rows, bags)
+            survey["response_rates_"] = response_rates(*rows, bags, self._priors)
             bags = bags.with_response_rates(survey["response_rates_"])
-        fits = (CountFit(m, rows, Counts(bags), check_random_state(m.random_state)) for m in path)
-        return [fit.run() | survey for fit in fits]
+        fits = (
+            CountFit(
+                model, rows, Counts(bags), self._priors, check_random_state(model.random_state)
+            )
+            for model in path
+        )
+        return [fit.run().attributes() | survey for fit in fits]
+
+    def _describe_coefficients(self) -> None:
+        """Finish the attributes of a linear fit that depend on how the columns were encoded."""
+        fitted = self.__dict__
+        if isinstance(self.encoder_, SparseEncoder):  # back to the order of the matrix's columns
+            order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
+            for name in ("coef_", "coef_errors_"):
+                fitted[name] = fitted[name][..., order]
+        self.contrast_errors_ = coefficients.contrast_errors(self, fitted.pop("coef_covariance_"))
 
     def _decide(self, models: Sequence[Self], rows: Rows) -> np.ndarray:
-        kernel, coef = getattr(self, "kernel_", None), getattr(self, "coef_", None)
-        if kernel:
-            function = Function(
-                self.dual_coef_, self.intercept_, getattr(self, "code_coef_", np.empty(0))
-            )
-        elif coef is not None and isinstance(self.encoder_, SparseEncoder):
-            function = Function(
-                coef[..., self.encoder_.dense], self.intercept_, coef[..., self.encoder_.rest]
-            )
-        elif coef is not None:
-            width = rows.dense.shape[1]
-            function = Function(coef[..., :width], self.intercept_, coef[..., width:])
-        scores = (
-            self.intercept_ if kernel is None and coef is None else function.scores(kernel, *rows)
-        )
-        if trees := getattr(self, "trees_", None):
-            scores = scores + as_logits(trees.scores(*rows))
-        return scores[None]
+        return np.array([model.function_.scores(*rows) for model in models])
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return -float(
@@ -300,7 +328,7 @@ class CountLikelihood(BagClassifier):
 
 
 def observations_for(model: Any, n_rows: int, y: Any, bags: Any, **known: Any) -> Observations:
-    """Of bags that a fitted model is to judge. A frame's columns are matched to its classes."""
+    """Check the observations for a fitted model. A frame's columns are matched to its classes."""
     check_is_fitted(model, "classes_")
     classes, upper = model.classes_, known.pop("y_upper", None)
     if np.ndim(y) == 1 or np.shape(y)[1:] == (1,):
@@ -325,7 +353,7 @@ def _by_class(name: str, shares: Any, classes: np.ndarray) -> Any:
 
 
 def _of_second_class(y: Any, upper: Any, classes: np.ndarray) -> tuple[Any, Any]:
-    """One share a row is that of the second class, unless it bears the name of the first."""
+    """A single column of shares refers to the second class, unless it is named for the first."""
     (name,) = getattr(y, "columns", [getattr(y, "name", None)])
     if len(classes) != 2 or not isinstance(classes.tolist()[0], str) or name == classes[1]:
         return y, upper
@@ -353,5 +381,5 @@ def _observed(n_rows: int, y: Any, bags: Any, classes: np.ndarray, known: Any) -
 
 
 def prepared(model: CountLikelihood, X: ArrayLike) -> Rows:
-    """The rows as its functions take them."""
+    """Encode and scale X as the model's fitted function expects it."""
     return model._prepare(X, warn=False)

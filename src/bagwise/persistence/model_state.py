@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from bagwise.folds import BagKFold
+from bagwise.methods.count_result import stored_function
 
 # The names are part of the file format. A class may move, but it keeps its name here.
 MODULES = {
@@ -34,10 +35,12 @@ MODULES = {
     "Scaler": "features.scaling",
     "Trees": "functions.boosting",
 }
-# About the training rows, and of no use for predicting.
+# These describe the training rows, and prediction does not need them.
 NOT_SAVED = frozenset(
     {"held_out_scores_", "folds_", "fold_functions_", "data_digest_", "labels_", "targets_"}
 )
+# The file holds the parameters of a `CountLikelihood`'s function, from which it is rebuilt.
+FUNCTION = "function_"
 
 
 class UnknownClassError(Exception):
@@ -95,6 +98,8 @@ def rebuild(state: Any, array: Callable[[int], np.ndarray]) -> Any:
                 if not _is_fitted_name(key):
                     raise ValueError(f"{key!r} is not a fitted attribute")
                 setattr(built, key, rebuild(item, array))
+            if name == "CountLikelihood" and fitted:
+                setattr(built, FUNCTION, stored_function(vars(built)))
             return built
         case dict():
             raise ValueError(f"unknown entry {list(state)}")
@@ -107,7 +112,7 @@ def _parts(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         return {field.name: getattr(value, field.name) for field in fields(value)}, {}
     is_estimator = isinstance(value, BaseEstimator)
     settings = value.get_params(deep=False) if is_estimator else dict(vars(value))
-    # Neither a generator's state nor another library's splitter bears on predictions.
+    # Predictions depend neither on a generator's state nor on another library's splitter.
     if isinstance(settings.get("random_state"), np.random.RandomState):
         settings["random_state"] = None
     splitter = settings.get("cv")
@@ -115,7 +120,9 @@ def _parts(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         hasattr(splitter, "split") and type(splitter) is not BagKFold
     ):
         settings["cv"] = getattr(splitter, "n_splits", 5)
-    kept = (key for key in vars(value) if _is_fitted_name(key) and key not in NOT_SAVED)
+    kept = (
+        key for key in vars(value) if _is_fitted_name(key) and key not in {*NOT_SAVED, FUNCTION}
+    )
     return settings, {key: getattr(value, key) for key in kept}
 
 
@@ -130,7 +137,7 @@ def _class(name: str) -> Any:
 
 
 def migrate(model: Any, version: int) -> None:
-    """Give a model of an earlier format what later ones have."""
+    """Give a model from an earlier format the attributes that later formats added."""
     for part in (model, getattr(model, "estimator", None), getattr(model, "best_estimator_", None)):
         if version < 2 and type(part).__name__ == "CountLikelihood":
             vars(part).update(bag_effects=False)

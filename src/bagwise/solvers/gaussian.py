@@ -1,49 +1,58 @@
-"""Bayesian linear regression, solved in whichever is fewer: its readings or its coefficients."""
+"""Bayesian linear regression with known variances."""
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 
 class Regression:
-    """z = A w + e, for independent normal w and e with the variances `prior` and `noise`."""
+    """z = A w + e, where all entries of w and e are independent and normal with mean 0.
+
+    `prior` holds the variances of w, and `noise` those of e. If there are fewer observations than
+    coefficients, the dual form is solved, by the Woodbury identity.
+    """
 
     def __init__(self, design: np.ndarray, prior: np.ndarray, noise: np.ndarray) -> None:
-        self.prior, self.noise = np.sqrt(prior), np.sqrt(noise)  # as deviations
-        self.scaled = design * self.prior
-        self.scaled /= self.noise[:, None]
-        self.wide = len(noise) < len(prior)
-        gram = self.scaled @ self.scaled.T if self.wide else self.scaled.T @ self.scaled
+        self.prior_sd, self.noise_sd = np.sqrt(prior), np.sqrt(noise)
+        self.whitened = design * self.prior_sd
+        self.whitened /= self.noise_sd[:, None]
+        self.is_dual = len(noise) < len(prior)
+        A = self.whitened
+        gram = A @ A.T if self.is_dual else A.T @ A
         gram[np.diag_indices(len(gram))] += 1 + 1e-15 * gram.trace()
         self.factor = cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
 
     def covariance_times(self, vectors: np.ndarray) -> np.ndarray:
-        """Of the posterior. Each vector lies along the last axis."""
-        vectors = (vectors * self.prior).T
-        if self.wide:
-            return (vectors - self.scaled.T @ self._solve(self.scaled @ vectors)).T * self.prior
-        return self._solve(vectors).T * self.prior
+        """Multiply vectors, which lie along the last axis, by the posterior covariance of w."""
+        vectors, A = (vectors * self.prior_sd).T, self.whitened
+        if self.is_dual:
+            return (vectors - A.T @ self._solve(A @ vectors)).T * self.prior_sd
+        return self._solve(vectors).T * self.prior_sd
 
-    def mean(self, seen: np.ndarray) -> np.ndarray:
-        """Of the posterior. Each set of responses lies along the last axis."""
-        if self.wide:
-            return self._solve((seen / self.noise).T).T @ self.scaled * self.prior
-        return self._solve((seen / self.noise @ self.scaled).T).T * self.prior
+    def mean(self, responses: np.ndarray) -> np.ndarray:
+        """The posterior mean of w, for each vector of responses along the last axis."""
+        standardised = responses / self.noise_sd
+        if self.is_dual:
+            return self._solve(standardised.T).T @ self.whitened * self.prior_sd
+        return self._solve((standardised @ self.whitened).T).T * self.prior_sd
 
-    def draws(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Departures from the posterior mean."""
-        from_prior = random.standard_normal((count, len(self.prior)))
-        from_noise = random.standard_normal((count, len(self.noise)))
-        return self.covariance_times((from_prior + from_noise @ self.scaled) / self.prior)
+    def centred_draws(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Draws from the posterior of w, less its mean."""
+        from_prior = random.standard_normal((count, len(self.prior_sd)))
+        from_noise = random.standard_normal((count, len(self.noise_sd)))
+        return self.covariance_times((from_prior + from_noise @ self.whitened) / self.prior_sd)
 
-    def evidence(self, seen: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log-density of the readings, and its gradient in the noise variances."""
-        standard = seen / self.noise
-        residuals = standard - self.scaled @ (self.mean(seen) / self.prior)
-        right = np.eye(len(seen)) if self.wide else self.scaled.T
+    def log_marginal_likelihood(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
+        """Its value, up to a constant, and its gradient with respect to the noise variances."""
+        standardised = responses / self.noise_sd
+        residuals = standardised - self.whitened @ (self.mean(responses) / self.prior_sd)
+        value = -standardised @ residuals / 2 - np.log(self.factor.diagonal()).sum()
+        gradient = (residuals**2 - self._one_less_leverages()) / (2 * self.noise_sd**2)
+        return value - np.log(self.noise_sd).sum(), gradient
+
+    def _one_less_leverages(self) -> np.ndarray:
+        right = np.eye(len(self.noise_sd)) if self.is_dual else self.whitened.T
         squares = np.square(solve_triangular(self.factor, right, lower=True)).sum(axis=0)
-        unexplained = squares if self.wide else 1 - squares  # one less each reading's leverage
-        value = -standard @ residuals / 2 - np.log(self.factor.diagonal()).sum()
-        return value - np.log(self.noise).sum(), (residuals**2 - unexplained) / (2 * self.noise**2)
+        return squares if self.is_dual else 1 - squares
 
     def _solve(self, vectors: np.ndarray) -> np.ndarray:
         return cho_solve((self.factor, True), vectors, check_finite=False)

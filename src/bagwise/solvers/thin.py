@@ -1,4 +1,4 @@
-"""Products of a long matrix with a few vectors. BLAS first copies it, which takes as long again."""
+"""Products of a tall matrix with a few vectors. BLAS would copy the matrix, doubling the time."""
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def _transposed_times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         for row in range(np.uint64(start), np.uint64(min(start + BLOCK, len(matrix)))):
             for vector in range(len(vectors)):
                 factor = vectors[vector, row]
-                if factor != 0:  # as it is for a row that is held out
+                if factor != 0:  # it is 0 for a row that is held out
                     for column in range(matrix.shape[1]):
                         part[vector, column] += factor * matrix[row, column]
         for vector, column in np.ndindex(out.shape):

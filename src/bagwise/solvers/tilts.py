@@ -1,9 +1,9 @@
-"""Shifting a group's logits until its expected counts are given ones, for any number of outcomes.
+"""Exponential tilting: shifting a group's logits until its expected counts equal given counts.
 
-An array has a line for each outcome. Along it the rows lie group by group, and `ends` says where
-each group ends. `outcomes` is any sequence with an entry for each outcome: a tuple lets Numba
-unroll the loops, and an array serves every length. With over two outcomes, the innermost loop runs
-over the rows, since only a long loop is vectorised.
+Arrays have the shape (outcomes, rows). The rows are sorted by group, and `ends` gives the end of
+each group. `outcomes` is any sequence with one entry for each outcome: a tuple lets Numba unroll
+the loops, and an array serves every number of outcomes. With more than two outcomes, the innermost
+loop runs over the rows, because only a long loop is vectorised.
 """
 
 import math
@@ -15,7 +15,7 @@ from bagwise.solvers.compiled import compiled, in_place, reordered_in_place
 from bagwise.solvers.exponential import exp
 
 MAX_STEPS = 300
-REACH = 25.0  # how far a shift may move before the exponentials are taken afresh
+LARGEST_DRIFT = 25.0  # how far a shift may move before the exponentials are computed again
 
 
 @compiled
@@ -26,97 +26,139 @@ def tilt(
     counts: np.ndarray,
     precisions: np.ndarray,
     sign: float,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
     outcomes: Any,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For each group, minimise  Σ w log Σ exp(logits + t) − t · counts + ½ρ‖t‖²  over the shift t.
 
-    Return the minimum, t, the rows' probabilities q there, and a *spread*. Add to `slopes` the
-    gradient of sign × minimum + spread in the logits. With V = Σ w (diag q − q qᵀ), the spread is
-    ½ log |det(I + zV)|:
+    ρ is the group's entry in `precisions`. Return the minimum, t, the rows' probabilities q at t,
+    and ½ log |det(I + zV)|, where V = Σ w (diag q − q qᵀ) is the covariance of the counts. Add the
+    gradient of  sign × minimum + ½ log |det(I + zV)|  with respect to the logits to `gradients`.
 
-    - For ρ > 0, z = 1/ρ, as in Laplace's integral over a normal shift. For ρ = ∞, t is 0.
-    - For ρ = 0, z is imaginary, and makes it the normal approximation to −log Q(counts), but that
-      it falls to 0, and no lower, as V does. An outcome with no count gets q = 0.
+    - If ρ > 0, then z = 1/ρ. This is Laplace's approximation to the integral over a normal shift
+      with the precision ρ. If ρ = ∞, then t = 0.
+    - If ρ = 0, then z is imaginary. The log-determinant is then the normal approximation to
+      −log Q(counts), modified so that it tends to 0, and not to −∞, as V does. An outcome whose
+      count is 0 gets q = 0.
     """
     size, n_groups = len(outcomes), len(ends)
-    minima, spreads, shifts = np.zeros(n_groups), np.zeros(n_groups), np.zeros((n_groups, size))
-    q, spare = np.empty(logits.shape), np.empty(logits.shape[1])
+    minima, half_log_dets, shifts = (
+        np.zeros(n_groups),
+        np.zeros(n_groups),
+        np.zeros((n_groups, size)),
+    )
+    q, by_row = np.empty(logits.shape), np.empty(logits.shape[1])
     longest = np.diff(np.append(0, ends)).max() if size > 2 else 0
     block = np.empty((size, longest))  # working space, with a column for each row of one group
     shift, base, factors, expected = np.zeros(size), np.zeros(size), np.ones(size), np.zeros(size)
     step, variance, inverse = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    turned = np.zeros((size, size), dtype=np.complex128)
+    complex_matrix = np.zeros((size, size), dtype=np.complex128)
     for group in range(n_groups):
         # Unsigned, so that no index is checked for being negative, which would block vectorising.
         rows = range(np.uint64(ends[group - 1] if group else 0), np.uint64(ends[group]))
-        rho, people, chosen, largest = precisions[group], 0.0, 0, int(np.intp(0))
+        rho, people, n_present, commonest = precisions[group], 0.0, 0, int(np.intp(0))
         for k in range(len(outcomes)):
             people += counts[group, k]
-            largest = k if counts[group, k] > counts[group, largest] else largest
+            commonest = k if counts[group, k] > counts[group, commonest] else commonest
         for k in range(len(outcomes)):
             absent = rho == 0 and counts[group, k] <= 0 < people
             shift[k], base[k], factors[k] = 0.0, -np.inf if absent else 0.0, 1.0
-            chosen += not absent
-        # q holds exponentials until the end, so a step of the search needs no more of them.
-        offset = _exponentiate(logits, weights, rows, base, q, spare, outcomes)
-        searching = rho < np.inf and chosen > 1 and people > 0
+            n_present += not absent
+
+        # Find the shift by Newton's method. Until `_normalise`, q holds exp(logits + base), and
+        # `factors` holds exp(shift − base), so that an iteration needs no exponential of a row.
+        offset = _exponentiate(logits, weights, rows, base, q, by_row, outcomes)
+        searching = rho < np.inf and n_present > 1 and people > 0
         for attempt in range(MAX_STEPS if searching else 0):
-            _expect(q, weights, rows, factors, expected, spare, outcomes)
-            if rho > 0 or attempt:  # proportional fitting needs no curvature
-                _covary(q, weights, rows, factors, expected, variance, spare, block, outcomes)
-                _invert_curvature(variance, rho, largest, inverse, outcomes)
-            low, high, miss, drift = 0.0, 0.0, 0.0, 0.0
-            for k in range(len(outcomes)):
-                step[k] = 0.0
-                for m in range(len(outcomes)):
-                    step[k] += inverse[k, m] * (counts[group, m] - expected[m] - rho * shift[m])
-                if rho == 0 and not attempt and counts[group, k] > 0:  # proportional fitting
-                    step[k] = math.log(counts[group, k] / (expected[k] + 1e-300))
-                low, high = min(low, step[k]), max(high, step[k])
-                miss = max(miss, abs(counts[group, k] - expected[k] - rho * shift[k]))
-            if miss < 1e-13 * people:
+            _expected_counts(q, weights, rows, factors, expected, by_row, outcomes)
+            if rho > 0 or attempt:  # a step of iterative scaling needs no Hessian
+                _covariance(q, weights, rows, factors, expected, variance, by_row, block, outcomes)
+                _invert_hessian(variance, rho, commonest, inverse, outcomes)
+            is_first_scaling = rho == 0 and attempt == 0
+            span, largest_gradient = _choose_step(
+                counts[group], expected, shift, rho, inverse, is_first_scaling, step, outcomes
+            )
+            if largest_gradient < 1e-13 * people:
                 break
-            # This damping of Newton's step cannot overshoot, whatever the logits. A full step
-            # still descends up to a span of 1.79, and many outcomes would take longer without it.
-            span = high - low
-            damped = span > (0.1 if size == 2 else 1.5) and (rho > 0 or attempt > 0)
-            length = math.log1p(span) / span if damped else 1.0
+            # Newton's step cannot overshoot with this damping, whatever the logits. A full step
+            # still descends up to a span of 1.79, and saves iterations with many outcomes.
+            damped = span > (0.1 if size == 2 else 1.5) and not is_first_scaling
+            length, drift = math.log1p(span) / span if damped else 1.0, 0.0
             for k in range(len(outcomes)):
                 if base[k] > -np.inf:
                     shift[k] += length * step[k]
                     factors[k] = math.exp(shift[k] - base[k])
                     drift = max(drift, abs(shift[k] - base[k]))
-            if drift > REACH:
+            if drift > LARGEST_DRIFT:
                 for k in range(len(outcomes)):
                     base[k], factors[k] = shift[k] if base[k] > -np.inf else -np.inf, 1.0
-                offset = _exponentiate(logits, weights, rows, base, q, spare, outcomes)
-            if span < 1e-5 and attempt:  # the error after it is of the order of its square
+                offset = _exponentiate(logits, weights, rows, base, q, by_row, outcomes)
+            if span < 1e-5 and attempt:  # the remaining error is about the square of the step
                 break
         minima[group] = offset + _normalise(
-            q, weights, rows, factors, sign, slopes, spare, outcomes
+            q, weights, rows, factors, sign, gradients, by_row, outcomes
         )
         if not searching:
             continue
+
+        # Complete the minimum, and find the log-determinant with its gradient.
         for k in range(len(outcomes)):
             minima[group] += shift[k] * (0.5 * rho * shift[k] - counts[group, k])
             shifts[group, k], factors[k] = shift[k], 1.0
-        _expect(q, weights, rows, factors, expected, spare, outcomes)
-        _covary(q, weights, rows, factors, expected, variance, spare, block, outcomes)
-        _invert_curvature(variance, rho, largest, inverse, outcomes)
-        z = 1 / rho + 0j if rho else 2j * math.pi * chosen ** (-1 / (chosen - 1))
-        for k in range(len(outcomes)):
-            for m in range(len(outcomes)):
-                turned[k, m] = (k == m) + z * variance[k, m]
-        spreads[group] = 0.5 * _invert(turned, outcomes, True)
-        for k in range(len(outcomes)):
-            for m in range(len(outcomes)):
-                variance[k, m] = 0.5 * (z * turned[k, m]).real  # now the spread's slope in V
+        _expected_counts(q, weights, rows, factors, expected, by_row, outcomes)
+        _covariance(q, weights, rows, factors, expected, variance, by_row, block, outcomes)
+        _invert_hessian(variance, rho, commonest, inverse, outcomes)
+        z = 1 / rho + 0j if rho else 2j * math.pi * n_present ** (-1 / (n_present - 1))
+        half_log_dets[group] = _half_log_det(variance, z, complex_matrix, outcomes)
         if size == 2:
-            _bend(q, weights, rows, variance, inverse, expected, step, slopes, spare, outcomes)
+            _add_trace_gradient(
+                q, weights, rows, variance, inverse, expected, step, gradients, by_row, outcomes
+            )
         else:
-            _bend_many(q, weights, rows, variance, inverse, expected, slopes, spare, block)
-    return minima, shifts, q, spreads
+            _add_trace_gradient_many(
+                q, weights, rows, variance, inverse, expected, gradients, by_row, block
+            )
+    return minima, shifts, q, half_log_dets
+
+
+@in_place
+def _choose_step(
+    counts: np.ndarray,
+    expected: np.ndarray,
+    shift: np.ndarray,
+    rho: float,
+    inverse_hessian: np.ndarray,
+    scaling: bool,
+    step: np.ndarray,
+    outcomes: Any,
+) -> tuple[float, float]:
+    """Write Newton's step to `step`, or with `scaling` a step of iterative scaling.
+
+    Return the span of the step (the range of its entries and 0), and the largest gradient.
+    """
+    low, high, largest_gradient = 0.0, 0.0, 0.0
+    for k in range(len(outcomes)):
+        step[k] = 0.0
+        for m in range(len(outcomes)):
+            step[k] += inverse_hessian[k, m] * (counts[m] - expected[m] - rho * shift[m])
+        if scaling and counts[k] > 0:
+            step[k] = math.log(counts[k] / (expected[k] + 1e-300))
+        low, high = min(low, step[k]), max(high, step[k])
+        largest_gradient = max(largest_gradient, abs(counts[k] - expected[k] - rho * shift[k]))
+    return high - low, largest_gradient
+
+
+@in_place
+def _half_log_det(variance: np.ndarray, z: complex, matrix: np.ndarray, outcomes: Any) -> float:
+    """Return ½ log |det(I + zV)|, and overwrite V with the derivative of that with respect to V."""
+    for k in range(len(outcomes)):
+        for m in range(len(outcomes)):
+            matrix[k, m] = (k == m) + z * variance[k, m]
+    log_det = _invert(matrix, outcomes, True)
+    for k in range(len(outcomes)):
+        for m in range(len(outcomes)):
+            variance[k, m] = 0.5 * (z * matrix[k, m]).real
+    return 0.5 * log_det
 
 
 @in_place
@@ -126,16 +168,16 @@ def _exponentiate(
     rows: range,
     base: np.ndarray,
     out: np.ndarray,
-    tops: np.ndarray,
+    maxima: np.ndarray,
     outcomes: Any,
 ) -> float:
-    """exp(logits + base), with each row's largest scaled to 1. Return the log of the scales."""
+    """Write exp(logits + base), scaled to a maximum of 1 in each row. Return Σ w log scale."""
     for row in rows:
-        tops[row] = -np.inf
+        maxima[row] = -np.inf
     for k in range(len(outcomes)):
-        own = base[k]
+        added = base[k]
         for row in rows:
-            tops[row] = max(tops[row], logits[k, row] + own)
+            maxima[row] = max(maxima[row], logits[k, row] + added)
     if len(outcomes) == 2:  # one exponential, and no branch to mispredict
         for row in rows:
             gap = logits[1, row] + base[1] - logits[0, row] - base[0]
@@ -143,20 +185,20 @@ def _exponentiate(
             out[0, row], out[1, row] = max(tail, gap <= 0), max(tail, gap > 0)
     else:
         for k in range(len(outcomes)):
-            own = base[k]
+            added = base[k]
             for row in rows:
-                out[k, row] = exp(logits[k, row] + own - tops[row])
+                out[k, row] = exp(logits[k, row] + added - maxima[row])
     offset = 0.0
     for row in rows:
-        offset += weights[row] * tops[row]
+        offset += weights[row] * maxima[row]
     return offset
 
 
 @reordered_in_place
-def _totals(
+def _denominators(
     exponentials: np.ndarray, rows: range, factors: np.ndarray, out: np.ndarray, outcomes: Any
 ) -> None:
-    """Each row's sum of exponentials, with their factors."""
+    """Write each row's softmax denominator, which is Σ exponentials × factors."""
     if len(outcomes) == 2:
         for row in rows:
             total = 0.0
@@ -173,7 +215,7 @@ def _totals(
 
 
 @reordered_in_place
-def _expect(
+def _expected_counts(
     exponentials: np.ndarray,
     weights: np.ndarray,
     rows: range,
@@ -182,8 +224,8 @@ def _expect(
     scales: np.ndarray,
     outcomes: Any,
 ) -> None:
-    """The counts' mean; and in `scales`, what makes each row's probabilities add up to 1."""
-    _totals(exponentials, rows, factors, scales, outcomes)
+    """Write the expected counts, and to `scales` the inverse of each row's softmax denominator."""
+    _denominators(exponentials, rows, factors, scales, outcomes)
     for row in rows:
         scales[row] = 1 / scales[row]
     for k in range(len(outcomes)):
@@ -194,7 +236,7 @@ def _expect(
 
 
 @reordered_in_place
-def _covary(
+def _covariance(
     exponentials: np.ndarray,
     weights: np.ndarray,
     rows: range,
@@ -205,10 +247,10 @@ def _covary(
     block: np.ndarray,
     outcomes: Any,
 ) -> None:
-    """The counts' covariance. The diagonal comes from the rest, so nothing cancels."""
+    """Write the counts' covariance. The diagonal is summed from the rest, to avoid cancellation."""
     for k in range(len(outcomes)):
         variance[k, k] = 0.0
-        if len(outcomes) > 2:  # this part of each product serves every m
+        if len(outcomes) > 2:  # this factor of the products is the same for every m
             for row in rows:
                 block[0, row - rows.start] = weights[row] * scales[row] ** 2 * exponentials[k, row]
         for m in range(k):
@@ -234,19 +276,19 @@ def _normalise(
     rows: range,
     factors: np.ndarray,
     sign: float,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
     totals: np.ndarray,
     outcomes: Any,
 ) -> float:
-    """Turn exponentials into probabilities. Return the weighted sum of the logs of their sums."""
-    _totals(q, rows, factors, totals, outcomes)
+    """Turn exponentials into probabilities. Return the weighted sum of the log denominators."""
+    _denominators(q, rows, factors, totals, outcomes)
     for k in range(len(outcomes)):
         factor = factors[k]
         for row in rows:
             q[k, row] *= factor / totals[row]
-            slopes[k, row] += sign * weights[row] * q[k, row]
+            gradients[k, row] += sign * weights[row] * q[k, row]
     logs, product, weight = 0.0, 1.0, 0.0
-    for row in rows:  # rows of one weight share a logarithm
+    for row in rows:  # consecutive rows of equal weight need only one logarithm
         if weights[row] != weight or not 1e-200 < product < 1e200:
             logs, product, weight = logs + weight * math.log(product), 1.0, weights[row]
         product *= totals[row]
@@ -254,11 +296,11 @@ def _normalise(
 
 
 @reordered_in_place
-def _bend(
+def _add_trace_gradient(
     q: np.ndarray,
     weights: np.ndarray,
     rows: range,
-    slope: np.ndarray,
+    derivative: np.ndarray,
     inverse: np.ndarray,
     direct: np.ndarray,
     level: np.ndarray,
@@ -266,20 +308,21 @@ def _bend(
     means: np.ndarray,
     outcomes: Any,
 ) -> None:
-    """Add the gradient of trace(slope · V) in the logits, with the shift following them.
+    """Add the gradient of trace(D V) with respect to the logits, where D is `derivative`.
 
-    For a row it is w q (a − q · a), where a = level − 2 slope q. The first pass finds its sum for a
-    fixed shift, and the second takes away what the shift's move undoes.
+    For one row it is w q (a − q · a), where a = level − 2 D q. The shift depends on the logits too.
+    So the first pass sums the gradient at a fixed shift, and the second pass includes the change of
+    the shift, by the implicit function theorem.
     """
     for k in range(len(outcomes)):
-        level[k] = slope[k, k]
+        level[k] = derivative[k, k]
     for last in (False, True):
         for row in rows:
             mean = 0.0
             for k in range(len(outcomes)):
                 value = level[k]
                 for m in range(len(outcomes)):
-                    value -= 2 * slope[k, m] * q[m, row]
+                    value -= 2 * derivative[k, m] * q[m, row]
                 mean += value * q[k, row]
             means[row] = mean
         for k in range(len(outcomes)):
@@ -287,7 +330,7 @@ def _bend(
             for row in rows:
                 value = level[k] - means[row]
                 for m in range(len(outcomes)):
-                    value -= 2 * slope[k, m] * q[m, row]
+                    value -= 2 * derivative[k, m] * q[m, row]
                 total += weights[row] * q[k, row] * value
                 out[k, row] += last * weights[row] * q[k, row] * value
             direct[k] = total
@@ -297,25 +340,25 @@ def _bend(
 
 
 @reordered_in_place
-def _bend_many(
+def _add_trace_gradient_many(
     q: np.ndarray,
     weights: np.ndarray,
     rows: range,
-    slope: np.ndarray,
+    derivative: np.ndarray,
     inverse: np.ndarray,
     direct: np.ndarray,
     out: np.ndarray,
     means: np.ndarray,
     a: np.ndarray,
 ) -> None:
-    """As `_bend`, but it keeps a between the passes, since that takes a product with `slope`."""
+    """The same for more than two outcomes. It stores a between the passes, as that is costly."""
     size, first = len(q), rows.start
     for k in range(size):
-        level = slope[k, k]
+        level = derivative[k, k]
         for row in rows:
             a[k, row - first] = level
         for m in range(size):
-            factor = 2 * slope[k, m]
+            factor = 2 * derivative[k, m]
             if factor != 0:
                 for row in rows:
                     a[k, row - first] -= factor * q[m, row]
@@ -323,11 +366,11 @@ def _bend_many(
         for row in rows:
             means[row] = 0.0
         for k in range(size):
-            undone = 0.0
+            through_shift = 0.0
             for m in range(size if last else 0):
-                undone += inverse[k, m] * direct[m]
+                through_shift += inverse[k, m] * direct[m]
             for row in rows:
-                a[k, row - first] -= undone
+                a[k, row - first] -= through_shift
                 means[row] += a[k, row - first] * q[k, row]
         for k in range(size):
             total = 0.0
@@ -339,10 +382,10 @@ def _bend_many(
 
 
 @in_place
-def _invert_curvature(
+def _invert_hessian(
     variance: np.ndarray, rho: float, pinned: int, out: np.ndarray, outcomes: Any
 ) -> None:
-    """(V + ρI)⁻¹. With ρ = 0, shifting every outcome alike is free, so one is pinned."""
+    """(V + ρI)⁻¹. If ρ = 0, a common shift is not identified, so one outcome's shift is pinned."""
     for k in range(len(outcomes)):
         for m in range(len(outcomes)):
             out[k, m] = variance[k, m]
@@ -351,11 +394,11 @@ def _invert_curvature(
 
 
 @in_place
-def _invert(matrix: np.ndarray, outcomes: Any, measured: bool) -> float:
-    """Invert in place, and return log |det| if it is `measured`. No pivot needs to be sought."""
+def _invert(matrix: np.ndarray, outcomes: Any, with_log_det: bool) -> float:
+    """Gauss–Jordan inversion in place, without pivoting. Return log |det| if that is asked for."""
     log_det = 0.0
     for k in range(len(outcomes)):
-        log_det += math.log(abs(matrix[k, k])) if measured else 0.0
+        log_det += math.log(abs(matrix[k, k])) if with_log_det else 0.0
         pivot, matrix[k, k] = 1 / matrix[k, k], 1
         for m in range(len(outcomes)):
             matrix[k, m] *= pivot
