@@ -1,4 +1,4 @@
-"""Which rows are in which bag, and what is known of each bag's outcome."""
+"""The assignment of rows to bags, and the observations of each bag's outcome."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from bagwise._support.row_checks import SHARE_TOLERANCE, RowChecks, as_shares, is_missing
 
 SUM_TOLERANCE = 1e-3  # shares that are rounded to four places still sum to 1
-ROUNDED_SHARE = 1e-4  # by which labels may outnumber a count
+ROUNDED_SHARE = 1e-4  # the rounding error of a share, by which labels may exceed its count
 DESIGN_WEIGHTS = (
     "Every row is labelled, and the weights cannot be numbers of sampled people. So the rows are "
     "taken for a survey, and the weights for its design weights. Say so with survey_weight, or "
@@ -38,11 +38,11 @@ class Partition:
         return csc_array(entries, shape=(len(self), n_rows)) @ rows
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        """Each bag's mean of one value a row."""
+        """Each bag's mean of a vector with one value for each row."""
         return np.bincount(self.index, weights=values, minlength=len(self)) / self.sizes
 
     def subset(self, rows: np.ndarray) -> Self:
-        """These rows, which are whole bags, as if no others had been given."""
+        """Keep only these rows, which must be whole bags, and renumber the bags."""
         index, kept = number_bags(self.index[rows], len(rows))
         known = {name: value for name, value in vars(self).items() if value is not None}
         cut = {name: value[rows if name in BY_ROW else kept] for name, value in known.items()}
@@ -51,7 +51,7 @@ class Partition:
 
 @dataclass(frozen=True)
 class BagLabels(Partition):
-    """Multiple-instance labels: a bag is positive if any of its rows is. A label is no share."""
+    """Multiple-instance labels: a bag is positive if any of its rows is."""
 
     positive: np.ndarray  # for each bag
 
@@ -66,14 +66,14 @@ class BagLabels(Partition):
 
 @dataclass(frozen=True)
 class Observations(Partition):
-    """All that is known of the outcome. One value goes through fit, split, score and quality."""
+    """Everything that is known about the outcome. Fitting, splitting and scoring all take it."""
 
-    shares: np.ndarray  # each bag's label proportion; of shape (bags, K) for over two outcomes
+    shares: np.ndarray  # each bag's label proportion; (bags, K) for more than two outcomes
     totals: np.ndarray | None = None  # the size of each whole group, if its rows are a sample
     upper: np.ndarray | None = None  # the share is known only to lie between `shares` and this
-    weights: np.ndarray | None = None  # how many people each row stands for
+    weights: np.ndarray | None = None  # frequency weights: the people that each row represents
     labels: np.ndarray | None = None  # each row's own outcome, from 0, or −1 if it is unknown
-    answers: np.ndarray | None = None  # rows × K: a respondent's weight, under their outcome
+    answers: np.ndarray | None = None  # rows × K: a respondent's weight in their outcome's column
 
     @classmethod
     def from_rows(
@@ -88,10 +88,11 @@ class Observations(Partition):
         survey_weight: ArrayLike | None = None,
         may_lack_total: bool = False,
     ) -> Self:
-        """Check and group arguments with one entry a row. Without ids, each row is a bag.
+        """Validate arguments that have one entry for each row, and group them by bag.
 
-        `classes` are the outcomes as `labels` names them, if not 0, 1 and so on. If a bag
-        `may_lack_total`, its y can be NaN, and its shares are then known to lie between 0 and 1.
+        Without `bags`, each row is a bag. `classes` names the outcomes as `labels` does, and its
+        default is 0, 1 and so on. With `may_lack_total`, a bag's y may be NaN, which is stored as
+        the bounds 0 and 1.
         """
         shares = as_shares("y", y)
         index, names = (
@@ -119,7 +120,7 @@ class Observations(Partition):
         return observed._checked(rows, classes)
 
     def _with_totals(self, rows: RowChecks, totals: ArrayLike) -> Self:
-        """A bag with no total may lack its size too, and then it is NaN until `_checked`."""
+        """A bag with no total may also lack a size. `_checked` replaces that NaN."""
         values = rows.numbers("totals", totals, ~self.has_total[self.index])
         by_bag = self.means(values)
         varies = ~np.isclose(values, by_bag[self.index], equal_nan=True)
@@ -128,18 +129,18 @@ class Observations(Partition):
 
     @property
     def _has_design_weights(self) -> bool:
-        """Whether a sample is all labelled, and its weights cannot be numbers of people."""
+        """Whether every row of a sample is labelled, with weights that cannot be frequencies."""
         if self.totals is None or self.weights is None or self.labels is None:
             return False
         if (self.labels < 0).any():
             return False
-        exceed = self._overlabelled.any() or (self.people > self.totals + 0.5).any()
+        exceed = self._labels_exceed_counts.any() or (self.people > self.totals + 0.5).any()
         return bool(exceed or (self.weights % 1).any())
 
     def _with_survey(self, rows: RowChecks, design: np.ndarray) -> Self:
-        """Respondents leave the population, and their weights are scaled to Kish's effective size.
+        """Separate the respondents from the population, and scale their weights to Kish's size.
 
-        In a bag that has a size and no other rows, they are also its sample of the population.
+        If a bag has a size but no other rows, its respondents also represent its population.
         """
         is_respondent = ~np.isnan(design)
         if not is_respondent.any():
@@ -149,7 +150,7 @@ class Observations(Partition):
         rows.refuse(is_respondent & (labels < 0), message)
         if not design[is_respondent].any():
             raise ValueError("Every survey_weight is zero.")
-        effective = _effective(np.nan_to_num(design))
+        effective = _kish_scaled(np.nan_to_num(design))
         weights = np.where(is_respondent, 0, self.row_weights)
         if self.totals is not None:
             has_no_rows = np.bincount(self.index, weights) == 0
@@ -161,7 +162,7 @@ class Observations(Partition):
         return replace(self, weights=weights, labels=labels, answers=answers)
 
     def _checked(self, rows: RowChecks, classes: Sequence[Any]) -> Self:
-        """The people must fit in their totals, and the labels in their counts."""
+        """Check that no bag has more people than its size, or more labels than its counts."""
         if self.answers is not None and not self.people.any():
             raise ValueError(
                 "Every row is a respondent, so there is no population. Add the population's rows, "
@@ -175,7 +176,11 @@ class Observations(Partition):
             rows.refuse((self.totals + 0.5 < self.people)[index], too_few)
             checked = replace(self, totals=np.fmax(self.totals, self.people))
         if self.labels is not None:
-            known, most, over = checked.known_counts, checked.count_limits[1], checked._overlabelled
+            known, most, over = (
+                checked.known_counts,
+                checked.count_limits[1],
+                checked._labels_exceed_counts,
+            )
             message = "The {bag} has {0:g} people labelled {2!r}, but a count of only {1:g}."
             for k, name in enumerate(classes):
                 shown = (known[index, k], most[index, k], [name] * len(index))
@@ -183,19 +188,19 @@ class Observations(Partition):
         return checked
 
     @property
-    def _overlabelled(self) -> np.ndarray:
+    def _labels_exceed_counts(self) -> np.ndarray:
         allowed = self.count_limits[1] + ROUNDED_SHARE * self.group_sizes[:, None]
         return self.known_counts > allowed
 
     def with_response_rates(self, rates: np.ndarray) -> Self:
-        """With each respondent weighted also by the inverse of their outcome's response rate."""
+        """Divide each respondent's weight by the response rate of their outcome."""
         if self.answers is None:
             return self
-        weights = _effective(self.answers @ (1 / rates))
+        weights = _kish_scaled(self.answers @ (1 / rates))
         return replace(self, answers=(self.answers > 0) * weights[:, None])
 
     def weighted_means(self, values: np.ndarray) -> np.ndarray:
-        """Each bag's mean row of a matrix, over its people; 0 if it has none."""
+        """Each bag's weighted mean of the rows of a matrix, or 0 for a bag with no people."""
         shares = (self.row_weights / self.people.clip(1e-300)[self.index]).astype(values.dtype)
         entries = (shares, self.index, np.arange(len(shares) + 1))
         return csc_array(entries, shape=(len(self), len(shares))) @ values
@@ -221,12 +226,12 @@ class Observations(Partition):
 
     @property
     def people(self) -> np.ndarray:
-        """How many each bag's rows stand for."""
+        """The number of people that each bag's rows represent."""
         return np.bincount(self.index, self.weights).astype(float)
 
     @property
     def group_sizes(self) -> np.ndarray:
-        """How many each bag's share is of."""
+        """The size of the group to which each bag's share refers."""
         return self.people if self.totals is None else self.totals * (self.people > 0)
 
     @property
@@ -250,10 +255,10 @@ class Observations(Partition):
     @property
     def informative(self) -> bool:
         """Whether any two shares differ, or any two labels."""
-        peopled = (self.people > 0) & self.has_total
+        is_observed = (self.people > 0) & self.has_total
         ends = [self.shares] if self.upper is None else [self.shares, self.upper]
-        differ = peopled.any() and any(
-            np.ptp(end[peopled], axis=0).max() > SHARE_TOLERANCE for end in ends
+        differ = is_observed.any() and any(
+            np.ptp(end[is_observed], axis=0).max() > SHARE_TOLERANCE for end in ends
         )
         if differ or self.labels is None:
             return bool(differ)
@@ -281,7 +286,7 @@ Bags = Observations  # its name in release 0.1, which users' methods import
 def _share_ranges(
     rows: RowChecks, y: np.ndarray, y_upper: ArrayLike | None, may_lack_total: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each bag's least shares and any greatest ones. Of two outcomes, the second's are kept."""
+    """Each bag's lower and any upper bounds on its shares. Of two outcomes, only the second's."""
     low = high = rows.shares("y", y, may_lack=may_lack_total)
     if y_upper is not None:
         upper = as_shares("y_upper", y_upper)
@@ -308,33 +313,33 @@ def _share_ranges(
 
 
 def tightened(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most that each entry can be, given that its row has the given sum."""
+    """Tighten the bounds on each entry, given that its row has the given sum."""
     high = np.minimum(high, low + (sums - low.sum(axis=1)).clip(0)[:, None])
     return np.maximum(low, high - (high.sum(axis=1) - sums).clip(0)[:, None]), high
 
 
 def midpoints(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """Entries that are all equally far up their ranges, so that each row has the given sum."""
-    room = (high - low).sum(axis=1)
-    part = np.divide(sums - low.sum(axis=1), room, out=np.zeros(len(room)), where=room > 0)
+    """Interpolate between the bounds, by one fraction in each row, to reach the given sums."""
+    widths = (high - low).sum(axis=1)
+    part = np.divide(sums - low.sum(axis=1), widths, out=np.zeros(len(widths)), where=widths > 0)
     return low + (high - low) * part.clip(0, 1)[:, None]
 
 
 def _design_weights(rows: RowChecks, survey_weight: ArrayLike) -> np.ndarray:
-    """NaN in the population's rows."""
+    """The checked survey weights, which are NaN in the population's rows."""
     design = rows.numbers("survey_weight", survey_weight, True)
     rows.refuse(design < 0, "survey_weight is negative in row {row}, of {bag}: {0:g}.", design)
     return design
 
 
-def _effective(weights: np.ndarray) -> np.ndarray:
-    """Scaled to add up to Kish's effective sample size."""
+def _kish_scaled(weights: np.ndarray) -> np.ndarray:
+    """Scale the weights to sum to Kish's effective sample size."""
     weights = weights / (weights.max() or 1.0)
     return weights * weights.sum() / (weights @ weights or 1.0)
 
 
 def require_ids(bags: ArrayLike | None) -> ArrayLike:
-    """Refuse to split or score without the bags, which scikit-learn drops unless told not to."""
+    """Refuse to split or score without bags. scikit-learn drops them without metadata routing."""
     if bags is None:
         raise ValueError(
             "The bags are needed here. Pass bags=...; inside GridSearchCV or cross_val_score, "

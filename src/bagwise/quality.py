@@ -1,4 +1,4 @@
-"""How good a model is, judged by held-out bags with no labels."""
+"""Estimating the quality of a model from held-out bags, without labels."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,32 +25,45 @@ CONFIDENCE = 0.9
 FOLDS = 5
 ROC_POINTS = 50
 CALIBRATION_BINS = 5
-MOST_TESTED, FEWEST_TESTED = 100_000, 1_000  # rows, and bags: more add time, and little else
-MOST_REPEATED = 1_000_000  # people, for whom weighted rows are written out
+# The test of the assumption uses a sample of about this many rows, and at least this many bags.
+MOST_TESTED_ROWS, FEWEST_TESTED_BAGS = 100_000, 1_000
+MOST_REPEATED = 1_000_000  # people; up to this many, the test repeats rows by their weights
 
 
 @dataclass(frozen=True)
 class Quality:
-    """What held-out bags say of a model. Print it for the same in plain words.
+    """The result of `estimate_quality`. Printing it gives a summary in words.
 
     Attributes
     ----------
     share_error, constant_share_error : float
-        The mean |predicted − true share| of a held-out bag, weighted by size; and the same for
-        guessing the other folds' overall share. These need no assumption. With several outcomes it
-        is the share of people misplaced, and with bounds the distance to the nearer one.
+        The mean absolute error of a held-out bag's predicted share, weighted by size; and the same
+        for a constant prediction, which is the overall share in the other folds. They need no
+        assumption. With several outcomes, the error is the total variation distance. For a share
+        that is known only within bounds, it is the distance to the nearer bound, or 0 between them.
     true_shares, predicted_shares, bag_sizes : arrays of shape (n_bags,)
-        In order of first appearance. Shares have a column for each of over two outcomes.
-    assumption_p_value : float, assumption_holds : bool or None
-        The test that each class looks the same in every bag, at the 5% level. NaN and None if the
-        bags are too few or too small to test.
-    auc, auc_interval, balanced_error, roc
-        The fold models' mean AUC with a 90% interval, their balanced error, and their ROC curve as
-        (false, true) positive rates. All None unless the assumption holds, the bags suffice, and
-        the model beats one guess for all bags or clearly ranks better than chance.
-    label_auc, label_calibration
-        With known `labels`: their AUC when held out, as the mean over the outcomes; and for each
-        fifth of them by probability, its mean probability, its observed rate and its people.
+        The bags are in order of first appearance. With more than two outcomes, the shares have a
+        column for each outcome.
+    assumption_p_value : float
+        The p-value of the test that each class has the same distribution of features in every bag
+        (mutual contamination). It is NaN if the bags are too few or too small for the test.
+    assumption_holds : bool or None
+        False if that test rejects at the 5% level, True if it does not, and None without a test.
+    auc : float or None
+        The estimated AUC for individuals, averaged over the models of the folds. It is None unless
+        the assumption holds and there are enough bags. It is also None if the model predicts shares
+        worse than the constant does, unless the interval for the AUC lies above 0.5.
+    auc_interval : tuple of two floats, or None
+        A 90% confidence interval for `auc`.
+    balanced_error : float or None
+        The estimated balanced error rate for individuals, under the same conditions as `auc`.
+    roc : tuple of two arrays, or None
+        The estimated ROC curve as false and true positive rates, under the same conditions.
+    label_auc : float or None
+        Only with `labels`. The AUC of the held-out labels, averaged over the outcomes.
+    label_calibration : array of shape (5, 3), or None
+        Only with `labels`. For each quintile of predicted probability: the mean prediction, the
+        observed rate and the number of people.
     """
 
     share_error: float
@@ -69,7 +82,7 @@ class Quality:
 
     @property
     def is_worse_than_constant(self) -> bool:
-        """Whether one guess for all bags misses by less."""
+        """Whether a constant prediction has a smaller error in the shares than the model."""
         return self.share_error > self.constant_share_error
 
     def __str__(self) -> str:
@@ -82,10 +95,12 @@ class Quality:
         p = self.assumption_p_value
         test = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
         if self.label_calibration is not None:
-            pairs = ", ".join(f"{p:.0%} for {seen:.0%}" for p, seen, _ in self.label_calibration)
+            pairs = ", ".join(
+                f"{p:.0%} (observed {seen:.0%})" for p, seen, _ in self.label_calibration
+            )
             verdict = (
                 f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
-                f"fifths, it predicts {pairs}."
+                f"quintile, it predicts {pairs}."
             )
         elif self.is_worse_than_constant and not self.auc_interval:
             verdict = "No AUC is estimated, since the model does not beat that guess."
@@ -121,14 +136,27 @@ def estimate_quality(
     y_upper: ArrayLike | None = None,
     survey_weight: ArrayLike | None = None,
 ) -> Quality:
-    """Judge a model by held-out bags. The other arguments are those that it was fitted on.
+    """Estimate the quality of a model from held-out bags, without needing any labels.
 
-    A model that tuned itself has the held-out scores already. Any other is refitted on five folds.
+    A model that was tuned by cross-validation already has held-out scores, which are used. Any
+    other model is refitted on five folds.
+
+    Parameters
+    ----------
+    model : estimator
+        A bagwise estimator or `BagSearchCV` that learns from shares.
+    X, y, bags, totals, sample_weight, labels, y_upper, survey_weight
+        The data on which the model was fitted, as `CountLikelihood.fit` describes them.
+
+    Returns
+    -------
+    quality : Quality
+        The error in the bags' shares and, where the data allow it, estimates for individuals.
     """
     if hasattr(model, "predict_bags"):
         raise ValueError(
             "estimate_quality needs the bags' shares, but this model learns from their labels, "
-            "which are no shares. Judge it by its own `score` on other bags."
+            "not from shares. Use its own `score` on other bags."
         )
     given = {"totals": totals, "sample_weight": sample_weight, "labels": labels, "y_upper": y_upper}
     given["survey_weight"] = survey_weight
@@ -146,43 +174,11 @@ def estimate_quality(
         raise ValueError(f"y has length {len(observed.index)}, but X has {n_rows_of(X)} rows.")
 
     scores, folds = _held_out(model, X, y, observed, known)
-    has_probabilities = hasattr(model, "predict_proba")
-    by_row = (
-        probabilities(scores) if has_probabilities else np.column_stack([scores <= 0, scores > 0])
-    )
-    by_row = np.where(np.isnan(scores).reshape(len(scores), -1)[:, :1], np.nan, by_row)
-    with np.errstate(invalid="ignore"):  # a bag may have nobody in it
-        predicted = observed.sums(observed.row_weights[:, None] * by_row) / observed.people[:, None]
-        low, high = (ends / observed.group_sizes[:, None] for ends in observed.count_limits)
-    predicted[~observed.has_total] = np.nan
-    middles = midpoints(low, high, np.ones(len(observed)))
-    fold_of_bag, constant = observed.means(folds).round(), np.full(predicted.shape, np.nan)
-    for fold in np.unique(fold_of_bag[~np.isnan(predicted[:, 0])]):
-        others = (fold_of_bag != fold) & (observed.people > 0) & observed.has_total
-        if others.any():
-            own = (fold_of_bag == fold) & observed.has_total
-            constant[own] = np.average(middles[others], 0, observed.people[others])
-
-    def mean_miss(shares: np.ndarray) -> float:
-        misses = np.abs(shares - shares.clip(low, high)).sum(axis=1) / 2
-        judged = ~np.isnan(misses)
-        return (
-            float(np.average(misses[judged], weights=observed.people[judged]))
-            if judged.any()
-            else np.nan
-        )
-
-    shown = 1 if observed.n_outcomes == 2 else slice(None)
-    quality = Quality(
-        mean_miss(predicted),
-        mean_miss(constant),
-        np.where(observed.has_total[:, None], middles, np.nan)[:, shown],
-        predicted[:, shown],
-        observed.sizes if observed.weights is None else observed.people,
-        **_under_the_assumption(X, scores, folds, observed),
-        **_on_labels(by_row, observed),
-    )
-    # A wrong offset spoils the predicted shares but not the ranking, on which AUC rests.
+    by_row = _class_probabilities(model, scores)
+    quality = _share_errors(by_row, folds, observed)
+    quality = _with_assumption_test(quality, X, scores, folds, observed)
+    quality = _with_label_measures(quality, by_row, observed)
+    # A wrong intercept spoils the predicted shares, but not the ranking that the AUC measures.
     ranks_well = quality.auc_interval is not None and quality.auc_interval[0] > 0.5
     if quality.is_worse_than_constant and not ranks_well:
         return replace(quality, auc=None, auc_interval=None, balanced_error=None, roc=None)
@@ -216,13 +212,63 @@ def _held_out(
     return scores, fold_numbers(splits, len(scores))
 
 
-def _on_labels(by_row: np.ndarray, bags: Observations) -> dict[str, Any]:
-    """A label's bag was held out, and so was the label."""
+def _class_probabilities(model: Any, scores: np.ndarray) -> np.ndarray:
+    """Probabilities, or 0 and 1 if the model has none. They are NaN where the score is."""
+    if hasattr(model, "predict_proba"):
+        by_row = probabilities(scores)
+    else:
+        by_row = np.column_stack([scores <= 0, scores > 0])
+    return np.where(np.isnan(scores).reshape(len(scores), -1)[:, :1], np.nan, by_row)
+
+
+def _share_errors(by_row: np.ndarray, folds: np.ndarray, bags: Observations) -> Quality:
+    """The part of the result that needs no assumption."""
+    with np.errstate(invalid="ignore"):  # a bag may have nobody in it
+        predicted = bags.sums(bags.row_weights[:, None] * by_row) / bags.people[:, None]
+        low, high = (limits / bags.group_sizes[:, None] for limits in bags.count_limits)
+    predicted[~bags.has_total] = np.nan
+    true_shares = midpoints(low, high, np.ones(len(bags)))
+    constant = _constant_predictions(true_shares, ~np.isnan(predicted[:, 0]), folds, bags)
+
+    def mean_error(shares: np.ndarray) -> float:
+        errors = np.abs(shares - shares.clip(low, high)).sum(axis=1) / 2
+        known = ~np.isnan(errors)
+        if not known.any():
+            return np.nan
+        return float(np.average(errors[known], weights=bags.people[known]))
+
+    shown = 1 if bags.n_outcomes == 2 else slice(None)
+    return Quality(
+        share_error=mean_error(predicted),
+        constant_share_error=mean_error(constant),
+        true_shares=np.where(bags.has_total[:, None], true_shares, np.nan)[:, shown],
+        predicted_shares=predicted[:, shown],
+        bag_sizes=bags.sizes if bags.weights is None else bags.people,
+        assumption_p_value=np.nan,
+        assumption_holds=None,
+    )
+
+
+def _constant_predictions(
+    shares: np.ndarray, is_predicted: np.ndarray, folds: np.ndarray, bags: Observations
+) -> np.ndarray:
+    """For each bag in a fold that has predictions, the overall shares of the other folds."""
+    fold_of_bag, constant = bags.means(folds).round(), np.full(shares.shape, np.nan)
+    for fold in np.unique(fold_of_bag[is_predicted]):
+        training = (fold_of_bag != fold) & (bags.people > 0) & bags.has_total
+        if training.any():
+            held_out = (fold_of_bag == fold) & bags.has_total
+            constant[held_out] = np.average(shares[training], 0, bags.people[training])
+    return constant
+
+
+def _with_label_measures(quality: Quality, by_row: np.ndarray, bags: Observations) -> Quality:
+    """Add the AUC and calibration of the known labels, each of which was held out with its bag."""
     known = bags.known if bags.answers is None else bags.known + bags.answers
     known = known * ~np.isnan(by_row[:, :1])
     present = np.flatnonzero(known.any(axis=0))
     if len(present) < 2:
-        return {}
+        return quality
     rows = known.any(axis=1)
     weights, truth, p = known[rows].sum(axis=1), known[rows] > 0, by_row[rows]
     auc = np.mean([roc_auc_score(truth[:, k], p[:, k], sample_weight=weights) for k in present])
@@ -233,46 +279,52 @@ def _on_labels(by_row: np.ndarray, bags: Observations) -> dict[str, Any]:
         np.argsort(table[:, 0], kind="stable"), min(CALIBRATION_BINS, len(table))
     )
     means = [[*np.average(table[part], 0, weights[part]), weights[part].sum()] for part in parts]
-    return {"label_auc": float(auc), "label_calibration": np.array(means)}
+    return replace(quality, label_auc=float(auc), label_calibration=np.array(means))
 
 
-def _under_the_assumption(
-    X: Any, scores: np.ndarray, folds: np.ndarray, bags: Observations
-) -> dict[str, Any]:
-    """The test, and if it passes the estimates. They need two outcomes, exact shares, and a row for
-    each person. Of very many bags, a random sample is taken.
-    """
-    if (n_tested := max(FEWEST_TESTED, len(bags) * MOST_TESTED // len(scores))) < len(bags):
-        some = np.flatnonzero(
-            np.random.default_rng(0).permutation(len(bags))[bags.index] < n_tested
-        )
-        X = _safe_indexing(*indexable(X), some)
-        scores, folds, bags = scores[some], folds[some], bags.subset(some)
-    weights = bags.row_weights
-    is_plain = bags.n_outcomes == 2 and (bags.upper is None or (bags.upper == bags.shares).all())
-    p_value = np.nan
-    if is_plain and (
-        bags.weights is None or (not (weights % 1).any() and weights.sum() <= MOST_REPEATED)
-    ):
-        rows = prepare(as_table(X, sparse=True), "rank", bags.weights, large=True, warn=False)[
-            2
-        ].dense
-        if bags.weights is not None:
-            again = np.arange(len(rows)).repeat(weights.astype(int))
-            rows, scores, folds = rows[again], scores[again], folds[again]
-            totals = None if bags.totals is None else bags.totals[bags.index][again]
-            bags = Observations.from_rows(bags.y[again], bags.index[again], totals)
-        p_value = contamination_p_value(rows, bags) if rows.size else np.nan
-    holds = None if np.isnan(p_value) else p_value > TEST_LEVEL
-    estimates = _for_individuals(scores, folds, bags) if holds else {}
-    return {"assumption_p_value": p_value, "assumption_holds": holds, **estimates}
+def _with_assumption_test(
+    quality: Quality, X: Any, scores: np.ndarray, folds: np.ndarray, bags: Observations
+) -> Quality:
+    """Test for mutual contamination and, unless it is rejected, add estimates for individuals."""
+    n_tested = max(FEWEST_TESTED_BAGS, len(bags) * MOST_TESTED_ROWS // len(scores))
+    if n_tested < len(bags):
+        order = np.random.default_rng(0).permutation(len(bags))
+        sample = np.flatnonzero(order[bags.index] < n_tested)
+        X = _safe_indexing(*indexable(X), sample)
+        scores, folds, bags = scores[sample], folds[sample], bags.subset(sample)
+    if not _can_be_tested(bags):
+        return quality
+
+    *_, prepared = prepare(as_table(X, sparse=True), "rank", bags.weights, large=True, warn=False)
+    rows = prepared.dense
+    if bags.weights is not None:  # the test needs a row for each person
+        repeated = np.arange(len(rows)).repeat(bags.weights.astype(int))
+        rows, scores, folds = rows[repeated], scores[repeated], folds[repeated]
+        totals = None if bags.totals is None else bags.totals[bags.index][repeated]
+        bags = Observations.from_rows(bags.y[repeated], bags.index[repeated], totals)
+    p_value = contamination_p_value(rows, bags) if rows.size else np.nan
+    if np.isnan(p_value):
+        return quality
+    quality = replace(quality, assumption_p_value=p_value, assumption_holds=p_value > TEST_LEVEL)
+    return _with_estimates(quality, scores, folds, bags) if quality.assumption_holds else quality
 
 
-def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Observations) -> dict[str, Any]:
-    """Under mutual contamination, a bag's mean of any function of the score is linear in its share,
-    and the slope is the difference between the classes' means. For the rank, that is AUC − ½.
+def _can_be_tested(bags: Observations) -> bool:
+    """The test needs two outcomes, exact shares, and any weights to be integer frequencies."""
+    has_exact_shares = bags.upper is None or (bags.upper == bags.shares).all()
+    weights = bags.weights
+    can_repeat = weights is None or (not (weights % 1).any() and weights.sum() <= MOST_REPEATED)
+    return bool(bags.n_outcomes == 2 and has_exact_shares and can_repeat)
 
-    The folds' models differ, so ranks are taken and shares are centred within each fold.
+
+def _with_estimates(
+    quality: Quality, scores: np.ndarray, folds: np.ndarray, bags: Observations
+) -> Quality:
+    """Add the AUC, the balanced error and the ROC curve, by regression on the bags' shares.
+
+    Under mutual contamination, a bag's mean of any function of the score is linear in its share.
+    The slope is the difference between the two classes' means, which is AUC − ½ for the rank. The
+    folds have different models, so ranks are computed and shares are centred within each fold.
     """
     known = ~np.isnan(scores)
     scores, folds, shares = scores[known], folds[known], bags.shares[bags.index][known]
@@ -282,27 +334,29 @@ def _for_individuals(scores: np.ndarray, folds: np.ndarray, bags: Observations) 
         inside = folds == fold
         ranks[inside] = (rankdata(scores[inside]) - 0.5) / inside.sum() - 0.5
         centred[inside] = shares[inside] - shares[inside].mean()
-    spread, freedom = centred @ centred, len(bags) - len(names) - 1
-    if freedom < 1 or spread < 1e-12:
-        return {}
+    sum_of_squares, degrees_of_freedom = centred @ centred, len(bags) - len(names) - 1
+    if degrees_of_freedom < 1 or sum_of_squares < 1e-12:
+        return quality
 
-    auc = 0.5 + centred @ ranks / spread
+    auc = 0.5 + centred @ ranks / sum_of_squares
     residuals = bags.means(ranks - (auc - 0.5) * centred)
-    error = np.sqrt(bags.sizes @ residuals**2 / freedom / spread)
-    margin = student.ppf((1 + CONFIDENCE) / 2, freedom) * error
-    if not -margin <= auc <= 1 + margin:  # no AUC fits, so the assumption fails after all
-        return {}
+    error = np.sqrt(bags.sizes @ residuals**2 / degrees_of_freedom / sum_of_squares)
+    margin = student.ppf((1 + CONFIDENCE) / 2, degrees_of_freedom) * error
+    if not -margin <= auc <= 1 + margin:  # no AUC is compatible, so the assumption must be false
+        return quality
 
     above = [scores > cut for cut in np.quantile(scores, np.linspace(1, 0, ROC_POINTS + 1)[1:-1])]
-    gaps = np.array([centred @ flags / spread for flags in above])
-    false = np.array([flags.mean() for flags in above]) - shares.mean() * gaps
+    rate_differences = np.array([centred @ flags / sum_of_squares for flags in above])
+    false_rates = np.array([flags.mean() for flags in above]) - shares.mean() * rate_differences
     low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
-    return {
-        "auc": float(np.clip(auc, 0, 1)),
-        "auc_interval": (low, high),
-        "balanced_error": float(np.clip(0.5 - 0.5 * centred @ (scores > 0) / spread, 0, 1)),
-        "roc": (_as_rates(false), _as_rates(false + gaps)),
-    }
+    balanced_error = 0.5 - 0.5 * centred @ (scores > 0) / sum_of_squares
+    return replace(
+        quality,
+        auc=float(np.clip(auc, 0, 1)),
+        auc_interval=(low, high),
+        balanced_error=float(np.clip(balanced_error, 0, 1)),
+        roc=(_as_rates(false_rates), _as_rates(false_rates + rate_differences)),
+    )
 
 
 def _as_rates(estimates: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from bagwise._support.memory import require_memory
 
 MAX_COLUMNS = 5_000
-MAX_CATEGORIES = 100  # of a dense column. Beyond, it is sparse, or the rarer ones count as one
+MAX_CATEGORIES = 100  # of a dense column; with more, it is sparse or the rarer ones are pooled
 ROWS_TO_SPOT_AN_ID = 20
 NEARLY_ALL = 0.95  # of an identifier's values are distinct: a file may list a few rows twice
 DURATIONS = {"timedelta", "timedelta64"}
@@ -32,7 +32,7 @@ class Column:
     fill: float = 0.0  # the median, which stands in for a missing number or date
     categories: tuple[str, ...] = ()
     flags_missing: bool = False
-    sparse: bool = False  # whether its features are codes, of which a row has at most one
+    sparse: bool = False  # whether its one-hot features are kept as sparse codes
 
     @property
     def features(self) -> list[str]:
@@ -41,10 +41,10 @@ class Column:
         return names + [f"{self.name} is missing"] * self.flags_missing
 
     def places(self, values: pd.Series, *, warn: bool) -> np.ndarray:
-        """For a column of categories: each row's feature, or −1."""
+        """For a categorical column, the position of each row's one-hot feature, or −1."""
         codes, texts = _texts(values)
         places = self._index.get_indexer(texts)
-        # Where only the commonest are kept, another may well have been met.
+        # If rare categories were pooled, an unknown one may have been in the training data.
         if warn and (places < 0).any() and (self.sparse or len(self.categories) < MAX_CATEGORIES):
             message = f"Column {self.name!r} has {texts[places < 0][0]!r}, a category that the "
             warnings.warn(
@@ -91,7 +91,7 @@ class Encoder:
         warn: bool = True,
         sparse: bool = False,
     ) -> "Encoder":
-        """With `sparse`, a column of many categories keeps them all, as codes."""
+        """With `sparse`, a column with many categories keeps all of them, as sparse codes."""
         if frame.shape[1] > MAX_COLUMNS:
             raise ValueError(f"X has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         columns, left_out = [], {}
@@ -128,7 +128,7 @@ class Encoder:
 
     @property
     def features(self) -> list[str]:
-        """The dense ones, and then the codes."""
+        """The names of the dense features, and then those of the codes."""
         columns = sorted(self.columns, key=lambda column: column.sparse)
         return [feature for column in columns for feature in column.features]
 
@@ -171,7 +171,7 @@ CONSTANT = "it has the same value in every row"
 def _describe(
     name: str, values: pd.Series, weights: np.ndarray | None, sparse: bool
 ) -> Column | str:
-    """How to encode a column, or why not to."""
+    """Return the encoding of a column, or the reason for leaving it out."""
     kind, has_missing = _kind(values), bool(values.isna().any())
     if values.nunique() + has_missing <= 1:
         return CONSTANT
@@ -201,7 +201,7 @@ def _median(numbers: np.ndarray, weights: np.ndarray | None) -> float:
 
 
 def _is_running(numbers: np.ndarray) -> bool:
-    """Whole numbers that never repeat and fill much of their span, as row numbers with gaps do."""
+    """Whether these look like row numbers: distinct integers that fill much of their range."""
     return bool(
         len(numbers) >= ROWS_TO_SPOT_AN_ID
         and np.ptp(numbers) < 3 * len(numbers)

@@ -1,4 +1,4 @@
-"""From what a user passes to the scaled rows that a method learns from."""
+"""Converting a user's X to the scaled rows on which a method is fitted."""
 
 import hashlib
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ CHUNK = 8192  # rows that are encoded and scaled at once, while they are in the 
 
 
 class Rows(NamedTuple):
-    """What a method gets that takes sparse input. Any other gets `dense` alone."""
+    """The input of a method that accepts sparse data. Other methods get only `dense`."""
 
     dense: np.ndarray
     codes: csr_array
@@ -43,8 +43,8 @@ def prepare(
 ) -> tuple[Any, Scaler, Any]:
     """Fit an encoder, unless the table is an array, and a scaler; and apply them.
 
-    A method for `large` data gets `Rows`, and a long data frame as float32. That becomes float32
-    only once it is scaled, since float32 cannot tell apart raw values such as timestamps.
+    A method for `large` data gets `Rows`, which are float32 for a data frame with many rows. The
+    conversion comes after scaling, because float32 cannot resolve raw values such as timestamps.
     """
     encoder: Any = None
     if isinstance(table, pd.DataFrame):
@@ -75,7 +75,7 @@ def n_rows_of(X: Any) -> int:
 
 
 def digest(X: ArrayLike, bags: Observations | BagLabels) -> str:
-    """Enough of the training data to tell it from other data: the bags, and some hundred rows."""
+    """A hash that identifies the training data, from the bags and about a hundred of the rows."""
     table = X.tocsr() if issparse(X) else X if hasattr(X, "columns") else np.asarray(X)  # type: ignore[union-attr]
     some = _safe_indexing(table, np.arange(0, len(bags.index), 1 + len(bags.index) // 100))
     some_rows = np.asarray(some.sum(axis=1) if issparse(some) else some).tolist()

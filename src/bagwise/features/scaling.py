@@ -13,7 +13,7 @@ LARGEST = 1e150  # the squares of larger values overflow
 
 @dataclass(frozen=True)
 class Curve:
-    """A rising map of one feature, linear between knots and flat beyond them."""
+    """An increasing map of one feature, which is linear between knots and constant beyond them."""
 
     feature: int
     values: np.ndarray
@@ -51,7 +51,7 @@ class Scaler:
             kept = sample_of(len(rows)) if len(rows) > MAX_SAMPLE else slice(None)
             weights = None if weights is None else weights[kept]
             for feature, column in enumerate(np.ascontiguousarray(rows[kept].T)):
-                values, counts = _tally(column.astype(np.float64), weights)
+                values, counts = _frequencies(column.astype(np.float64), weights)
                 if len(values) <= 2:
                     mean[feature] = np.average(values, weights=counts)
                     scale[feature] = np.ptp(values) or 1.0
@@ -72,11 +72,11 @@ class Scaler:
 
 
 def sample_of(n_rows: int) -> np.ndarray:
-    """Rows at random, since every k-th could follow a pattern."""
+    """A random sample of rows. A systematic one could coincide with a pattern in the data."""
     return np.sort(np.random.default_rng(0).choice(n_rows, MAX_SAMPLE, replace=False))
 
 
-def _tally(column: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _frequencies(column: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values, and how many people have each."""
     if weights is None or not weights.any():
         return np.unique(column, return_counts=True)
@@ -85,7 +85,7 @@ def _tally(column: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, 
 
 
 def _knots(scores: np.ndarray) -> np.ndarray:
-    """All places, or those next to evenly spaced scores, which keeps both sides of every jump."""
+    """Choose knots on both sides of evenly spaced scores, so that every jump is preserved."""
     if len(scores) <= MAX_KNOTS:
         return np.arange(len(scores))
     above = np.searchsorted(scores, np.linspace(scores[0], scores[-1], MAX_KNOTS // 2))

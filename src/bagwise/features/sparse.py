@@ -1,4 +1,4 @@
-"""A sparse matrix as a few dense features and many codes."""
+"""Splitting a sparse matrix into its well-filled columns and its mostly zero ones (the codes)."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +12,9 @@ DENSE_SHARE = 1 / 8  # and so is a column that is filled in this share of the ro
 
 @dataclass(frozen=True)
 class SparseEncoder:
-    dense: np.ndarray  # the numbers of those columns
-    rest: np.ndarray
-    scale: np.ndarray  # each code's largest size, by which it is divided
+    dense: np.ndarray  # the positions of the dense columns
+    rest: np.ndarray  # the positions of the codes
+    scale: np.ndarray  # each code's largest absolute value, by which it is divided
 
     @classmethod
     def fit(cls, X: csr_array, *, scaled: bool) -> "SparseEncoder":

@@ -22,7 +22,7 @@ from bagwise.features.scaling import Scaler
 from bagwise.methods.released import solve_on_copies
 from bagwise.metrics import as_score, as_scores
 
-# A fitted function, as the attributes that define it; or why these settings have none.
+# The fitted attributes of one model of a path, or the reason why its settings cannot be fitted.
 Fitted = dict[str, Any] | ValueError
 BAGS_DROPPED = (
     "scikit-learn passed the bags to fit but not to score, so each bag's y is taken for the label "
@@ -31,11 +31,11 @@ BAGS_DROPPED = (
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier of rows that learns from the shares of bags.
+    """The base class of classifiers for rows that are trained on the shares of bags.
 
-    A method fits a *path*: several models that differ only in the settings named in `_shared`. That
-    lets cross-validation share kernels and warm starts. A plain `fit` is a path of one model, so
-    both give the same result.
+    A subclass fits a path, which is a list of models that differ only in the settings named in
+    `_shared`. Cross-validation can then reuse kernels and warm starts along the path. `fit` uses a
+    path of one model, so it gives the same result as a search does.
     """
 
     __metadata_request__fit: ClassVar = {"bags": True}
@@ -43,7 +43,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     default_grid: ClassVar[Mapping[str, Sequence[Any]]]
     _shared: ClassVar[frozenset[str]] = frozenset()
-    _large: ClassVar[bool] = False  # whether it takes sparse input, and a long frame as float32
+    _large: ClassVar[bool] = False  # whether it takes sparse input, and large frames as float32
     _allowed: ClassVar[Mapping[str, Allowed]] = {
         "scaling": one_of("standard", "rank", None),
         "random_state": SEED,
@@ -57,40 +57,50 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
     classes_: np.ndarray
 
     def _fit_path(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
-        """A fitted function for the settings of each model in `path`. It changes none of them."""
+        """Return the fitted attributes for each model in `path`, without changing the models."""
         raise NotImplementedError(f"{type(self).__name__} must define _fit_path.")
 
     @abstractmethod
     def _decide(self, models: Sequence[Self], rows: Any) -> np.ndarray:
-        """Scores of shape (models, rows), from models of one path."""
+        """Return scores of shape (models, rows), for fitted models of one path."""
 
     @abstractmethod
     def _criterion(self, observed: Any, scores: np.ndarray) -> float:
-        """The loss on held-out bags that chooses settings, or NaN if they cannot tell."""
+        """Return the loss on held-out bags that a search minimises, or NaN if it is undefined."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None) -> Self:
-        """Learn from one row of features, one share and one bag id for each individual.
+        """Fit the classifier to the rows' features and the shares of their bags.
 
         Parameters
         ----------
-        X : array of shape (n_rows, n_features), or DataFrame
-            A DataFrame may hold categories, text, dates and missing values. Its columns are
-            matched by name later, and one that only identifies rows is left out with a warning.
+        X : array or DataFrame of shape (n_rows, n_features)
+            The features of each individual. A DataFrame may hold categories, text, dates and
+            missing values. Its columns are matched by name at prediction time. A column that only
+            identifies rows is left out, with a warning.
         y : array of shape (n_rows,)
-            The share of positives in the row's bag, from 0 to 1. Without `bags`, it may instead
-            hold two class labels.
+            The share of positives in the row's bag, from 0 to 1. Without `bags`, `y` may hold the
+            labels of two classes instead.
         bags : array of shape (n_rows,), optional
-            Ids of any kind, in any order. Without them, each row is its own bag.
+            The id of each row's bag. Ids may be of any type and in any order. Without them, each
+            row is its own bag.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         self._fit(X, y, bags)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Each row's score. A row with a score above 0 is predicted positive."""
+        """Return each row's score. A row whose score is above 0 is predicted to be positive.
+
+        With more than two classes, there is a column of scores for each class.
+        """
         return self._decide([self], self._prepare(X))[0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each row's class."""
+        """Return each row's predicted class."""
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)]
 
@@ -102,9 +112,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         *,
         bags: ArrayLike | None = None,
     ) -> float:
-        """Minus the method's criterion on these bags; without `bags`, the accuracy on labels.
+        """Return the negative of the method's validation loss on these bags.
 
-        Bags on which the criterion is undefined score 0, with a warning.
+        If that loss is undefined for these bags, the score is 0, with a warning. Without `bags`,
+        `y` holds the rows' labels, and the accuracy is returned.
         """
         return self._score(X, y, sample_weight, bags)
 
@@ -143,13 +154,13 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         return as_score(self._criterion(observed, as_scores(scores, observed, len(self.classes_))))
 
     def _held_out(self, y: ArrayLike, bags: ArrayLike, **known: Any) -> Any:
-        """Observations to judge a fitted model by. Unlike those of a fit, they may be all alike."""
+        """Check observations for scoring. Unlike those of a fit, their shares may all be equal."""
         return Observations.from_rows(y, bags, **self._usable(known))
 
     def _observe(
         self, y: ArrayLike, bags: ArrayLike | None, n_rows: int, **known: Any
     ) -> tuple[np.ndarray, Any]:
-        """The classes, and the checked observations."""
+        """Return the classes and the checked observations, for a fit."""
         targets, classes = column_of(y, n_rows, "share"), np.array([0, 1])
         if bags is None and not has_fractions(targets):
             classes, targets = np.unique(targets, return_inverse=True)
@@ -163,7 +174,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         return classes, observed
 
     def _usable(self, known: Mapping[str, Any]) -> dict[str, Any]:
-        """What else is known of the outcome. A method refuses, by name, what it cannot use."""
+        """Return the optional arguments that were given, and refuse any that `fit` lacks."""
         given = {name: value for name, value in known.items() if value is not None}
         for name in given:
             if not has_fit_parameter(self, name):
@@ -209,7 +220,7 @@ def column_of(y: ArrayLike, n_rows: int, noun: str) -> np.ndarray:
 
 
 def outcomes_of(y: Any, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray, Any]:
-    """The classes, however many; and y as shares, with a column for each of over two."""
+    """Return the classes, and y as shares. With more than two classes, each has a column."""
     if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
         names = list(getattr(y, "columns", range(np.asarray(y).shape[1])))
         if len(set(names)) < len(names):
@@ -223,13 +234,13 @@ def outcomes_of(y: Any, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray
 
 
 def _is_in_a_search() -> bool:
-    """A user may well score on row labels. scikit-learn's searches pass the bags' y instead."""
+    """Whether scikit-learn's model selection is calling, which passes shares and not labels."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
     return any(name.startswith("sklearn.model_selection") for name in modules)
 
 
 def has_fractions(targets: np.ndarray) -> bool:
-    """Whether these cannot be class labels."""
+    """Whether any target is fractional or missing, and so cannot be a class label."""
     if targets.dtype.kind == "O":
         return any(
             value is None or (isinstance(value, float) and not value.is_integer())

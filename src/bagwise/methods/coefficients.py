@@ -1,4 +1,4 @@
-"""The coefficients of a linear `CountLikelihood`, as tables to read."""
+"""The coefficients of a linear `CountLikelihood`, as tables with standard errors."""
 
 from typing import Any
 
@@ -25,40 +25,44 @@ def table(model: Any) -> pd.DataFrame:
 
 
 def contrasts(model: Any) -> pd.DataFrame:
-    """A model that an earlier release stored has no standard errors for its categories."""
+    """Treatment contrasts. Model files before format 3 have no standard errors for them."""
     plain, references = table(model), _references(model)
     coef = plain["coefficient"].to_numpy().reshape(-1, len(references))
     is_level = np.tile(references >= 0, len(coef))
     is_reference = np.tile(references == np.arange(len(references)), len(coef))
     errors = np.ravel(getattr(model, "contrast_errors_", np.full(coef.shape, np.nan)))
     names = np.tile(plain["feature"].to_numpy()[references], len(coef))
-    found = plain.assign(
+    result = plain.assign(
         coefficient=np.where(is_level, (coef - coef[:, references]).ravel(), coef.ravel()),
         standard_error=np.where(is_level, errors, plain["standard_error"]),
     )
-    found.insert(1, "reference", np.where(is_level, names, np.array(None)))
-    return found[~is_reference].reset_index(drop=True)
+    result.insert(1, "reference", np.where(is_level, names, np.array(None)))
+    return result[~is_reference].reset_index(drop=True)
 
 
 def contrast_errors(model: Any, covariance: np.ndarray) -> np.ndarray:
-    """Outcomes × features, from each outcome's covariance of the dense features' coefficients."""
+    """The treatment contrasts' standard errors (outcomes × features); NaN for other features."""
     references, scale = _references(model), _scale(model)
     levels = np.flatnonzero(references >= 0)
-    firsts = references[levels]
+    reference_levels = references[levels]
 
-    def between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    def covariance_of(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return covariance[:, one, other] / (scale[one] * scale[other])
 
     errors = np.full((len(covariance), len(references)), np.nan)
-    variances = between(levels, levels) + between(firsts, firsts) - 2 * between(levels, firsts)
+    variances = (
+        covariance_of(levels, levels)
+        + covariance_of(reference_levels, reference_levels)
+        - 2 * covariance_of(levels, reference_levels)
+    )
     errors[:, levels] = np.sqrt(variances.clip(0))
     return errors
 
 
 def _references(model: Any) -> np.ndarray:
-    """For each level of a category, the place of its first level; −1 for any other feature.
+    """For each level of a category, the position of its reference level; otherwise −1.
 
-    A category of very many levels has none, as its effects are deviations about 0.
+    A category with very many levels has no reference, since its effects are shrunk toward 0.
     """
     references, start = np.full(np.shape(model.coef_)[-1], -1), 0
     columns = model.encoder_.columns if isinstance(model.encoder_, Encoder) else ()

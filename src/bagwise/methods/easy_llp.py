@@ -6,11 +6,13 @@ from bagwise.objectives.proportions import TargetLoss, easy_targets
 
 
 class EasyLLP(PenalisedClassifier):
-    """Minimise an unbiased estimate of the logistic risk, for bags drawn at random, + (λ/2)‖f‖².
+    """EasyLLP, which minimises an unbiased estimate of the logistic risk for random bags.
 
-    In a bag of k rows with the share α, each row has the positive loss with the weight
-    k(α − p) + p, and the negative loss with one minus that. p is the overall share. If the
-    bags differ in size, the weights are shifted to have the mean p, as they do otherwise.
+    In a bag of k rows with the share α, each row's loss for a positive label has the weight
+    k(α − p) + p, where p is the overall share. Its loss for a negative label has one minus that
+    weight. If the bags differ in size, the weights are shifted to have the mean p, as they do for
+    equal sizes. The ridge penalty (λ/2)‖f‖² is added. The method is that of Busa-Fekete and others
+    (2023).
     """
 
     default_grid = penalties_from(100)

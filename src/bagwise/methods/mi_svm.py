@@ -13,12 +13,26 @@ MAX_ROUNDS = 50
 
 
 class MiSVM(MultipleInstanceMachine):
-    """Minimise  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ))  over f and the labels y in positive bags.
+    """mi-SVM, which imputes the labels of the rows in positive bags while it fits an SVM.
 
-    Each positive bag keeps at least one positive row. From every row having its bag's label, the
-    fit alternates an SVM with the best labels for it, and finds a local minimum. A bag's score is
-    the largest of its rows'. The settings and `witness_rate_` are as in `SVRSVM`, and `labels_`
-    holds the labels found for the training rows.
+    It minimises  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ))  over f and those labels, such that each positive bag
+    has at least one positive row. Every row starts with the label of its bag. The fit then
+    alternates between training the SVM and relabelling the rows, and finds a local minimum. A bag's
+    score is the maximum of its rows' scores.
+
+    Parameters
+    ----------
+    cost : float, default=1
+        C, the weight of the hinge loss.
+    gamma, gamma_factor, scaling, random_state
+        As for `SVRSVM`.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_rows,)
+        The imputed labels of the training rows.
+    witness_rate_ : float
+        The fraction of the rows in positive training bags that are predicted to be positive.
     """
 
     default_grid: ClassVar = {"gamma_factor": GAMMA_FACTORS, "cost": (1.0, 0.1, 10.0, 100.0)}

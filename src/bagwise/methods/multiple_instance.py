@@ -1,4 +1,4 @@
-"""What the estimators share whose bags are positive if any of their rows is."""
+"""The base of multiple-instance estimators, for which a bag is positive if any of its rows is."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
@@ -14,7 +14,7 @@ from bagwise.functions.kernels import GAUSSIAN
 from bagwise.methods.base import column_of, has_fractions
 from bagwise.methods.kernel_machine import KernelMachine
 
-GAMMA_FACTORS = (1.0, 0.5, 2.0, 0.25, 4.0)  # the middle first, since the first of equals wins
+GAMMA_FACTORS = (1.0, 0.5, 2.0, 0.25, 4.0)  # a search breaks ties in favour of the first
 
 
 class MultipleInstanceMachine(KernelMachine):
@@ -31,31 +31,40 @@ class MultipleInstanceMachine(KernelMachine):
         """Each bag's score, from each row's score and bag."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, bags: ArrayLike | None = None) -> Self:
-        """Learn from one row of features, one bag label and one bag id for each individual.
+        """Fit the classifier to the rows' features and the labels of their bags.
 
         Parameters
         ----------
-        X : array of shape (n_rows, n_features), or DataFrame
-            A DataFrame may hold categories, text, dates and missing values.
+        X : array or DataFrame of shape (n_rows, n_features)
+            The features. A DataFrame may hold categories, text, dates and missing values.
         y : array of shape (n_rows,)
             The label of the row's bag. Of the two labels, the one that sorts last is positive.
         bags : array of shape (n_rows,), optional
-            Ids of any kind, in any order. Without them, each row is its own bag.
+            The id of each row's bag. Ids may be of any type and in any order. Without them, each
+            row is its own bag.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         return super().fit(X, y, bags)
 
     def bag_decision_function(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
-        """One score a bag, in order of first appearance. Above 0, the bag is predicted positive."""
+        """Return a score for each bag, in order of first appearance.
+
+        A bag whose score is above 0 is predicted to be positive.
+        """
         scores = self.decision_function(X)
         return self._pool(scores, number_bags(require_ids(bags), len(scores))[0])
 
     def predict_bags(self, X: ArrayLike, bags: ArrayLike) -> np.ndarray:
-        """One class a bag, in order of first appearance."""
+        """Return the predicted class of each bag, in order of first appearance."""
         positive = self.bag_decision_function(X, bags) > 0
         return self.classes_[positive.astype(int)]
 
     def _criterion(self, bags: BagLabels, scores: np.ndarray) -> float:
-        """The mean of the two classes' error rates, so that no search favours a constant answer."""
+        """The balanced error rate of the bags, which does not favour a constant prediction."""
         if not bags.informative:
             return np.nan
         wrong = (self._pool(scores, bags.index) > 0) != bags.positive
@@ -84,7 +93,7 @@ class MultipleInstanceMachine(KernelMachine):
 
 
 def pooled(model: MultipleInstanceMachine, scores: np.ndarray, index: np.ndarray) -> np.ndarray:
-    """Each bag's score, from scores of its rows that are at hand already."""
+    """Pool rows' scores that have already been computed into a score for each bag."""
     return model._pool(scores, index)
 
 
@@ -100,7 +109,7 @@ def require_kernel(n_rows: int, n_gammas: int, more_bytes: int = 0) -> None:
 def _read_labels(
     y: ArrayLike, bags: ArrayLike | None, n_rows: int, classes: np.ndarray | None = None
 ) -> tuple[np.ndarray, BagLabels]:
-    """The classes, unless they are known, and which bags have the last of them."""
+    """Return the classes (found from y unless they are given), and which bags are positive."""
     labels = column_of(y, n_rows, "label")
     if (missing := pd.isna(labels)).any():
         raise ValueError(f"y contains NaN in row {missing.argmax()}. Leave out rows with no label.")
@@ -115,8 +124,8 @@ def _read_labels(
         raise ValueError("y mixes text and numbers. Give labels of one kind.") from None
     if classes is None:
         classes = found
-    elif strange := set(found.tolist()) - set(classes.tolist()):
-        raise ValueError(f"y has the label {strange.pop()!r}, not one of {classes.tolist()}.")
+    elif unknown := set(found.tolist()) - set(classes.tolist()):
+        raise ValueError(f"y has the label {unknown.pop()!r}, not one of {classes.tolist()}.")
     if len(classes) > 2:
         raise ValueError(
             f"Only binary classification is supported, but y has {len(classes)} labels."

@@ -17,10 +17,11 @@ from bagwise.solvers import relu
 
 
 class LMMCMNetwork(BagClassifier):
-    """Minimise the corrected risk of  f(x) = Σⱼ vⱼ max(⟨uⱼ, x⟩ + bⱼ, 0)  with bounded weights.
+    """A two-layer ReLU network with bounded weights, trained on the corrected risk of `LMMCM`.
 
-    Each unit has ‖(uⱼ, bⱼ)‖ ≤ 1 and |vⱼ| ≤ norm / width. The risk is that of `LMMCM`, but time and
-    memory grow in proportion to the rows. The fit is a local minimum from a random start.
+    The score is  f(x) = Σⱼ vⱼ max(⟨uⱼ, x⟩ + bⱼ, 0),  where each hidden unit has ‖(uⱼ, bⱼ)‖ ≤ 1 and
+    |vⱼ| ≤ norm / width. Time and memory are proportional to the number of rows. The fit finds a
+    local minimum from a random start.
 
     Parameters
     ----------
@@ -29,21 +30,22 @@ class LMMCMNetwork(BagClassifier):
     width : int, default=32
         The number of hidden units.
     loss, pairing, weights, merging, block_size
-        As for `LMMCM`. The weights are bounded, so every loss has a minimum.
-    scaling : "standard", "rank" or None, default="standard"
-        Standardise each column on the training rows, or map it to normal scores by rank.
+        As for `LMMCM`. The network's weights are bounded, so every loss has a minimum.
+    scaling : {"standard", "rank"} or None, default="standard"
+        "standard" standardises each column on the training rows, and "rank" maps it to normal
+        scores. None leaves the columns as they are.
     n_steps : int, default=100
-        Steps of projected gradient descent, each on all rows.
+        The number of steps of projected gradient descent. Each step uses all rows.
     random_state : int, RandomState or None, default=None
-        Seeds the start, and random pairs.
+        The random seed for the initial weights, and for random pairing.
 
     Attributes
     ----------
-    hidden_coef_, hidden_intercept_, output_coef_
-        u with a column a unit, b and v, for scaled x.
+    hidden_coef_, hidden_intercept_, output_coef_ : arrays
+        The weights u (with a column for each unit), b and v, which apply to the scaled features.
     max_score_, complexity_ : float
-        The constants A and B that `deviation_bound` takes, for rows no longer than the longest
-        training row.
+        The constants A and B that `deviation_bound` takes. They hold for rows whose norm is at most
+        the largest norm of a training row.
     """
 
     default_grid: ClassVar = {"norm": (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)}
@@ -98,13 +100,15 @@ class LMMCMNetwork(BagClassifier):
         risk = training_risk(self, bags)
         extended = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
         extended[:, :-1] = rows
-        reach = np.sqrt(1 + np.einsum("ij,ij->i", rows, rows).max())
+        largest_norm = np.sqrt(1 + np.einsum("ij,ij->i", rows, rows).max())
         random = check_random_state(self.random_state)
         start = relu.random_start(extended.shape[1], self.width, random)
         for model in path:
             factor = model.norm / self.width
             weights, _ = relu.minimise(extended, factor, risk, start, self.n_steps)
-            bounds = network_constants(np.full(self.width, factor), np.ones(self.width), reach)
+            bounds = network_constants(
+                np.full(self.width, factor), np.ones(self.width), largest_norm
+            )
             yield {
                 "hidden_coef_": weights[:-2],
                 "hidden_intercept_": weights[-2],

@@ -1,4 +1,4 @@
-"""Fitting many settings of an estimator at once, for a search."""
+"""Fitting many settings of an estimator at once, for a grid search."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ def configured(estimator: BagClassifier, settings: Settings) -> BagClassifier:
 
 
 def observe(estimator: BagClassifier, y: Any, bags: Any, n_rows: int, **known: Any) -> Any:
-    """The observations that its `fit` would make of these arguments."""
+    """The observations that the estimator's `fit` would build from these arguments."""
     return estimator._observe(y, bags, n_rows, **known)[1]
 
 
@@ -39,9 +39,10 @@ def score_of(model: BagClassifier, X: Any, y: Any, weights: Any, bags: Any, **kn
 def fit_and_apply(
     estimator: BagClassifier, candidates: Sequence[Settings], X: Any, observed: Any, X_new: Any
 ) -> dict[int, tuple[BagClassifier, np.ndarray]]:
-    """By place, each candidate that has a fit, and its scores of the new rows.
+    """Fit each candidate and score the new rows. The result is keyed by the candidate's position.
 
-    Candidates that differ only in the estimator's shared settings make one path.
+    Candidates that differ only in the estimator's shared settings are fitted as one path. One that
+    cannot be fitted is left out, with a warning.
     """
 
     def unshared(place: int) -> str:

@@ -1,4 +1,4 @@
-"""Estimators that minimise some mean loss + (λ/2)‖f‖² on the features of `CountLikelihood`."""
+"""Estimators that minimise a mean loss + (λ/2)‖f‖², on the features of `CountLikelihood`."""
 
 import warnings
 from abc import abstractmethod
@@ -28,23 +28,30 @@ PARAMETERS = """
     Parameters
     ----------
     penalty : float, default=1e-3
-        λ. `BagSearchCV` tunes it.
-    learner : "kernel" or "linear", default="kernel"
+        The ridge penalty λ. Use `BagSearchCV` to tune it.
+    learner : {"kernel", "linear"}, default="kernel"
+        The form of f: the kernel of `CountLikelihood`, or a linear function.
     gamma : float or "auto", default="auto"
+        γ in the Gaussian kernel exp(−γ‖x − x′‖²). "auto" is 0.5 divided by the total variance of
+        the scaled features.
     rank : int, default=500
-    scaling : "standard", "rank" or None, default="rank"
+        The number of landmark rows in the Nyström approximation of the kernel.
+    scaling : {"standard", "rank"} or None, default="rank"
+        "standard" standardises each column on the training rows, and "rank" maps it to normal
+        scores. None leaves the columns as they are.
     random_state : int, RandomState or None, default=0
-        The features, as for `CountLikelihood`.
+        The random seed for the landmarks.
 
     Attributes
     ----------
-    coef_, intercept_
-        For "linear": the log-odds per unit of each scaled feature, and where those are 0.
+    coef_, intercept_ : array or float
+        Only for the learner "linear". The change in log-odds for one unit of each scaled feature,
+        and the log-odds where all scaled features are 0.
     """
 
 
 def penalties_from(largest: float) -> dict[str, tuple[float, ...]]:
-    """A grid of two values a decade, over six decades."""
+    """A decreasing grid of penalties over six powers of ten, with two values in each."""
     return {"penalty": tuple(float(f"{largest / 10 ** (step / 2):.0e}") for step in range(13))}
 
 
@@ -85,7 +92,7 @@ class PenalisedClassifier(BagClassifier):
     def _objective(self, bags: Observations) -> ProportionLoss | TargetLoss: ...
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each row's probability of each class."""
+        """Return each row's probability of each class."""
         return probabilities(self.decision_function(X))
 
     def _fit_path(
@@ -129,7 +136,7 @@ class PenalisedClassifier(BagClassifier):
 
 
 def _null_model(bags: Observations) -> tuple[np.ndarray, float]:
-    """The scores that give every row the overall shares, and the loss's mean curvature in them."""
+    """The intercept-only model's scores, and the mean variance of a label under that model."""
     overall = bags.y.mean(axis=0)
     if bags.n_outcomes == 2:
         return logit(overall), overall * (1 - overall)
@@ -145,33 +152,36 @@ def _minima(
     intercept: np.ndarray,
     variance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients for each penalty, and whether they converged. The intercept is free.
+    """Return the coefficients for each penalty, and whether each fit converged.
 
-    With over two classes, a penalty's coefficients have a line for each contrast.
+    The intercept is not penalised. With more than two classes, each contrast has a row.
     """
-    is_weight = np.arange(design.n_dense) < design.n_dense - 1
-    ridges, sizes = np.outer(penalties, is_weight), np.ones(len(penalties))
-    curvature = variance * objective.curvature(design.dense)
-    curvature += 1e-5 * np.diag(curvature.diagonal())  # above float32's rounding
-    factors = [cho_factor(curvature + np.diag(ridge)) for ridge in ridges]
+    is_penalised = np.arange(design.n_dense) < design.n_dense - 1
+    ridges, magnitudes = np.outer(penalties, is_penalised), np.ones(len(penalties))
+    hessian = variance * objective.hessian(design.dense)
+    hessian += 1e-5 * np.diag(hessian.diagonal())  # a ridge that exceeds float32's rounding
+    factors = [cho_factor(hessian + np.diag(ridge)) for ridge in ridges]
 
     def evaluate(models: list[int], coefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        losses, slopes = zip(*map(objective, design.scores(coefs)), strict=True)
+        losses, score_gradients = zip(*map(objective, design.scores(coefs)), strict=True)
         by_model = (len(models), *[1] * np.ndim(intercept), -1)
-        shrinkage = ridges[models].reshape(by_model) * coefs
-        values = losses + (shrinkage * coefs).reshape(len(models), -1).sum(axis=1) / 2
-        gradients = design.gradients(np.array(slopes)) + shrinkage
-        return values / sizes[models], gradients / sizes[models].reshape(by_model)
+        penalty_gradients = ridges[models].reshape(by_model) * coefs
+        values = losses + (penalty_gradients * coefs).reshape(len(models), -1).sum(axis=1) / 2
+        gradients = design.gradients(np.array(score_gradients)) + penalty_gradients
+        return values / magnitudes[models], gradients / magnitudes[models].reshape(by_model)
 
     def descend(starts: np.ndarray, max_iter: int) -> tuple[np.ndarray, np.ndarray]:
         preconditioners = [
-            lambda vector, own=own, size=size: size * cho_solve(own, vector.T, check_finite=False).T
-            for own, size in zip(factors, sizes, strict=True)
+            lambda vector, factor=factor, magnitude=magnitude: (
+                magnitude * cho_solve(factor, vector.T, check_finite=False).T
+            )
+            for factor, magnitude in zip(factors, magnitudes, strict=True)
         ]
         return minimise(evaluate, starts, preconditioners, TOLERANCE, max_iter)
 
-    # Targets outside 0 to 1 make the minimum fall as −1/λ, so the tolerance is relative to it.
-    start = np.multiply.outer(intercept, ~is_weight)
+    # With targets outside [0, 1], the minimum is of the order of −1/λ. So each objective is divided
+    # by the magnitude of a rough minimum, which makes the tolerance relative.
+    start = np.multiply.outer(intercept, ~is_penalised)
     rough, _ = descend(np.array([start] * len(ridges)), ROUGH_ITER)
-    sizes = np.abs(evaluate(list(range(len(ridges))), rough)[0]).clip(min=1)
+    magnitudes = np.abs(evaluate(list(range(len(ridges))), rough)[0]).clip(min=1)
     return descend(rough, MAX_ITER)

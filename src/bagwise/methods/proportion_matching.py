@@ -14,14 +14,19 @@ from bagwise.objectives.proportions import ProportionLoss
 
 
 class ProportionMatching(PenalisedClassifier):
-    """Minimise  cross-entropy(share, mean of σ(f) in the bag) + (λ/2)‖f‖²,  weighted by bag size.
+    """Proportion matching, which fits each bag's mean predicted probability to its share.
 
-    This is the loss of DLLP, and a smooth relative of the proportion risk in section S1 of Scott
-    and Zhang (2020). It is not convex.
+    It minimises this loss, with the bags weighted by their sizes:
+
+        cross-entropy(share, mean of σ(f) in the bag) + (λ/2)‖f‖²
+
+    The loss is that of DLLP, and is a smooth counterpart of the proportion risk in section S1 of
+    Scott and Zhang (2020). It is not convex.
 
     As for `CountLikelihood`, `y` may have a column for each of several classes, and σ is then the
-    softmax. With over two, the scores, `coef_` and `intercept_` have a logit for each, and ‖f‖²
-    is the mean over all pairs of classes of that of their log-odds, so one grid of λ serves all.
+    softmax. With more than two classes, the scores, `coef_` and `intercept_` have a logit for each
+    class. ‖f‖² is then the squared norm of the log-odds of two classes, averaged over all pairs, so
+    that one grid of λ suits any number of classes.
     """
 
     default_grid = penalties_from(0.1)

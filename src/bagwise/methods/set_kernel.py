@@ -11,10 +11,17 @@ from bagwise.solvers.balanced_svm import solve_balanced_svm
 
 
 class SetKernelSVM(MultipleInstanceMachine):
-    """Minimise  ½‖w‖² + C Σ_bags hinge(label, mean of f in the bag), with balanced classes.
+    """An SVM on whole bags, whose kernel is the mean of the rows' kernel over all pairs of rows.
 
-    That is an SVM on bags, whose kernel is the mean of the rows' kernel over all pairs. A bag's
-    score is the mean of its rows'. The settings are as in `SVRSVM`.
+    It minimises  ½‖w‖² + C Σ_bags hinge(label, mean of f in the bag),  with the two classes
+    weighted equally. A bag's score is the mean of its rows' scores.
+
+    Parameters
+    ----------
+    cost : float, default=10
+        C, the weight of the hinge loss.
+    gamma, gamma_factor, scaling, random_state
+        As for `SVRSVM`.
     """
 
     default_grid: ClassVar = {"gamma_factor": GAMMA_FACTORS, "cost": (10.0, 1.0, 100.0, 1000.0)}

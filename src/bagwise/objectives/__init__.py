@@ -1,1 +1,1 @@
-"""What is minimised. Each is built from observations, and is a function of the scores."""
+"""Objective functions. Each is built from the observations, and is a function of the scores."""

@@ -1,4 +1,4 @@
-"""The mathematics of learning from each row's likelihood ratio (Li and Sminchisescu, 2010)."""
+"""Multiple-instance learning from each row's likelihood ratio (Li and Sminchisescu, 2010)."""
 
 from collections.abc import Callable
 
@@ -10,11 +10,14 @@ from scipy.special import kl_div
 LEAST_BOUNDED_SIZE = 3
 
 Loss = Callable[[np.ndarray, float], np.ndarray]  # of the true ratios and a predicted one
-RATIO_LOSSES: dict[str, Loss] = {"L1": lambda true, guess: np.abs(guess - true), "KL": kl_div}
+RATIO_LOSSES: dict[str, Loss] = {
+    "L1": lambda true, predicted: np.abs(predicted - true),
+    "KL": kl_div,
+}
 
 
 def ratio_sum_bound(sizes: ArrayLike, beta: float, delta: float) -> np.ndarray:
-    """Theorem 1: the ratios of this many negative rows sum to less, with probability 1 − δ.
+    """Theorem 1: a bound on the sum of this many negative rows' ratios, with probability 1 − δ.
 
     β is the exponent of the noise condition. The larger it is, the fewer rows are ambiguous.
     """
@@ -30,7 +33,7 @@ def bag_targets(sizes: np.ndarray, beta: float, delta: float) -> np.ndarray:
 
 
 def ranks(values: np.ndarray, index: np.ndarray) -> np.ndarray:
-    """Each row's place in its bag, from 0 for the largest value."""
+    """Each row's rank in its bag, where the largest value has the rank 0."""
     order, sizes = np.lexsort((-values, index)), np.bincount(index)
     places = np.empty(len(order), dtype=np.intp)
     places[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
@@ -38,7 +41,7 @@ def ranks(values: np.ndarray, index: np.ndarray) -> np.ndarray:
 
 
 def ranked(values: np.ndarray, index: np.ndarray, fill: float = 0.0) -> np.ndarray:
-    """A line for each bag: its values, largest first, padded to the size of the largest bag."""
+    """A row for each bag, with its values in decreasing order, padded to the largest bag's size."""
     places = ranks(values, index)
     table = np.full((index.max() + 1, places.max() + 1), fill)
     table[index, places] = values
@@ -46,7 +49,7 @@ def ranked(values: np.ndarray, index: np.ndarray, fill: float = 0.0) -> np.ndarr
 
 
 def project(values: np.ndarray, index: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """The nearest y with y ≥ 0 and, in each bag, Σ y ≥ its total, which is above 0.
+    """Project the values onto the set where y ≥ 0 and each bag's Σ y is at least its total (> 0).
 
     It is (values + τ)₊ for the least τ ≥ 0 that reaches the total. Since Σ (values + τ)₊ is the
     largest of the sums of the top k, τ is the least shift that any k needs.
@@ -61,7 +64,7 @@ def calibration_transform(loss: Loss, points: int = 500) -> tuple[np.ndarray, ..
 
     `loss` is convex in the predicted ratio and 0 at the true one. So H is 0, and the best
     prediction on the wrong side of 1 is 1 itself. Both sides of ψ have their minimum at 0, so one
-    envelope serves: its slopes are the nearest rising ones to those of H⁻ − H.
+    envelope serves: its slopes are the isotonic regression of those of H⁻ − H.
     """
     theta = np.arange(-points, points) / points
     excess = loss((1 + theta) / (1 - theta), 1.0)

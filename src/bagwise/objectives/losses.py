@@ -14,7 +14,7 @@ class Loss:
     """ℓ(t, y) = of_margin(y t)."""
 
     of_margin: Callable[[np.ndarray], ValueAndSlope]
-    lipschitz: Callable[[float], float]  # A ↦ the steepest slope for |t| ≤ A
+    lipschitz: Callable[[float], float]  # given A, the Lipschitz constant on |t| ≤ A
 
     def __call__(self, scores: np.ndarray, label: int) -> np.ndarray:
         return self.of_margin(label * scores)[0]
@@ -29,13 +29,13 @@ def _squared(margins: np.ndarray) -> ValueAndSlope:
 
 
 def _modified_huber(margins: np.ndarray) -> ValueAndSlope:
-    """0 above 1, squared down to −1, then straight. Both labels bend on the same scores."""
-    miss = 1 - margins.clip(-1, 1)
-    return np.where(margins < -1, -4 * margins, miss**2), -2 * miss
+    """0 for a margin above 1, quadratic from 1 down to −1, and linear below that."""
+    shortfall = 1 - margins.clip(-1, 1)
+    return np.where(margins < -1, -4 * margins, shortfall**2), -2 * shortfall
 
 
 def _sigmoid(margins: np.ndarray) -> ValueAndSlope:
-    value = expit(-margins.clip(-40, 40))  # the cap keeps slow subnormal numbers out
+    value = expit(-margins.clip(-40, 40))  # clipping avoids slow subnormal numbers
     return value, value * (value - 1)
 
 
@@ -49,13 +49,13 @@ def _zero_one(margins: np.ndarray) -> ValueAndSlope:
 
 
 LOGISTIC = Loss(_logistic, lambda _: 1.0)
-SQUARED = Loss(_squared, lambda reach: 2 * (1 + reach))
+SQUARED = Loss(_squared, lambda bound: 2 * (1 + bound))
 ZERO_ONE = Loss(_zero_one, lambda _: np.inf)
 
 TRAINABLE = {
     "logistic": LOGISTIC,
     "squared": SQUARED,
-    "huber": Loss(_modified_huber, lambda reach: 2 * (1 + min(reach, 1))),
+    "huber": Loss(_modified_huber, lambda bound: 2 * (1 + min(bound, 1))),
     "sigmoid": Loss(_sigmoid, lambda _: 0.25),
     "ramp": Loss(_ramp, lambda _: 0.5),
 }

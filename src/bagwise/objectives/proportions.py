@@ -1,4 +1,4 @@
-"""The objectives of three baselines. Each gives a mean loss and its gradient in the scores."""
+"""The objectives of three baselines. Each returns a mean loss and its gradient in the scores."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ TINY = 1e-12
 class ProportionLoss:
     """The cross-entropy of each bag's share and its rows' mean probability, weighted by size.
 
-    With over two classes, the scores have a line for each contrast.
+    With more than two classes, the scores have the shape (contrasts, rows).
     """
 
     bags: Observations
@@ -26,8 +26,8 @@ class ProportionLoss:
         p, shares, index = expit(scores), self.bags.shares, self.bags.index
         means = TINY + (1 - 2 * TINY) * self.bags.means(p)
         losses = -xlogy(shares, means) - xlogy(1 - shares, 1 - means)
-        slopes = (means - shares) / (means * (1 - means))
-        return float(losses @ self.bags.sizes) / len(p), slopes[index] * p * (1 - p) / len(p)
+        gradients = (means - shares) / (means * (1 - means))
+        return float(losses @ self.bags.sizes) / len(p), gradients[index] * p * (1 - p) / len(p)
 
     def _of_many_classes(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         bags, to_logits = self.bags, contrasts(self.bags.n_outcomes)
@@ -35,15 +35,15 @@ class ProportionLoss:
         logits -= logits.max(axis=0)
         p = np.exp(logits, out=logits)
         p /= p.sum(axis=0)
-        means = TINY + np.array([bags.means(line) for line in p])
+        means = TINY + np.array([bags.means(of_class) for of_class in p])
         loss = -xlogy(bags.shares.T, means).sum(axis=0) @ bags.sizes
         weighted = (bags.shares.T / means).take(bags.index, axis=1)
         weighted *= p
-        slopes = p * weighted.sum(axis=0) - weighted
-        return float(loss) / len(bags.index), (to_logits / len(bags.index)) @ slopes
+        gradients = p * weighted.sum(axis=0) - weighted
+        return float(loss) / len(bags.index), (to_logits / len(bags.index)) @ gradients
 
-    def curvature(self, features: np.ndarray) -> np.ndarray:
-        """Near the overall share, and for its variance taken as 1."""
+    def hessian(self, features: np.ndarray) -> np.ndarray:
+        """The Hessian in the coefficients at the intercept-only model, divided by p(1 − p)."""
         sums = self.bags.sums(features) / np.sqrt(self.bags.sizes, dtype=features.dtype)[:, None]
         return (sums.T @ sums).astype(float) / len(features)
 
@@ -60,20 +60,21 @@ class TargetLoss:
         p = np.where(scores > 0, 1, small) / (1 + small)
         return float(losses.mean()), (p - self.targets) / len(scores)
 
-    def curvature(self, features: np.ndarray) -> np.ndarray:
+    def hessian(self, features: np.ndarray) -> np.ndarray:
         return (features.T @ features).astype(float) / len(features)
 
 
 def easy_targets(bags: Observations, overall: float) -> np.ndarray:
-    """k(α − p) + p. If bags are drawn at random, its mean given a row's label is that label."""
+    """EasyLLP's surrogate labels k(α − p) + p, which are unbiased if the bags are random."""
     return (bags.sizes * (bags.shares - overall) + overall)[bags.index]
 
 
 def mean_map_targets(bags: Observations) -> np.ndarray:
-    """The t for which the mean of (2t − 1) φ(x) is p μ₊ − (1 − p) μ₋, whatever the features φ.
+    """Surrogate labels t for which the mean of (2t − 1) φ(x) is p μ₊ − (1 − p) μ₋, for any φ.
 
-    μ₊ and μ₋ come from least squares of the bags' means on their shares. The loss needs labels only
-    through that vector, which is linear in those means, and so in the rows.
+    The class means μ₊ and μ₋ are estimated by regressing the bags' mean features on their shares.
+    The logistic loss depends on the labels only through that vector. It is linear in the bags' mean
+    features, so it can be written as a weighted mean over the rows.
     """
     overall = bags.y.mean()
     by_bag = [overall, overall - 1] @ np.linalg.pinv(

@@ -11,7 +11,7 @@ from bagwise.pairing import Pairs
 
 
 def corrected_loss(loss: Loss, scores: np.ndarray, high: float, low: float) -> np.ndarray:
-    """What each score costs in the higher bag, and in the lower. κ⁺ = 1 − high and κ⁻ = low."""
+    """Each score's loss in the higher bag and in the lower bag, with κ⁺ = 1 − high and κ⁻ = low."""
     return np.array(_unmixing(high, low)) @ [loss(scores, 1), loss(scores, -1)] / (high - low)
 
 
@@ -19,12 +19,12 @@ def corrected_loss(loss: Loss, scores: np.ndarray, high: float, low: float) -> n
 class CorrectedRisk:
     """Σᵢ positiveᵢ ℓ(tᵢ, +1) + negativeᵢ ℓ(tᵢ, −1) over the rows.
 
-    In a pair with shares γ⁺ > γ⁻ and Δ = γ⁺ − γ⁻, a row with score t costs
+    In a pair with shares γ⁺ > γ⁻ and Δ = γ⁺ − γ⁻, a row with the score t has the loss
 
         in the higher bag:  ((1 − γ⁻) ℓ(t, +1) − γ⁻ ℓ(t, −1)) / Δ
         in the lower bag:   (γ⁺ ℓ(t, −1) − (1 − γ⁺) ℓ(t, +1)) / Δ
 
-    A pair's risk is the mean of its two bags' mean costs. Some weights are negative, so the risk
+    A pair's risk is the mean of its two bags' mean losses. Some weights are negative, so the risk
     need not be convex and can be below zero.
     """
 
@@ -47,20 +47,22 @@ class CorrectedRisk:
         """The risk and its gradient in the scores."""
         if self.loss is LOGISTIC:
             return self._logistic(scores)
-        if_positive, falling = self.loss.of_margin(scores)
-        if_negative, rising = self.loss.of_margin(-scores)
+        if_positive, positive_derivative = self.loss.of_margin(scores)
+        if_negative, negative_derivative = self.loss.of_margin(-scores)
         value = self.positive @ if_positive + self.negative @ if_negative
-        return float(value), self.positive * falling - self.negative * rising
+        return float(
+            value
+        ), self.positive * positive_derivative - self.negative * negative_derivative
 
     def _logistic(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The same, with one exponential in place of four."""
         # ℓ(t, +1) = ℓ(t, −1) − t, and ℓ(t, −1) = max(t, 0) + log(1 + e^−|t|) cannot overflow.
-        # The cap on |t| is below rounding, and keeps slow subnormal numbers out.
+        # Capping |t| changes the result by less than rounding, and avoids slow subnormal numbers.
         tail = np.exp(-np.minimum(np.abs(scores), 40.0))
         loss = np.maximum(scores, 0.0) + np.log1p(tail)
-        slope = np.where(scores > 0, 1.0, tail) / (1.0 + tail)
+        derivative = np.where(scores > 0, 1.0, tail) / (1.0 + tail)
         value = self.total @ loss - self.positive @ scores
-        return float(value), self.total * slope - self.positive
+        return float(value), self.total * derivative - self.positive
 
 
 def _unmixing(high: Any, low: Any) -> tuple[tuple[Any, Any], tuple[Any, Any]]:

@@ -21,8 +21,8 @@ from bagwise.persistence.model_state import UnknownClassError, flatten, migrate,
 FORMAT = "bagwise model"
 VERSION = 3
 MANIFEST = "manifest.json"
-JSON_GROWTH = 20  # from its text to Python's objects
-DEVIATIONS = 3  # from the mean, within which nearly all values of training lay
+JSON_GROWTH = 20  # the memory of parsed JSON, relative to its text
+DEVIATIONS = 3  # standard deviations from the mean, which cover nearly all training values
 # What zipfile, json, NumPy and the constructors raise for content that they cannot take.
 _FAULTS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
@@ -35,18 +35,39 @@ class ModelFileError(ValueError):
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted bagwise estimator to a file, whole or not at all.
+    """Write a fitted bagwise estimator to a file. The file is replaced atomically.
 
-    The file holds no pickle. It leaves out `held_out_scores_`, `folds_`, `labels_` and `targets_`.
-    If the model was fitted on a DataFrame, `bagwise predict` can use it too.
+    The file contains no pickle. The attributes `held_out_scores_`, `folds_`, `labels_` and
+    `targets_` are not saved. If the model was fitted on a DataFrame, `bagwise predict` can use the
+    file too.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted bagwise estimator or `BagSearchCV`.
+    path : str or path
+        The file to write.
     """
     write_model(Path(path), model, {})
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read the estimator that `save` or `bagwise fit` wrote.
+    """Read an estimator that `save` or `bagwise fit` wrote.
 
-    A file that is damaged, of another kind or from a newer release raises a ValueError.
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    model : estimator
+        The fitted estimator.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model file, or was written by a newer release.
     """
     return read_model(Path(path))[0]
 
@@ -67,7 +88,7 @@ def write_model(path: Path, model: Any, summary: Mapping[str, Any]) -> None:
 
 
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
-    """The estimator, and the summary of its fit, which has only ranges if it came from Python."""
+    """Return the estimator and the summary of its fit. After `save`, that holds only ranges."""
     foreign = ModelFileError(
         f"{path} is not a bagwise model. Give a file that `bagwise fit` or bagwise.save wrote."
     )
@@ -108,13 +129,13 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    """Never more than its stated size, for which there is room."""
+    """Read at most the member's declared size, which was checked against the free memory."""
     with archive.open(name) as member:
         return member.read(archive.getinfo(name).file_size)
 
 
 def _summary_of(model: Any) -> dict[str, Any]:
-    """Where each column's numbers lay in training, as far as their scaling tells."""
+    """Estimate each column's range in the training data from its scaling."""
     estimator = getattr(model, "best_estimator_", model)
     if not isinstance(estimator.encoder_, Encoder) or estimator.scaling is None:
         return {}
