@@ -60,7 +60,7 @@ def rows(tmp_path, monkeypatch):
 
 def test_the_demo_replaces_no_file_of_the_users():
     Path("people.csv").write_text("mine")
-    assert "people.csv exists" in run("demo .", 2)
+    assert "people.csv already exists" in run("demo .", 2)
     assert Path("people.csv").read_text() == "mine"
 
 
@@ -89,7 +89,7 @@ def test_the_command_gives_what_python_gives(rows):
     expected = output()
     run(PREDICT)
     np.testing.assert_allclose(output(), expected, atol=1e-9)
-    assert "Saved from Python" in run("show model")
+    assert "saved from Python" in run("show model")
 
 
 def test_files_as_people_save_them_give_the_clean_result(rows):
@@ -138,11 +138,11 @@ def test_a_sampled_bag_gets_no_probability_given_its_share(rows):
     np.testing.assert_allclose(means.dropna(), DATA.y[DATA.bags > 0], atol=1e-6)
 
 
-def test_pieces_change_nothing(monkeypatch):
+def test_chunks_change_nothing(monkeypatch):
     run(FIT)
     run(f"{PREDICT} --keep id --shares counts.csv")
     expected = output()
-    monkeypatch.setattr(table, "ROWS_IN_A_PIECE", 17)
+    monkeypatch.setattr(table, "ROWS_IN_A_CHUNK", 17)
     run(f"{PREDICT} --keep id --shares counts.csv")
     np.testing.assert_allclose(output(), expected, atol=1e-6)
 
@@ -154,7 +154,9 @@ def test_new_rows(rows):
         "007,2024-01-05,lower,5\n=1+1,2024-01-05,LOWER,5\n-1.5,2024-01-05,new,5\n"
         '" @x",2024-01-05,newer,5\n'
     )
-    assert "'new', a category that the model has not met (2 rows" in run(f"{PREDICT} --keep extra")
+    assert "'new', a category that was not in the training data (2 rows" in run(
+        f"{PREDICT} --keep extra"
+    )
     kept, values = zip(*csv.reader(Path("out.csv").read_text().splitlines()), strict=True)
     assert kept == ("extra", "007", "'=1+1", "-1.5", "' @x")
     assert values[1] == values[2] != values[3] == values[4]
@@ -212,12 +214,12 @@ def test_a_stop_halfway_leaves_the_earlier_output(monkeypatch, status):
         file.write("9999,1,much,lower,2024-01-01,same\n")
     before, frame = sorted(Path().iterdir()), features.ModelInput.frame
 
-    def stopping(self, piece):
-        if status > 128 and piece.lines[0] > 100:
+    def stopping(self, chunk):
+        if status > 128 and chunk.lines[0] > 100:
             os.kill(os.getpid(), status - 128)
-        return frame(self, piece)
+        return frame(self, chunk)
 
-    monkeypatch.setattr(table, "ROWS_IN_A_PIECE", 50)
+    monkeypatch.setattr(table, "ROWS_IN_A_CHUNK", 50)
     monkeypatch.setattr(features.ModelInput, "frame", stopping)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a runner may ignore it
     try:

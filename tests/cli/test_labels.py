@@ -33,7 +33,7 @@ def test_rows_and_bags_are_scored(parts, monkeypatch):
     assert "Method: svr_svm, tuned" in run(f"{FIT} --report report.html")
     assert json.loads(run("show model --json"))["quality"]["bag_auc"] > 0.9
     assert "ROC curve of held-out bags" in Path("report.html").read_text("utf-8")
-    monkeypatch.setattr(table, "ROWS_IN_A_PIECE", 30)
+    monkeypatch.setattr(table, "ROWS_IN_A_CHUNK", 30)
     run(PREDICT)
     assert roc_auc_score(parts["faulty"], output()["score"]) > 0.95
     by_bag = bagwise.load("model").bag_decision_function(parts, parts["batch"])
@@ -52,7 +52,7 @@ def test_too_few_bags_get_defaults_and_no_quality(parts):
     parts[parts["batch"] < 3].drop(columns="faulty").to_csv("rows.csv", index=False)
     printed = run(f"{FIT} --report report.html")
     assert "default settings" in printed
-    assert "quality is unknown" in printed
+    assert "cannot be evaluated" in printed
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_too_few_bags_get_defaults_and_no_quality(parts):
         (f"{FIT} --method count", "needs --share or --count"),
         (FIT.replace("--label", "--method svr_svm --share"), "needs --label"),
         (f"{FIT} --share a", "one of --share"),
-        (f"{FIT} --total a", "does not go with --label"),
+        (f"{FIT} --total a", "cannot be combined with --label"),
     ],
 )
 def test_options_that_do_not_go_together(command, message):

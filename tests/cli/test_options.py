@@ -157,7 +157,7 @@ def test_suppressing_the_lowest_quarter_keeps_the_overall_rate(sampled):
 
 def test_probabilities_given_bounds_stay_within_them():
     write(totals=WARDS.assign(votes=["*", "10-12", *WARDS["votes"][2:]]))
-    assert "2 bags it is known only within bounds" in " ".join(
+    assert "2 bags the share is known only within bounds" in " ".join(
         fit(f"{COUNT} --suppressed 8-9").split()
     )
     first, second, *rest = given_share().groupby(BAGS).sum().iloc[:, 0].round(4)
@@ -211,7 +211,7 @@ def test_a_model_that_is_worse_than_a_constant_gets_no_auc():
     printed = run(f"fit {FILES} {COUNT} --method invcal --out model")
     quality = shown()["quality"]
     assert quality["share_error"] > quality["constant_share_error"]
-    assert ("more than one guess" in printed, quality["auc"]) == (True, None)
+    assert ("more than that of a constant prediction" in printed, quality["auc"]) == (True, None)
 
 
 def test_an_option_given_twice_keeps_the_last_with_a_warning():
@@ -225,7 +225,7 @@ def test_an_option_given_twice_keeps_the_last_with_a_warning():
     ("options", "message"),
     [
         ("--weight home", "line 2.*--weight needs the number of people"),
-        ("--known home", "line 2.*which is no outcome"),
+        ("--known home", "line 2.*which is not an outcome"),
         ("--known all", "bag 'Ward 1' has 15 people labelled 1"),
         ("--where ward", "--where COL=VALUE"),
         ("--where ward=North", "no line has 'North'"),

@@ -1,4 +1,4 @@
-"""The page of `fit --report`, and how it finds which way a column acts."""
+"""The page of `fit --report`, and its partial dependence."""
 
 import re
 from pathlib import Path
@@ -54,7 +54,7 @@ def test_the_page_leads_with_the_columns_and_ends_with_the_checks():
     fit(EVERYONE.groupby("district")["signed_up"].transform("mean"))
     page = Path("page.html").read_text("utf-8")
     first, *_, tuning, last = re.findall("<h2.*?>(.*?)</h2>", page)
-    assert (first, tuning) == ("Which way each column acts", "Tuning")
+    assert (first, tuning) == ("The effect of each column", "Tuning")
     assert page.index("No AUC") > page.index(last)
     changes = dict(re.findall(r'<td><bdi>([^<]*)</bdi></td><td class="number">([^<]*)', page))
     ages = [float(change) for value, change in changes.items() if value.isdigit()]

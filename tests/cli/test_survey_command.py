@@ -73,7 +73,7 @@ def assert_same(found, expected, columns=FIGURES):
 BY = "--survey poll.csv --by region --by degree"
 
 
-def test_three_files_give_what_python_gives_and_a_receipt():
+def test_three_files_give_what_python_gives_and_a_summary():
     printed = flat(f"{FIT} --report page.html")
     found = rates(BY)
     assert_same(found, in_python())
@@ -81,14 +81,14 @@ def test_three_files_give_what_python_gives_and_a_receipt():
     assert (found[["least", "most"]][:8] == [0, 1]).all(axis=None)
 
     weights = ANSWERED["wt"]
-    receipt = [
+    summary = [
         f"Kept 4 bags with no total and {SIZES[:4].sum():,} people",
         f"poll.csv gives {len(ANSWERED):,} respondents in 40 bags.",
-        f"effective size is {weights.sum() ** 2 / (weights**2).sum():,.0f}.",
+        f"effective sample size is {weights.sum() ** 2 / (weights**2).sum():,.0f}.",
         f"{np.average(ANSWERED['vote'] == 'yes', weights=weights):.1%}; the rest are",
     ]
     for text in (printed, Path("page.html").read_text("utf-8"), flat(f"{RATES} {BY}")):
-        assert [line for line in receipt if line not in text] == []
+        assert [line for line in summary if line not in text] == []
     assert f"The mean share is {RESULTS['yes'].sum() / SIZES[4:].sum():.1%} where" in printed
     assert not re.search(r"Warning|bounds|\bnan\b", printed)
     for text in (printed, flat("show model"), Path("page.html").read_text("utf-8")):
@@ -139,7 +139,7 @@ def test_rates_asks_for_the_survey_again():
         ("wt", "", 2, "line 7: column 'wt' has '', which is no weight"),
         ("wt", "high", 2, "line 7: column 'wt' has 'high', which is not a number"),
         ("age", "16-17", 0, "line 7: column 'age' has '16-17', a category that census.csv lacks"),
-        ("age", "", 0, "line 7: column 'age' has '', no value"),
+        ("age", "", 0, "line 7: column 'age' has '', which is no value"),
     ],
 )
 def test_a_fault_of_a_respondent_names_the_line(column, value, status, message):
@@ -181,7 +181,7 @@ def test_other_spellings_of_the_survey_are_matched_or_named():
     )
     refusals = ANSWERED[:9].assign(vote="Don't know", wt=np.nan)
     write(poll=pd.concat([poll, refusals]).rename(columns=str.title))
-    cure = re.search(r"line 1468: .*which is no outcome.* add (--missing .*)\.", run(FIT, 2))[1]
+    cure = re.search(r"line 1468: .*which is not an outcome.* add (--missing .*)\.", run(FIT, 2))[1]
     assert shlex.split(cure) == ["--missing", "Vote=Don't know"]
     run(f"{FIT} {cure}")
     assert_same(rates(BY), in_python())
@@ -251,7 +251,7 @@ def test_context_and_versus_are_those_of_python():
     options = "--survey poll.csv --by sex --by age --versus male --versus 65+ --context 2"
     expected = in_python(by=["sex", "age"], versus=("male", "65+"), context=2)
     assert_same(rates(options), expected, [*FIGURES, "difference", "difference_low"])
-    assert "less that of 'male, 65+'" in run(f"{RATES} {options}")
+    assert "minus that of 'male, 65+'" in run(f"{RATES} {options}")
     assert "--versus names 'old'" in run(f"{RATES} --by age --versus old", 2)
     assert "one for each" in run(f"{RATES} --versus old", 2)
     assert "the model has one" in run(f"{RATES} --among yes", 2)
@@ -281,7 +281,7 @@ def test_a_weighted_survey_as_the_rows_gives_the_rates_of_the_population(option,
     poll.loc[:20, "vote"] = ""
     write(poll=poll, results=TRUTH.groupby("region")[["yes", "people"]].sum().reset_index())
     printed = run(f"fit poll.csv {TOTALS} --total people --known vote {option} wt")
-    assert ("Say so with --survey-weight wt" in printed) == (option == "--weight")
+    assert ("To confirm that, give --survey-weight wt" in printed) == (option == "--weight")
     command = RATES.replace("census", "poll")
     found, truth = rates("--by age", command), true_rates("age")
     assert found["people"].sum() == pytest.approx(SIZES.sum())

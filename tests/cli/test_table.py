@@ -15,7 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bagwise import estimate_table
-from bagwise.cli import answer, demo
+from bagwise.cli import demo, rate_table
 from bagwise.cli.app import app
 
 GROUPS, OUTCOMES = ["young", "middle", "old"], ["yes", "no", "home"]
@@ -210,7 +210,7 @@ def test_a_percent_sign_may_stand_in_one_column_of_percentages():
 @pytest.mark.parametrize("options", ["", TOTAL])
 def test_an_empty_precinct_changes_nothing(nothing, options):
     empty = pd.DataFrame(nothing, pd.Index(["Lake"], name="ward"), UNITS.columns)
-    assert "Nobody is in 1 unit" in run(pd.concat([empty, UNITS]), options)
+    assert "There are no people in 1 unit" in run(pd.concat([empty, UNITS]), options)
     assert_gives(UNITS)
 
 
@@ -315,7 +315,7 @@ def test_the_page_draws_each_rate_where_it_is():
         [["a", "ill", 4.0, 0.004, 0.003, 0.0045, 0.001, 0.5], ["a", "well", 996.0, *[0.996] * 5]],
         columns=["group", "outcome", *FIGURES],
     )
-    page = answer.Answer(table, pd.Series([1000, 1000]), 0.9, "").page([])
+    page = rate_table.RateTable(table, pd.Series([1000, 1000]), 0.9, "").page([])
     assert 'class="interval" style="left: 30.0%; right: 55.0%"' in page  # out of 1%
     assert 'class="bounds" style="left: 10.0%; right: 0%"' in page
     assert 'class="rate" style="left: 99.6%"' in page
@@ -343,7 +343,7 @@ def test_of_many_groups_and_outcomes_the_largest_are_drawn_first():
     ],
 )
 def test_only_a_range_that_is_near_an_end_gets_more_digits(low, high, text):
-    assert answer.span(low, high) == text
+    assert rate_table.span(low, high) == text
 
 
 def test_standard_output_gets_only_the_table_and_no_learner_is_imported():

@@ -183,7 +183,9 @@ def test_a_covariate_is_read_for_each_unit():
     run(f"{command} --covariate region")
     assert pd.read_csv("out.csv")["rate"][0] == pytest.approx(0.03, abs=0.1)
     Path("units.csv").write_text(Path("units.csv").read_text().replace("U2,A", "U2,"))
-    assert "line 4: column 'region' has '', no value" in run(f"{command} --covariate region", 2)
+    assert "line 4: column 'region' has '', which is no value" in run(
+        f"{command} --covariate region", 2
+    )
 
 
 def overall(outcome=1):
@@ -237,7 +239,7 @@ def test_yes_and_no_are_never_both_positive():
 def test_na_may_be_a_category():
     fit, rates = commands("category_NA")
     expected = pd.read_csv("people.csv", keep_default_na=False)["region"].value_counts().to_dict()
-    option = re.search("add (--category region);", run(fit))[1]
+    option = re.search(r"add (--category region)\.", run(fit))[1]
     for again in ([f"{rates} {option}"], [f"{fit} {option}", rates]):
         assert "'NA'" not in "".join(map(run, again))
         assert overall().set_index("region")["people"].to_dict() == expected

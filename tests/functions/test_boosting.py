@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from bagwise import CountLikelihood
-from bagwise.cli.messages import plainly
+from bagwise.cli.messages import reporting_problems
 from bagwise.functions.boosting import Trees
 
 REFUSAL = "Library not loaded: @rpath/libomp.dylib"
@@ -23,7 +23,7 @@ def test_a_fit_without_openmp_names_the_cure_and_the_cause(bagged):
 
 
 def test_a_command_that_scores_without_openmp_ends_in_one_line(bagged, capsys):
-    with pytest.raises(SystemExit, match="2"), plainly():
+    with pytest.raises(SystemExit, match="2"), reporting_problems():
         Trees("stored trees").scores(bagged.X, bagged.X[:, :0])
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("Error: The learner 'boost' needs LightGBM")

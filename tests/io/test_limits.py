@@ -35,9 +35,9 @@ def test_a_gzip_that_expands_too_far(tmp_path, row):
 
 
 @pytest.mark.usefixtures("little_memory")
-def test_a_parquet_file_that_is_too_long_can_still_be_read_in_pieces(tmp_path):
+def test_a_parquet_file_that_is_too_long_can_still_be_read_in_chunks(tmp_path):
     pd.DataFrame({"x": np.ones(FREE // 6, np.int8)}).to_parquet(path := tmp_path / "rows.parquet")
-    assert next(open_table(path, ["x"]).pieces()).columns[0][0].as_py() == "1"
+    assert next(open_table(path, ["x"]).chunks()).columns[0][0].as_py() == "1"
     with pytest.raises(MemoryError, match=r"rows\.parquet needs"):
         open_table(path, ["x"], whole=True)
 

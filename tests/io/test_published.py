@@ -91,7 +91,7 @@ def predicted(path, column, ranges=None):
         table = open_table(path, [column.name])
         reading = ModelInput(Reader(table), [column], ranges or {})
         values = plain(reading.frame(table.whole())[column.name])
-        reading.warn_of_surprises()
+        reading.warn_of_unexpected_values()
     return values, [str(warning.message) for warning in warned]
 
 
@@ -130,7 +130,7 @@ def test_dates_of_digits_alone(column, form, saved_as):
 
 def test_digits_that_may_be_dates_get_a_warning(column):
     path = column([*DAYS.strftime("%m%d%Y"), "00000000"])
-    assert "line 32: column 'x' has '00000000', or else" in read(path)[1][0]
+    assert "line 32: column 'x' has '00000000', and without" in read(path)[1][0]
     assert read(path, missing=["00000000"])[0] == [*DAYS, None]
     for form in ("%d%m%y", "%y%m%d"):
         assert "If these are dates" in read(column(DAYS.strftime(form)))[1][0]
@@ -342,7 +342,7 @@ def test_a_new_category_is_named_among_any_number_of_known_ones(column):
     known = Column("x", "category", categories=tuple(f"c{n}" for n in range(150)), sparse=True)
     assert read(column(known.categories * 2)) == (list(known.categories * 2), [])
     (warning,) = predicted(column(["c1", "new"]), known)[1]
-    assert "line 3: column 'x' has 'new', a category that the model has not met" in warning
+    assert "line 3: column 'x' has 'new', a category that was not in the training data" in warning
 
 
 def test_amounts_with_a_unit_are_no_silent_categories(column):
@@ -386,10 +386,10 @@ def test_blocks_split_by_arrow_give_what_single_records_give(tmp_path_factory, l
             patch.setattr(encodings, "BLOCK", size)
             patch.setattr(delimited, "BLOCK", size)
             try:
-                piece = table.whole()
+                chunk = table.whole()
             except InputError as error:
                 return str(error)
-        return piece.columns, piece.lines.tolist(), [str(warning.message) for warning in warned]
+        return chunk.columns, chunk.lines.tolist(), [str(warning.message) for warning in warned]
 
     assert outcome(block) == outcome(10_000)
 

@@ -263,13 +263,13 @@ def test_a_category_named_total_is_no_footer(saved):
     assert len(values_of(saved("cover,group\nTotal,1\nPart,1\nTotal,2\n"))) == 3
 
 
-def test_a_late_piece_settles_an_early_one(saved, monkeypatch):
-    monkeypatch.setattr(tables, "ROWS_IN_A_PIECE", 10)
+def test_a_late_chunk_settles_an_early_one(saved, monkeypatch):
+    monkeypatch.setattr(tables, "ROWS_IN_A_CHUNK", 10)
     table = open_table(saved("x;y\n" + "1.234;a\n" * 200 + "0,5;b\n"), ["x"])
     reading = ModelInput(Reader(table), [Column("x", "number")], {})
-    pieces = [reading.frame(piece)["x"] for piece in table.pieces()]
-    assert len(pieces) > 10
-    assert np.concatenate(pieces).tolist() == [1234] * 200 + [0.5]
+    chunks = [reading.frame(chunk)["x"] for chunk in table.chunks()]
+    assert len(chunks) > 10
+    assert np.concatenate(chunks).tolist() == [1234] * 200 + [0.5]
 
 
 WORDS = st.text('abé€ ,;|\t"\n', max_size=6).map(lambda inner: f"x{inner}z")

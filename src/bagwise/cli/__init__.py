@@ -1,1 +1,4 @@
-"""The `bagwise` command. A command imports what it needs when it runs, so that --help is quick."""
+"""The `bagwise` command.
+
+Each subcommand imports its libraries when it runs, to keep --help fast.
+"""

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bagwise.cli.command import Command, Commands
-from bagwise.cli.messages import plainly
+from bagwise.cli.messages import reporting_problems
 from bagwise.cli.options import (
     PEOPLE,
     AllBags,
@@ -50,50 +50,70 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Learn about individuals from labels known only for groups ("bags").
+    """Estimate individuals' outcomes from totals that are known only for groups ("bags").
 
-    You have a table of people, and for each group of them only how many said yes. To get a
-    probability for each person:
+    Suppose that you have a table of people, and for each district only the number who said yes.
+    These commands give a probability for each person:
 
     \b
     bagwise fit people.csv --bag district --shares results.csv --count yes --out model.bagwise
     bagwise predict model.bagwise people.csv --keep name --out probabilities.csv
 
-    To learn what share of each group did so, use `rates` on that model. If you have only a table
-    with each precinct's groups and outcomes, use `table`.
+    To estimate the rate in each demographic group, run `rates` on that model. If you have no table
+    of people, but only each precinct's totals by group and by outcome, run `table`.
 
-    To try it on made-up files, run: bagwise demo demo
+    To try the commands on simulated data, run: bagwise demo demo
     """
     # Arrow's allocator would reserve a gigabyte at a time, all of which `ulimit -v` counts.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
 
-@app.command(cls=Command, short_help="Learn a model from individuals and their groups' totals.")
+@app.command(cls=Command, short_help="Fit a model to individuals and their bags' totals.")
 @with_reading
 def fit(
     rows: Rows,
     *,
     shares: Annotated[
-        Path | None, option("FILE", "The bags' columns, if they are not in ROWS.")
+        Path | None,
+        option(
+            "FILE", "The file with each bag's counts, shares or labels, if they are not in ROWS."
+        ),
     ] = None,
     out: Annotated[Path, option("MODEL", "The model file to write.")],
-    report: Annotated[Path | None, option("FILE.html", "A page on the model.")] = None,
+    report: Annotated[
+        Path | None, option("FILE.html", "Also write an HTML report on the model.")
+    ] = None,
     reading: Reading,
     survey: Survey = None,
     all_bags: AllBags = False,
-    ignore: Annotated[Several, option("COL...", "A column not to use.", PEOPLE)] = None,
+    ignore: Annotated[
+        Several, option("COL...", "A column of ROWS that is not to be used as a feature.", PEOPLE)
+    ] = None,
     learner: Annotated[
-        Learner | None, option("NAME", "auto, kernel, boost; linear prints coefficients.", FITTING)
+        Learner | None,
+        option(
+            "NAME",
+            "The function that the method count fits: auto (the default), kernel, boost or "
+            "linear. With linear, the coefficients are printed.",
+            FITTING,
+        ),
     ] = None,
     method: Annotated[
-        Method | None, option("NAME", "count; lmmcm, network, invcal, alter_svm, svr_svm.", FITTING)
+        Method | None,
+        option(
+            "NAME",
+            "The method: count (the default), lmmcm, network, invcal, alter_svm, or svr_svm (the "
+            "default with --label).",
+            FITTING,
+        ),
     ] = None,
     seed: Annotated[int, option("N", "Random seed.", FITTING, min=0, max=2**32 - 1)] = 0,
 ) -> None:
-    """Learn a model from individuals and their groups' shares or counts.
+    """Fit a model of individuals' outcomes to the counts, shares or labels of their bags.
 
-    It uses every other column of ROWS, tunes itself on held-out bags, and says how good it is.
-    An option with ... is given once for each value.
+    Every column of ROWS is a feature, unless an option gives it another role. The hyperparameters
+    are tuned by cross-validation over bags, and the error on held-out bags is printed. Repeat an
+    option that is marked with ... once for each value.
 
     \b
     Counts in a second file:
@@ -107,7 +127,7 @@ def fit(
       bagwise fit census.csv --bag state --weight people --shares results.csv --count yes \\
           --survey poll.csv --known vote --survey-weight wt --out model.bagwise
     """
-    with plainly() as warned:
+    with reporting_problems() as warned:
         from bagwise.cli import fit
 
         method = method or ("svr_svm" if reading.label else "count")
@@ -130,15 +150,15 @@ def predict(
 ) -> None:
     """Write a probability for each row, in the rows' order.
 
-    With several outcomes it writes probability_NAME for each. With --shares it adds
-    probability_given_share, which also uses what is known of the row's bag. A model fitted with
-    --label adds bag_score, if ROWS has the bag column.
+    With several outcomes, there is a column probability_NAME for each. With --shares, the column
+    probability_given_share is added, which is conditional on the total of the row's bag. A model
+    that was fitted with --label adds bag_score, if ROWS has the bag column.
 
     \b
     bagwise predict model.bagwise new.csv --keep id --out probabilities.csv
     bagwise predict model.bagwise people.csv --shares results.csv --out probabilities.csv
     """
-    with plainly():
+    with reporting_problems():
         from bagwise.cli import predict
 
         predict.run(model, rows, shares, keep or [], reading, out)
@@ -151,28 +171,28 @@ app.command(cls=Command, short_help="Estimate each group's rate from a table of 
 @app.command()
 def show(
     model: Model,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
-    """Print what a model was fitted on, and how good it is.
+    """Print a model's training data, settings and held-out error.
 
     \b
     bagwise show model.bagwise
     bagwise show model.bagwise --json
     """
-    with plainly():
+    with reporting_problems():
         from bagwise.cli import summary
 
         summary.show(model, as_json)
 
 
-@app.command(short_help="Write made-up files to try it on.")
+@app.command(short_help="Write simulated files for trying the commands.")
 def demo(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
-    """Write made-up files to FOLDER, and print commands to try on them.
+    """Write simulated files to FOLDER, and print commands to try on them.
 
     \b
     bagwise demo demo
     """
-    with plainly():
+    with reporting_problems():
         from bagwise.cli import demo
 
         demo.run(folder)
@@ -185,8 +205,9 @@ def demo(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 def reproduce(context: typer.Context, folder: Annotated[Path, typer.Argument()]) -> None:
     """Regenerate Table S1 of Scott and Zhang (2020), or another study, in FOLDER.
 
-    Lays the workflow out there and runs Snakemake with any further arguments, on all cores unless
-    they say otherwise. A config.yaml or a profile that is there already is kept.
+    This copies the workflow into FOLDER and runs Snakemake there, passing on any further
+    arguments. It uses all cores unless those arguments say otherwise. A config.yaml or a profile
+    that is already in FOLDER is kept.
 
     \b
     bagwise reproduce study

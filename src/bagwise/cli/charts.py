@@ -1,4 +1,4 @@
-"""The report's figures, as images that a page can hold."""
+"""The charts of the HTML reports, as SVG images in data URIs."""
 
 import base64
 import io
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from bagwise._support.by_key import grouped
 
-if TYPE_CHECKING:  # `table` draws with these too, and needs no scikit-learn
+if TYPE_CHECKING:  # `table` also uses this module, and should not have to import scikit-learn
     from bagwise.quality import Quality
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#999999"
@@ -21,7 +21,7 @@ MOST_BAGS, MOST_TICKS = 1_000, 6
 
 
 def shares(quality: "Quality") -> str | None:
-    """With over two outcomes, a bag has a dot for each."""
+    """Plot held-out against true shares. With over two outcomes, a bag has a dot for each."""
     true, predicted = (
         part.reshape(len(part), -1) for part in (quality.true_shares, quality.predicted_shares)
     )
@@ -31,22 +31,22 @@ def shares(quality: "Quality") -> str | None:
     shown = np.random.default_rng(0).permutation(known)[:MOST_BAGS]
     true, predicted = true[shown], predicted[shown]
     areas = quality.bag_sizes[shown] / quality.bag_sizes.mean() * min(40, 6_000 / true.size)
-    figure, axis = _diagonal("True share", "Predicted share, when held out", [true, predicted])
+    figure, axis = _diagonal("True share", "Held-out predicted share", [true, predicted])
     for x, y, colour in zip(true.T, predicted.T, cycle(COLOURS)):
         axis.scatter(x, y, s=areas.clip(2, 400), color=colour, alpha=0.55, linewidths=0)
-    return address(figure)
+    return data_uri(figure)
 
 
 def calibration(quality: "Quality") -> str | None:
     if quality.label_calibration is None:
         return None
     predicted, seen, people = quality.label_calibration.T
-    figure, axis = _diagonal("Probability, when held out", "Observed rate", [predicted, seen])
+    figure, axis = _diagonal("Held-out probability", "Observed rate", [predicted, seen])
     errors = 2 * np.sqrt(predicted * (1 - predicted) / people)
     axis.errorbar(
         predicted, seen, np.minimum(errors, [seen, 1 - seen]), fmt="o", color=BLUE, linewidth=1
     )
-    return address(figure)
+    return data_uri(figure)
 
 
 def roc(rates: tuple[np.ndarray, np.ndarray] | None) -> str | None:
@@ -55,11 +55,11 @@ def roc(rates: tuple[np.ndarray, np.ndarray] | None) -> str | None:
     figure, axis = panel("False positive rate", "True positive rate")
     axis.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     axis.plot(*rates, color=BLUE)
-    return address(figure)
+    return data_uri(figure)
 
 
 def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) -> str:
-    """One setting along the axis; the others are at their best for each of its values."""
+    """Plot the held-out score against the first hyperparameter, maximised over the others."""
     name = next(iter(best))
     trials = zip(results["params"], results["mean_test_score"], strict=True)
     scores = {
@@ -73,7 +73,7 @@ def tuning(results: Mapping[str, Any], best: Mapping[str, Any], measure: str) ->
     axis.minorticks_off()
     ticks = list(scores)[:: -(-len(scores) // MOST_TICKS)]
     axis.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-    return address(figure)
+    return data_uri(figure)
 
 
 def _diagonal(x_label: str, y_label: str, values: list[np.ndarray]) -> tuple[Figure, Any]:
@@ -95,7 +95,7 @@ def panel(x_label: str, y_label: str, size: tuple[float, float] = (4.8, 3.8)) ->
     return figure, axis
 
 
-def address(figure: Figure) -> str:
+def data_uri(figure: Figure) -> str:
     with rc_context({"svg.hashsalt": "bagwise"}):
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

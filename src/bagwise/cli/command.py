@@ -1,4 +1,4 @@
-"""A command whose help is in groups, and which tells of an option that was given twice."""
+"""Typer commands that group their options in --help and warn of repeated options."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ from bagwise.cli.options import READING
 
 class Commands(TyperGroup):
     def main(self, *args: Any, **options: Any) -> Any:
-        """On Windows, `--missing '*'` would otherwise become the names of the folder's files."""
+        """Turn off wildcard expansion, which on Windows would expand `--missing '*'`."""
         return super().main(*args, **{**options, "windows_expand_args": False})
 
 
@@ -30,16 +30,19 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def _warn_of_second_values(self, args: list[str]) -> None:
-        """The help's OUTCOME... invites `--among a b`, where b is then taken for a file."""
+        """Warn of `--among a b`.
+
+        The help's OUTCOME... suggests it, but b is parsed as a file name.
+        """
         repeatable = {option.opts[0] for option in self.params if option.multiple}
         for name, first, second in zip(args, args[1:], args[2:], strict=False):
             is_word = re.fullmatch(r"\w[\w -]{0,80}", second) and not Path(second).exists()
             if name in repeatable and is_word:
-                cure = shlex.join([name, first, name, second])
-                warn(f"{second!r} is read as a file. If it is a value of {name}, write {cure}.")
+                hint = shlex.join([name, first, name, second])
+                warn(f"{second!r} is read as a file. If it is a value of {name}, write {hint}.")
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """A command that takes a model only lists the options that the model has settled."""
+        """Print the options by group. Those whose values a model file stores are listed by name."""
         options: list[Any] = self.get_params(ctx)
         has_model = any(option.name == "model" for option in options)
         again = [option for option in options if has_model and option.name in READING]
@@ -48,7 +51,9 @@ class Command(TyperCommand):
                 with formatter.section(title):
                     formatter.write_dl(records)
         if again:
-            with formatter.section("Taken from the model, unless given again (see fit --help)"):
+            with formatter.section(
+                "Reading options, most of which the model stores (see fit --help)"
+            ):
                 formatter.write_text(", ".join(option.opts[0] for option in again))
 
 

@@ -1,23 +1,23 @@
-"""The demo's made-up census, referendum and poll."""
+"""The demo's simulated census, referendum and poll."""
 
 import numpy as np
 import pandas as pd
 
 N_REGIONS, N_COUNTED, N_RESPONDENTS = 40, 36, 1_500
 OUTCOMES = ["yes", "no", "other"]  # "other" did not vote
-AGES = {  # each one's part in the logits of the outcomes
+AGES = {  # each one's effect on the logits of the outcomes
     "18-34": [0.3, -0.5, 0.4],
     "35-64": [0.0, 0.0, -0.3],
     "65+": [-0.4, 0.5, -0.7],
 }
 DEGREE = np.array([0.5, -0.2, -0.3])
-OVERSAMPLED = 3.0  # the chance of a graduate to be asked, beside anyone else's
-RESPONSE_RATES = [1.0, 0.7, 0.7]  # by outcome, which the design weights do not know
+OVERSAMPLED = 3.0  # a graduate's probability of being sampled, relative to anyone else's
+RESPONSE_RATES = [1.0, 0.7, 0.7]  # by outcome; the design weights do not correct for them
 NO_ANSWER = 0.02
 
 
 def cells() -> pd.DataFrame:
-    """The census, with each cell's count of each outcome, which the demo's files withhold."""
+    """Simulate the census, including the counts by outcome that the demo's files omit."""
     random = np.random.default_rng(2)
     regions = [f"R{number:02}" for number in range(1, N_REGIONS + 1)]
     levels = {"region": regions, "age": list(AGES), "sex": ["female", "male"]}

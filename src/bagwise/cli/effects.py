@@ -1,4 +1,4 @@
-"""Which way each column moves a model's output, and how far: partial dependence."""
+"""The partial dependence of a model's output on each column."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,19 +9,21 @@ import pandas as pd
 from bagwise._support.progress import tracked
 from bagwise._support.threads import pieces
 
-TRIALS = 12_000  # altered rows, shared by all the columns, so the time is linear in their number
+# Modified rows for all columns together, so the time is linear in the number of columns.
+TRIALS = 12_000
 TRIALS_AT_ONCE = 1_000
 MOST_VALUES = 12
-EDGES = np.array([0, 0.04, 0.2, 0.4, 0.6, 0.8, 0.96, 1])  # of the quantiles that a value stands for
+# Quantiles that bound the bins of a number.
+EDGES = np.array([0, 0.04, 0.2, 0.4, 0.6, 0.8, 0.96, 1])
 
 
 @dataclass(frozen=True)
 class Effect:
     name: str
-    effect: float  # the mean distance between a row's outputs at two random values
-    changes: list[tuple[str, list[float]]]  # at each value, each output less its average
-    shares: np.ndarray  # of the people, at each value
-    partial: bool  # whether categories are left off
+    effect: float  # the mean absolute difference of a row's outputs at two random values
+    changes: list[tuple[str, list[float]]]  # for each value, each output minus its average
+    shares: np.ndarray  # the share of the people who have each value
+    partial: bool  # whether rare categories are omitted
 
 
 def column_effects(
@@ -30,9 +32,10 @@ def column_effects(
     names: Sequence[str],
     weights: np.ndarray | None = None,
 ) -> list[Effect]:
-    """Give some random people each typical value of each column in turn. The strongest is first.
+    """Compute each column's partial dependence, and sort the columns by decreasing effect.
 
-    `outputs` gives one column, or the probabilities of all the outcomes.
+    Each typical value of a column is substituted in turn into a random sample of the rows.
+    `outputs` returns either one column or the probabilities of all the outcomes.
     """
     weights = np.ones(len(frame)) if weights is None else weights
     typical = {name: _typical(frame[name], weights) for name in names}
@@ -44,7 +47,7 @@ def column_effects(
     donors = np.concatenate([rows for rows, _ in typical.values()]).repeat(size)
     altered = np.repeat(range(len(names)), [size * len(rows) for rows, _ in typical.values()])
     bases, columns, found = np.tile(people, n_values), [frame[name].array for name in names], []
-    for part in tracked("Weighing the columns", pieces(len(bases), TRIALS_AT_ONCE)):
+    for part in tracked("Computing partial dependence", pieces(len(bases), TRIALS_AT_ONCE)):
         trials = {
             name: columns[at].take(np.where(altered[part] == at, donors[part], bases[part]))
             for at, name in enumerate(names)
@@ -64,14 +67,14 @@ def column_effects(
 
 
 def _typical(values: pd.Series, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row with each typical value, in order, and the share of people that it stands for."""
+    """Return a row with each typical value, and the share of people that the value represents."""
     codes = pd.factorize(values if _is_ordered(values) else values.astype(object), sort=True)[0]
     people = np.bincount(codes[codes >= 0], weights[codes >= 0])
     if len(people) > MOST_VALUES and _is_ordered(values):
         middles = np.searchsorted(people.cumsum(), people.sum() * (EDGES[1:] + EDGES[:-1]) / 2)
         people = np.bincount(middles, np.diff(EDGES) * people.sum())
     kept = np.sort(np.argsort(-people, kind="stable")[:MOST_VALUES])
-    people = np.append(people, weights[codes < 0].sum())  # at the code of a missing value, −1
+    people = np.append(people, weights[codes < 0].sum())  # a missing value has the code −1
     kept = np.array([code for code in (*kept, -1) if people[code] > 0])
     return (codes == kept[:, None]).argmax(axis=1), people[kept] / people[kept].sum()
 

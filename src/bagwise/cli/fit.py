@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from bagwise._support.files import written_whole
 from bagwise.cli import summary
-from bagwise.cli.label_quality import LabelQuality, judge_labels
+from bagwise.cli.label_quality import LabelQuality, evaluate_labels
 from bagwise.cli.messages import progress, say
 from bagwise.cli.methods import fitted
 from bagwise.cli.options import Reading, check_outputs
@@ -66,10 +66,10 @@ def run(request: Request, out: Path, report: Path | None, warned: Sequence[str])
             survey_path=request.survey,
             all_bags=request.all_bags,
         )
-    pa.default_memory_pool().release_unused()  # the file's text, which Arrow would hold on to
+    pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the file's text
     with progress(f"Fitting {len(data.frame):,} rows in {data.n_bags:,} bags"):
         model = fitted(request.method, request.learner, data, request.seed)
-        quality = judge_labels(model, data) if request.roles.label else _judge(model, data)
+        quality = evaluate_labels(model, data) if request.roles.label else _evaluate(model, data)
     record = _record(request, data, quality)
     write_model(out, model, record)
     described = summary.describe(model, record)
@@ -91,10 +91,12 @@ def _check(request: Request) -> None:
         needed = "--share or --count" if roles.label else "--label"
         raise ValueError(f"--method {method} needs {needed}. Leave --method out.")
     if request.reading.scale and not roles.share:
-        raise ValueError("--scale is the scale of --share. Leave it out.")
+        raise ValueError("--scale applies only to --share. Leave it out.")
     for role in OF_SHARES_FILE:
         if roles.of(role) and not request.shares:
-            raise ValueError(f"{flag(role)} is about the shares file. Name it with --shares FILE.")
+            raise ValueError(
+                f"{flag(role)} applies to the shares file. Name that file with --shares FILE."
+            )
     only_count = {
         "several outcomes": roles.has_several_outcomes,
         "--learner": request.learner,
@@ -104,25 +106,28 @@ def _check(request: Request) -> None:
     }
     for name, is_given in only_count.items():
         if is_given and method != "count":
-            raise ValueError(f"Only --method count takes {name}, and {method} does not.")
+            raise ValueError(
+                f"Only --method count takes {name}, and {method} does not. Leave --method out."
+            )
 
 
-def _judge(model: Any, data: Training) -> Quality:
+def _evaluate(model: Any, data: Training) -> Quality:
     quality = estimate_quality(model, data.frame, **data.arguments)
     if quality.is_worse_than_constant:
         has_labels = data.arguments["labels"] is not None
         more = "More bags or other columns" if has_labels else "More bags, other columns or --known"
         warnings.warn(
-            f"The model misses held-out bags by {100 * quality.share_error:.2f} points, which is "
-            f"more than one guess for all bags does ({100 * quality.constant_share_error:.2f}). "
-            f"These bags do not show that it has learnt anything. {more} may help.",
+            "The model's mean error on the shares of held-out bags is "
+            f"{100 * quality.share_error:.2f} percentage points, which is more than that of a "
+            f"constant prediction ({100 * quality.constant_share_error:.2f}). These bags do not "
+            f"show that it has learnt anything. {more} may help.",
             stacklevel=2,
         )
     return quality
 
 
 def _record(request: Request, data: Training, quality: Quality | LabelQuality) -> dict[str, Any]:
-    """What the model file keeps of the fit, beside the estimator."""
+    """Return the summary of the fit that the model file stores with the estimator."""
     numbers = data.frame.select_dtypes("number").dropna(axis="columns", how="all")
     bags = data.observed
     shares = quality.true_shares if isinstance(quality, Quality) else bags.shares
@@ -130,7 +135,7 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
     people = bags.people * bags.has_total
     means = np.average(np.nan_to_num(shares), axis=0, weights=people).tolist()
     is_bounded = np.not_equal(*bags.count_limits).any(axis=1) & bags.has_total
-    judged_by = summary.judged_by(bags.answers is not None)
+    label_source = summary.label_source(bags.answers is not None)
     return {
         "bagwise_version": version("bagwise"),
         "seed": request.seed,
@@ -148,7 +153,7 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
         "outcomes": dict(zip(data.outcomes, means, strict=False)),
         "roles": request.roles.as_record(),
         "scale": data.scale,
-        "receipt": data.receipt,
+        "receipt": data.input_summary,
         "conventions": asdict(data.conventions),
         "left_out": data.columns_left_out,
         "missing": {name: int(values.isna().sum()) for name, values in data.frame.items()},
@@ -156,7 +161,7 @@ def _record(request: Request, data: Training, quality: Quality | LabelQuality) -
         "quality": {
             **{name: _plain(getattr(quality, name)) for name in FIGURES if hasattr(quality, name)},
             "worse_than_constant": isinstance(quality, Quality) and quality.is_worse_than_constant,
-            "text": str(quality).replace(summary.judged_by(False), judged_by),
+            "text": str(quality).replace(summary.label_source(False), label_source),
         },
     }
 

@@ -15,7 +15,7 @@ from bagwise.io.training import Training
 
 @dataclass(frozen=True)
 class LabelQuality:
-    """The bags' labels are known, so nothing is assumed. All None if no bags were held out."""
+    """Metrics against the known labels of held-out bags. All are None if none were held out."""
 
     bag_balanced_error: float | None = None
     bag_auc: float | None = None
@@ -23,24 +23,29 @@ class LabelQuality:
 
     def __str__(self) -> str:
         if self.bag_balanced_error is None:
-            return "The bags are too few to hold any out, so the quality is unknown."
+            return "There are too few bags to hold any out, so the model cannot be evaluated."
         return (
             f"Held-out bags are classified with a balanced error of {self.bag_balanced_error:.1%} "
-            f"(a guess has 50%) and an AUC of {self.bag_auc:.3f}. The same bags chose the "
-            "settings, so this is somewhat optimistic. Only labels of rows can show how good the "
-            "rows' scores are."
+            f"(random guessing has 50%) and an AUC of {self.bag_auc:.3f}. The same bags were used "
+            "for tuning, so these figures are somewhat optimistic. The scores of individual rows "
+            "can be evaluated only with labels of rows."
         )
 
 
-def judge_labels(model: Any, data: Training) -> LabelQuality:
-    """Refit the chosen settings on the search's folds, since each fit pools rows in its own way."""
+def evaluate_labels(model: Any, data: Training) -> LabelQuality:
+    """Evaluate the tuned model on the search's folds.
+
+    It is refitted on each fold, because the rule that pools rows' scores into a bag's score is part
+    of the fit.
+    """
     if not hasattr(model, "folds_"):
         return LabelQuality()
     labels, scores = [], []
-    for fold in tracked("Judging held-out bags", np.unique(model.folds_).tolist()):
+    for fold in tracked("Evaluating held-out bags", np.unique(model.folds_).tolist()):
         held_out, train = model.folds_ == fold, model.folds_ != fold
         if np.ptp(data.shares[train]):
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # said once
+            # The main fit has already given these warnings.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
                 refit = clone(model.best_estimator_)
                 refit.fit(data.frame[train], data.shares[train], data.bags[train])
             scores.append(refit.bag_decision_function(data.frame[held_out], data.bags[held_out]))

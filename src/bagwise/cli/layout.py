@@ -1,4 +1,4 @@
-"""Laying the packaged workflow out in a user's folder."""
+"""Copy the packaged workflow into a user's folder."""
 
 from pathlib import Path
 
@@ -9,10 +9,11 @@ PARTS = ("Snakefile", "config.yaml", "workflow", "envs", "profiles")
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Write the workflow's files, but keep config.yaml. Return the copies kept of other files.
+    """Copy the workflow's files into `folder`, and return the backups of files that were replaced.
 
-    The rules must match the installed library, so one that differs is replaced. It is renamed
-    first, as the user may have changed it. A cluster profile is theirs to edit, and stays.
+    The rules must match the installed library, so a file that differs is replaced. It is renamed
+    first, because the user may have edited it. An existing config.yaml or profile is never
+    replaced.
     """
     # A wheel carries the workflow; an editable install runs from the checkout.
     source = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]

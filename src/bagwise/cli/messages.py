@@ -17,7 +17,7 @@ BAD_INPUT = 2
 
 
 def say(text: str, *outputs: Path | None) -> None:
-    """Print, but not into an output."""
+    """Print to standard output, or to standard error if one of the `outputs` is standard output."""
     is_taken = any(path and is_standard_output(path) for path in outputs)
     print(text, file=sys.stderr if is_taken else sys.stdout, flush=True)
 
@@ -32,17 +32,21 @@ def fail(message: str) -> NoReturn:
 
 
 @contextmanager
-def plainly() -> Iterator[list[str]]:
-    """Print each warning once, and bad input as one line. Yield the warnings so far."""
+def reporting_problems() -> Iterator[list[str]]:
+    """Print each warning once, and turn bad input into a one-line error with exit status 2.
+
+    It yields the list of warnings that have been printed so far.
+    """
     seen: list[str] = []
 
     def show(message: Warning | str, category: type[Warning], *_: Any) -> None:
-        is_told = category.__name__ == "NewCategoryWarning"  # by the reader, with its line
+        # The reader reports this itself, with the line number.
+        is_told = category.__name__ == "NewCategoryWarning"
         if issubclass(category, UserWarning) and not is_told and str(message) not in seen:
             seen.append(str(message))
             warn(str(message), getattr(category, "heading", "Warning"))
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may be unable to encode a name
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), _unwinding_on_termination():
         warnings.simplefilter("always", UserWarning)
@@ -53,7 +57,7 @@ def plainly() -> Iterator[list[str]]:
             raise
         except OSError as error:
             fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
-        except MemoryError as error:  # a subclass has an allocator's words
+        except MemoryError as error:  # only a plain MemoryError has a message of ours
             ours = str(error) if type(error) is MemoryError else ""
             fail(ours or "The memory ran out. Use fewer rows or columns.")
         except (ValueError, ImportError) as error:
@@ -62,7 +66,7 @@ def plainly() -> Iterator[list[str]]:
 
 @contextmanager
 def progress(title: str) -> Iterator[None]:
-    """On a terminal, show the time taken, and how far the task at hand is."""
+    """On a terminal, show the elapsed time and a progress bar for the current task."""
     if not sys.stderr.isatty():
         yield
         return
@@ -85,7 +89,7 @@ def progress(title: str) -> Iterator[None]:
 
 @contextmanager
 def _unwinding_on_termination() -> Iterator[None]:
-    """Let `kill` end the command as Ctrl-C does, so that no draft of an output is left behind."""
+    """Handle SIGTERM like Ctrl-C, so that no temporary output file is left behind."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -1,4 +1,4 @@
-"""Filling the reports' templates. A user's text is always HTML text, and never part of an image."""
+"""Render the reports' templates. A user's text is escaped as HTML, and never put in an image."""
 
 from collections.abc import Callable, Mapping
 from importlib.metadata import version

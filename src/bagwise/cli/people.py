@@ -1,4 +1,4 @@
-"""A file of rows, read as a fitted model needs it."""
+"""Read a file of rows with the columns and types that a fitted model expects."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,20 +13,20 @@ from bagwise.cli.summary import estimator_of
 from bagwise.io.bags import Joined
 from bagwise.io.errors import InputError, flag, quoted, warn
 from bagwise.io.features import ModelInput, missing_categories, training_frame
-from bagwise.io.files import Files, open_listing, open_survey, own_columns, require_columns
+from bagwise.io.files import Files, open_shares_table, open_survey, own_columns, require_columns
 from bagwise.io.formats import open_table
 from bagwise.io.names import column_key
 from bagwise.io.population import Population, read_population
 from bagwise.io.respondents import Respondents
 from bagwise.io.roles import Roles
-from bagwise.io.table import Piece, Table
+from bagwise.io.table import Chunk, Table
 from bagwise.io.values.cells import Cells
 from bagwise.io.values.reader import Conventions, Reader
 from bagwise.methods.count_likelihood import CountLikelihood
 from bagwise.persistence.model_file import read_model
 
 
-class Applied:
+class AppliedModel:
     """A model, and the file of rows that it is applied to."""
 
     def __init__(
@@ -72,15 +72,18 @@ class Applied:
 
     @property
     def outcomes(self) -> list[str]:
-        """None for a single one."""
+        """The names of the outcomes, or an empty list for a single binary outcome."""
         classes = self.estimator.classes_
         is_named = self.record.get("outcomes") or (
             not self.record and self.roles.has_several_outcomes
         )
         return list(map(str, classes)) if is_named or len(classes) > 2 else []
 
-    def listing(self, what: str) -> Table:
-        """Open and check the shares file, or without one the rows. `what` needs it."""
+    def shares_table(self, what: str) -> Table:
+        """Open and check the shares file, or the rows if there is none.
+
+        `what` is the option or command that needs it, for the error message.
+        """
         if not isinstance(self.estimator, CountLikelihood):
             raise InputError(
                 f"{what} needs a model from `bagwise fit --method count`, "
@@ -96,43 +99,47 @@ class Applied:
         roles.check()
         if roles.label or (roles.has_several_outcomes and not self.outcomes):
             raise InputError(f"{self.path} has one outcome. Name one --count or --share.")
-        listing = self.table
+        shares_table = self.table
         if shares:
-            listing = open_listing(shares, roles, self.reading.encoding, self.columns[1])
-        cure = "Give the option again with its name here." if shares else "Add --shares FILE."
-        require_columns(self.table, listing, roles, cure, self.survey)
+            shares_table = open_shares_table(shares, roles, self.reading.encoding, self.columns[1])
+        hint = (
+            "Give the option again with the column's name in this file."
+            if shares
+            else "Add --shares FILE."
+        )
+        require_columns(self.table, shares_table, roles, hint, self.survey)
         self.roles = roles
-        return listing
+        return shares_table
 
     def check_scale(self, joined: Joined) -> None:
-        scale, listing = self.reading.share_scale, joined.lines.table
+        scale, shares_table = self.reading.share_scale, joined.lines.table
         if joined.known.scale == 1 and self.record.get("scale") == 100 and not scale:
             raise InputError(
-                f"No share in {listing.title} is above 1, but the model was fitted on shares out "
-                "of 100. Say which these are: --scale 100 or --scale 1."
+                f"No share in {shares_table.title} is above 1, but the model was fitted on shares "
+                "out of 100. Say which these are: --scale 100 or --scale 1."
             )
         if joined.known.scale == 100 and not scale:
-            warn(f"The shares in {listing.title} are read on a scale of 0 to 100.")
+            warn(f"The shares in {shares_table.title} are read on a scale of 0 to 100.")
 
-    def frames(self) -> Iterator[tuple[Piece, pd.DataFrame]]:
-        for piece in self.table.pieces():
-            yield piece, self.input.frame(piece)
-        self.input.warn_of_surprises()
+    def frames(self) -> Iterator[tuple[Chunk, pd.DataFrame]]:
+        for chunk in self.table.chunks():
+            yield chunk, self.input.frame(chunk)
+        self.input.warn_of_unexpected_values()
 
 
 @dataclass(frozen=True)
 class People:
-    """The rows whose bags are kept, and then any respondents."""
+    """The input of `estimate_rates`: the rows of the bags that are kept, then any respondents."""
 
     model: Any
     record: dict[str, Any]
-    frame: pd.DataFrame  # as the model takes it
+    frame: pd.DataFrame  # the features, in the model's types
     by: pd.DataFrame
     arguments: dict[str, Any]  # of `estimate_rates`: y, bags and so on
-    outcomes: list[str]  # in the order of the model's classes; none for a single one
-    outcome: str | None  # the column of that single one
-    receipt: list[str]
-    n_rows: int  # before the respondents
+    outcomes: list[str]  # in the order of the model's classes; empty for a single outcome
+    outcome: str | None  # the column of the single outcome, if there is only one
+    input_summary: list[str]
+    n_rows: int  # the number of rows that precede the respondents
 
 
 def read_people(
@@ -146,11 +153,14 @@ def read_people(
     survey: Path | None = None,
     all_bags: bool = False,
 ) -> People:
-    """The columns `by` are text, but those in `cut` or --number are numbers."""
-    applied = Applied(model_path, rows, shares, reading, by, whole=True, survey=survey)
+    """Read the files of `bagwise rates`.
+
+    The columns `by` are read as text, except that those in `cut` or --number are read as numbers.
+    """
+    applied = AppliedModel(model_path, rows, shares, reading, by, whole=True, survey=survey)
     for name in by:
         applied.table.named_by("by", name)
-    listing = applied.listing("bagwise rates")
+    shares_table = applied.shares_table("bagwise rates")
     if applied.record.get("has_survey_file") and not (survey or applied.roles.known):
         warn(
             f"{model_path} was fitted with a survey. Give --survey FILE again, so that the "
@@ -158,7 +168,7 @@ def read_people(
         )
     files = Files(
         applied.reader,
-        listing,
+        shares_table,
         applied.roles,
         reading.share_scale,
         applied.survey,
@@ -167,24 +177,24 @@ def read_people(
     )
     population = read_population(files, applied.table.whole())
     applied.check_scale(population.joined)
-    own = applied.input.frame(population.piece)
-    applied.input.warn_of_surprises()
+    own = applied.input.frame(population.chunk)
+    applied.input.warn_of_unexpected_values()
     frame = population.with_respondents(own, applied.input.columns)
 
     numbers = {applied.table.find(name) for name in (*cut, *(reading.number or ()))}
-    kinds = pd.DataFrame(index=frame.index)
+    groups = pd.DataFrame(index=frame.index)
     for name in by:
         column = _Grouping(applied, name, applied.table.find(name) in numbers)
-        kinds[name] = column.of_everyone(population, frame)
+        groups[name] = column.of_everyone(population, frame)
     return People(
         applied.model,
         applied.record,
         frame,
-        kinds,
+        groups,
         population.arguments(applied.estimator.classes_.tolist()),
         applied.outcomes,
         None if applied.outcomes else applied.roles.values[0],
-        population.receipt,
+        population.input_summary,
         len(own),
     )
 
@@ -193,13 +203,13 @@ def read_people(
 class _Grouping:
     """A column of --by."""
 
-    applied: Applied
+    applied: AppliedModel
     name: str
     is_number: bool
 
     def of_everyone(self, population: Population, frame: pd.DataFrame) -> pd.Series:
-        n_rows = len(population.piece)
-        values = self._read(self.applied.reader, population.piece, frame[:n_rows])
+        n_rows = len(population.chunk)
+        values = self._read(self.applied.reader, population.chunk, frame[:n_rows])
         if not population.added:
             return values
         theirs = population.added.of_their_bags(values, population.bags)
@@ -211,16 +221,16 @@ class _Grouping:
         """The survey need not have a column that the model does not use."""
         if respondents.reader.table.find(self.name) is None:
             return pd.Series(np.nan, range(len(frame)))
-        return self._read(respondents.reader, respondents.piece, frame)
+        return self._read(respondents.reader, respondents.chunk, frame)
 
-    def _read(self, reader: Reader, piece: Piece, frame: pd.DataFrame) -> pd.Series:
+    def _read(self, reader: Reader, chunk: Chunk, frame: pd.DataFrame) -> pd.Series:
         place = reader.table.named_by("by", self.name)
         if self.is_number:
-            return training_frame(reader, piece, [place], numbers=[self.name]).iloc[:, 0]
-        return pd.Series(self._texts(reader.cells(piece, place), frame))
+            return training_frame(reader, chunk, [place], numbers=[self.name]).iloc[:, 0]
+        return pd.Series(self._texts(reader.cells(chunk, place), frame))
 
     def _texts(self, cells: Cells, frame: pd.DataFrame) -> np.ndarray:
-        """As the model spells them, if the column is one of its categories."""
+        """Return the values as text, in the model's spelling if the column is categorical."""
         applied, texts = self.applied, cells.texts.to_numpy(False)
         place = applied.table.named_by("by", self.name)
         feature = dict(zip(applied.input.places, applied.input.columns, strict=True)).get(place)

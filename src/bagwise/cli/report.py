@@ -13,12 +13,12 @@ from bagwise.cli.pages import render
 from bagwise.quality import Quality
 
 MOST_COEFFICIENTS = 100
-RARE = 0.03  # of the people: a value that fewer have is drawn pale
+RARE = 0.03  # a value that a smaller share of the people have is drawn in a pale colour
 MEASURES = {
     "count": "Held-out log-likelihood of a bag",
-    "lmmcm": "Minus the held-out risk",
-    "svr_svm": "Minus the held-out balanced error",
-    "network": "Minus the held-out risk",
+    "lmmcm": "Negative held-out risk",
+    "svr_svm": "Negative held-out balanced error",
+    "network": "Negative held-out risk",
 }
 
 
@@ -31,7 +31,8 @@ def page(
     weights: np.ndarray | None = None,
 ) -> str:
     estimator, has_probability = summary.estimator_of(model), hasattr(model, "predict_proba")
-    shown = slice(0 if len(estimator.classes_) > 2 else 1, None)  # of two outcomes, one tells all
+    # Of two outcomes, show only the second.
+    shown = slice(0 if len(estimator.classes_) > 2 else 1, None)
 
     def outputs(rows: pd.DataFrame) -> np.ndarray:
         if has_probability:
@@ -44,14 +45,19 @@ def page(
     decimals = int(np.clip(2 - np.log10(largest or 1), 1, 6))
     roles = described["roles"]
     single = roles.get("count") or roles.get("share") or roles.get("label")
-    measure = MEASURES.get(described["method"], "Minus the held-out share error")
+    measure = MEASURES.get(described["method"], "Negative held-out share error")
+
+    def change(value: float, signed: bool = True) -> str:
+        sign = "+" if signed else ""
+        return f"{value:{sign}z.{decimals}f}"
+
     return render(
         "model.html",
         {
             "percent": "{:.1%}".format,
             "contrast_name": summary.contrast_name,
             "error_text": summary.error_text,
-            "change": lambda value, signed=True: f"{value:{'+' * signed}z.{decimals}f}",
+            "change": change,
         },
         title=f"Who is likely to have {'which' if described['outcomes'] else 'the'} outcome?",
         warnings=warned,
@@ -65,9 +71,9 @@ def page(
         texts=texts,
         rare=RARE,
         largest=largest or 1,
-        coefficients=_clearest(described["contrasts"]),
+        coefficients=_most_significant(described["contrasts"]),
         quality=quality,
-        judged_by=summary.judged_by(bool(described["response_rates"])),
+        label_source=summary.label_source(bool(described["response_rates"])),
         has_labels=isinstance(quality, LabelQuality),
         shares_chart=isinstance(quality, Quality) and charts.shares(quality),
         calibration_chart=isinstance(quality, Quality) and charts.calibration(quality),
@@ -79,7 +85,7 @@ def page(
     )
 
 
-def _clearest(coefficients: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Those that are most standard errors from 0, in their own order."""
-    clarity = [abs(one["coefficient"]) / (one["standard_error"] or np.inf) for one in coefficients]
-    return [coefficients[at] for at in np.sort(np.argsort(clarity)[-MOST_COEFFICIENTS:])]
+def _most_significant(coefficients: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the coefficients with the largest absolute z-scores, in their original order."""
+    z_scores = [abs(one["coefficient"]) / (one["standard_error"] or np.inf) for one in coefficients]
+    return [coefficients[at] for at in np.sort(np.argsort(z_scores)[-MOST_COEFFICIENTS:])]

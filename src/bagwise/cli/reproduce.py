@@ -24,7 +24,7 @@ def run(folder: Path, arguments: Sequence[str]) -> None:
     try:
         kept = lay_out(folder)
     except OSError as error:
-        fail(f"Cannot lay the workflow out in {folder}: {error.strerror}.")
+        fail(f"The workflow cannot be copied into {folder}: {error.strerror}.")
     for path in kept:
         warn(f"{path.with_suffix('')} differed from this release's. It is kept as {path.name}.")
     arguments = _with_absolute_config_files(arguments)
@@ -38,7 +38,10 @@ def run(folder: Path, arguments: Sequence[str]) -> None:
 
 
 def _with_absolute_config_files(arguments: Sequence[str]) -> list[str]:
-    """A --configfile is looked for where the user stands, and only then in the folder."""
+    """Make each --configfile absolute if it exists in the current directory.
+
+    Snakemake looks for any other in the study's folder.
+    """
     result, option = [], ""
     for argument in arguments:
         if argument.startswith("-"):

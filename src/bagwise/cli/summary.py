@@ -1,4 +1,4 @@
-"""What `fit` and `show` say of a model."""
+"""The summary of a model that `fit` and `show` print."""
 
 import json
 import textwrap
@@ -15,7 +15,7 @@ from bagwise.io.errors import counted
 from bagwise.persistence.model_file import read_model
 
 WIDTH = 100
-MOST_COEFFICIENTS = 200  # that are printed
+MOST_COEFFICIENTS = 200  # at most this many are printed for each outcome
 UNRECORDED: dict[str, Any] = {
     "outcomes": {},
     "people": None,
@@ -36,7 +36,7 @@ def estimator_of(model: Any) -> Any:
 
 
 def describe(model: Any, record: Mapping[str, Any]) -> dict[str, Any]:
-    """The record of the fit, with what the estimator itself can tell."""
+    """Combine the stored summary of the fit with the estimator's settings and attributes."""
     estimator = estimator_of(model)
     name, encoder = type(estimator).__name__, estimator.encoder_
     settings = {**estimator.get_params(deep=False), **getattr(model, "best_params_", {})}
@@ -97,7 +97,7 @@ def as_text(described: Mapping[str, Any]) -> str:
 
 def data_text(described: Mapping[str, Any]) -> str:
     if "rows" not in described:
-        return "Saved from Python, with no record of its data."
+        return "This model was saved from Python, so it has no record of its training data."
     has_labels = "label" in described["roles"]
     text = f"Read {counted(described['rows'], 'row')} in {counted(described['bags'], 'bag')}"
     if described["people"]:
@@ -112,7 +112,7 @@ def data_text(described: Mapping[str, Any]) -> str:
     if not described["outcomes"]:
         text += f" The mean share is {described['mean_share']:.1%}{where}."
     if described["bounded"]:
-        text += f" In {counted(described['bounded'], 'bag')} it is known only within bounds."
+        text += f" In {counted(described['bounded'], 'bag')} the share is known only within bounds."
     if described["known"]:
         text += f" The outcome is known for {counted(described['known'], 'row')}."
     if described["scale"]:
@@ -141,7 +141,7 @@ def method_text(described: Mapping[str, Any]) -> str:
 
 
 def response_text(described: Mapping[str, Any]) -> str:
-    """Empty without a survey."""
+    """Describe the estimated response rates, or return an empty string without a survey."""
     rates, names = described["response_rates"], list(map(repr, described["outcomes"]))
     if not rates:
         return ""
@@ -150,18 +150,19 @@ def response_text(described: Mapping[str, Any]) -> str:
         names = ["without the outcome", "with it"] if len(rates) == 2 else numbered
     each = "; ".join(f"{name} {rate:.2f}" for name, rate in zip(names, rates, strict=True))
     return (
-        f"Response rates, relative to the highest: {each}. They are estimated by setting the "
-        "answers beside the totals, and each respondent's weight is divided by theirs."
+        f"Response rates, relative to the highest: {each}. They are estimated by comparing the "
+        "answers with the totals. Each respondent's weight is divided by the response rate of "
+        "their outcome."
     )
 
 
-def judged_by(has_survey: bool) -> str:
-    """What the figures on individuals come from."""
+def label_source(has_survey: bool) -> str:
+    """Name the individual labels on which the model is evaluated."""
     return "respondents' answers" if has_survey else "known labels"
 
 
 def contrast_name(row: Mapping[str, Any]) -> str:
-    """Such as "housing = rents, against owns"."""
+    """Name a contrast, as in "housing = rents, against owns"."""
     if not row["reference"]:
         return row["feature"]
     column, _, level = row["reference"].partition(" = ")
@@ -169,7 +170,7 @@ def contrast_name(row: Mapping[str, Any]) -> str:
 
 
 def error_text(row: Mapping[str, Any]) -> str:
-    """A model of an earlier release has none for a contrast."""
+    """Format a standard error. Models from earlier releases have none for a contrast."""
     return "unknown" if row["standard_error"] is None else f"{row['standard_error']:.2g}"
 
 

@@ -1,1 +1,1 @@
-"""Users' tables: reading them as people save them, and writing results."""
+"""Read users' tables in the forms in which they are published, and write results."""

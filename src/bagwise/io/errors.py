@@ -1,4 +1,4 @@
-"""How a fault in a user's file is told."""
+"""The errors and warnings about a user's files, and helpers for their wording."""
 
 import json
 import warnings
@@ -12,7 +12,7 @@ _is_yaml = ContextVar("is_yaml", default=False)
 
 
 class InputError(ValueError):
-    """A file cannot be used. The message names the place, the value and the cure."""
+    """A file cannot be used. The message names the location, the value and the remedy."""
 
 
 class InputWarning(UserWarning):
@@ -20,7 +20,7 @@ class InputWarning(UserWarning):
 
 
 class InputNote(InputWarning):
-    """Something in a file is worth knowing, but needs no mending."""
+    """Something in a file is worth knowing, but needs no correction."""
 
     heading = "Note"
 
@@ -34,7 +34,7 @@ def note(message: str) -> None:
 
 
 def flag(name: str, *values: str) -> str:
-    """What the user types: an option, once for each value, or a key of a study's YAML."""
+    """Format an option as the user would type it: once for each value, or as a key in YAML."""
     if _is_yaml.get():
         given = json.dumps(values if values[1:] else "".join(values), ensure_ascii=False)
         return f"`{name}: {given}`" if values else f"`{name}`"
@@ -45,7 +45,7 @@ def flag(name: str, *values: str) -> str:
 
 @contextmanager
 def naming_keys() -> Iterator[None]:
-    """Within it, messages name the keys of a study's YAML in place of options."""
+    """Make messages name the keys of a study's YAML in place of command-line options."""
     token = _is_yaml.set(True)
     try:
         yield
@@ -54,7 +54,7 @@ def naming_keys() -> Iterator[None]:
 
 
 def quoted(text: str) -> str:
-    """A user's text, short and with no control characters."""
+    """Quote a user's text, shortened and with control characters escaped."""
     return repr(text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "...")
 
 

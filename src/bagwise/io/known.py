@@ -1,4 +1,4 @@
-"""What a shares file says of each bag: its share of each outcome, and its size."""
+"""Read each bag's share of each outcome, and its size, from the shares file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ from bagwise.io.checks.figures import contests, other_form, warn_of_contests
 from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
 from bagwise.io.names import column_key, match
 from bagwise.io.totals import read_totals
+from bagwise.io.totals.duplicates import one_each
 from bagwise.io.totals.figures import Figures, Margin
+from bagwise.io.totals.input_summary import sums_of
 from bagwise.io.totals.lines import Lines
-from bagwise.io.totals.receipt import sums_of
 from bagwise.io.totals.rounding import exceeds, falls_short, unrounded, with_rest
 from bagwise.io.totals.scale import SCALES
-from bagwise.io.totals.twice import one_each
 from bagwise.io.values import words
 from bagwise.io.values.labels import yes_or_no
 from bagwise.io.values.numerals import Numerals
@@ -23,14 +23,14 @@ from bagwise.io.values.published import NOT_PEOPLE
 
 @dataclass(frozen=True)
 class Known:
-    """Each array has an entry for each bag that has rows."""
+    """The totals of the bags. Each array has an entry for each bag that has rows."""
 
-    shares: np.ndarray  # NaN where there is none; for labels, 0 or 1; a column for each outcome
-    upper: np.ndarray  # above the share, where that is only a lower bound
+    shares: np.ndarray  # one column for each outcome; NaN where unknown; 0 or 1 for labels
+    upper: np.ndarray  # the upper end of the range, where `shares` is only the lower end
     totals: np.ndarray  # the size of the whole group, of which the rows may be a sample
-    blank: np.ndarray  # whether it is listed with an empty cell
-    outcomes: list[str]  # none for a single one
-    sums: str  # for the receipt
+    blank: np.ndarray  # whether the bag is listed with an empty cell
+    outcomes: list[str]  # empty for a single outcome
+    sums: str  # a sentence for the input summary
     scale: int | None = None  # 1 or 100, for a column of shares
 
     @property
@@ -39,7 +39,7 @@ class Known:
 
 
 def look_up(lines: Lines, people: np.ndarray) -> Known:
-    """`people` is how many each bag's rows stand for."""
+    """Read the totals of the bags. `people` is the number that each bag's rows stand for."""
     if lines.roles.label:
         return _labels(lines, people)
     figures = read_totals(replace(lines, people=people))
@@ -68,26 +68,26 @@ def look_up(lines: Lines, people: np.ndarray) -> Known:
 
 
 def _completed(lines: Lines, shares: Margin, counts: Margin, sizes: np.ndarray) -> Margin:
-    """With the share of whoever is left, unless the outcomes fill every bag."""
+    """Add an outcome for the remainder, unless the named outcomes cover everyone in every bag."""
     ones = np.ones(len(sizes))
     if len(shares.names) == 1 or falls_short(counts, sizes).any():
         shares = with_rest(replace(shares, role="outcome"), ones, words.REST_OF_A_BAG)
-        lines.receipt.append(
+        lines.input_summary.append(
             f"Added the outcome {quoted(shares.names[-1])}, for the "
-            f"{shares.low[:, -1] @ sizes:,.0f} people who surely have none of those."
+            f"{shares.low[:, -1] @ sizes:,.0f} people known to have none of the named outcomes."
         )
     return unrounded(shares, ones)
 
 
 def _check(figures: Figures, counts: Margin, totals: np.ndarray, is_known: np.ndarray) -> None:
     lines, rows = figures.lines, figures.people_in_rows
-    doubt = other_form(lines, figures.sides[0], totals)
+    form_warning = other_form(lines, figures.sides[0], totals)
     if (over := exceeds(counts, totals) & (rows > 0)).any():
         excess = _excess(lines, counts, counts.sums[over][0], totals[over][0])
-        cures = filter(None, [doubt, *_cures_for_excess(figures, counts, over), NOT_PEOPLE])
-        raise InputError(f"{figures.about(over)} has {excess}. {' '.join(cures)}")
-    if doubt:
-        warn(doubt)
+        hints = filter(None, [form_warning, *_hints_for_excess(figures, counts, over), NOT_PEOPLE])
+        raise InputError(f"{figures.about(over)} has {excess}. {' '.join(hints)}")
+    if form_warning:
+        warn(form_warning)
     warn_of_contests(lines)
     if (small := is_known & (totals <= rows - 1)).any():
         names = listed([" / ".join(lines.ids[bag]) for bag in figures.units[small]])
@@ -109,7 +109,7 @@ def _excess(lines: Lines, counts: Margin, count: float, total: float) -> str:
     return f"{excess}, above its {size}"
 
 
-def _cures_for_excess(figures: Figures, counts: Margin, over: np.ndarray) -> Iterator[str]:
+def _hints_for_excess(figures: Figures, counts: Margin, over: np.ndarray) -> Iterator[str]:
     roles = figures.lines.roles
     if sets := contests(figures.lines):
         yield sets
@@ -122,17 +122,18 @@ def _cures_for_excess(figures: Figures, counts: Margin, over: np.ndarray) -> Ite
         if roles.sum_over:
             yield "If each line has its own total, add --total-is part."
     elif not counts.is_shares:
-        yield _cure_for_a_sample(figures, counts, over)
+        yield _hint_for_a_sample(figures, counts, over)
         if not roles.weight and figures.people_in_rows.max() > 1:
             yield "If a row stands for several people, name the column of how many with --weight."
         elif not roles.weight:
-            yield "For one row a group, use `bagwise table`."
+            yield "If each row is a whole bag, use `bagwise table`."
 
 
-def _cure_for_a_sample(figures: Figures, counts: Margin, over: np.ndarray) -> str:
-    """Events and amounts exceed most bags, as the counts of whole groups exceed their samples.
+def _hint_for_a_sample(figures: Figures, counts: Margin, over: np.ndarray) -> str:
+    """Return advice for counts that exceed the bags' rows.
 
-    Only the latter can have a column of sizes, which is nowhere below them.
+    Either the rows are a sample, or the counts are of events or amounts. Only in the first case can
+    the file have a column of sizes that is never below the counts, so look for one.
     """
     lines, sample = figures.lines, "If the rows are a sample of the group"
     for place, name in enumerate([] if lines.table is lines.rows else lines.table.names):
@@ -149,13 +150,14 @@ def _cure_for_a_sample(figures: Figures, counts: Margin, over: np.ndarray) -> st
 
 
 def _labels(lines: Lines, people: np.ndarray) -> Known:
-    cells = lines.reader.cells(lines.piece, lines.sides[0].places[0])
+    cells = lines.reader.cells(lines.chunk, lines.sides[0].places[0])
     values, odd = yes_or_no(cells, lines.roles.positive)
     if odd.any():
         raise InputError(
-            f"{cells.first(odd)} for {lines.unit(int(odd[cells.codes].argmax()))}, which is no "
+            f"{cells.first(odd)} for {lines.unit(int(odd[cells.codes].argmax()))}, which is not a "
             "label such as 1 and 0, or yes and no. Say with --positive VALUE which of "
-            f"{listed(cells.texts.to_pylist(), 5)} are positive; or for shares, use --share."
+            f"{listed(cells.texts.to_pylist(), 5)} are positive. If the column holds shares, use "
+            "--share."
         )
     values, labels = values[cells.codes], np.full(len(people), np.nan)
     np.fmax.at(labels, lines.units, values)
@@ -172,7 +174,10 @@ def _labels(lines: Lines, people: np.ndarray) -> Known:
 
 
 def in_order(known: Known, outcomes: Sequence[str], lines: Lines) -> Known:
-    """The shares of a model's outcomes. Columns with other names stand for them in their order."""
+    """Arrange the shares in the order of a model's outcomes.
+
+    Columns whose names match no outcome are assigned by position.
+    """
     places = match([*map(column_key, known.outcomes)], [*map(column_key, outcomes)])
     n_named, rests = len(lines.roles.values), words.REST_OF_A_BAG
     if not lines.roles.outcome and len(outcomes) - (outcomes[-1] in rests) == n_named:
@@ -181,7 +186,7 @@ def in_order(known: Known, outcomes: Sequence[str], lines: Lines) -> Known:
             places[:n_named][unplaced] = free
     is_short = not lines.roles.outcome and len(set(range(len(outcomes) - 1)) - set(places))
     if (places < 0).any() or is_short or not known.outcomes:
-        rest = f" {quoted(rests[0])} is what the counts leave of a bag."
+        rest = f" {quoted(rests[0])} is the remainder of a bag that the counts do not cover."
         raise InputError(
             f"{lines.table.title} gives {listed(known.outcomes or lines.roles.values)}, but the "
             f"model's outcomes are {listed(outcomes)}. Name the same ones."

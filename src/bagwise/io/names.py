@@ -1,4 +1,4 @@
-"""When two spellings name the same column, bag or category."""
+"""Decide whether two spellings name the same column, bag or category."""
 
 import re
 import unicodedata
@@ -15,25 +15,25 @@ _INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,60}(\.[0-9]{0,60})?(e[+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '][0-9]{3})+")
 _MIDNIGHT = re.compile(r"(?<=\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?$")
-# The Census's summary level before a GEOID, and its word for a county after the name.
+# The US Census puts a summary level before a GEOID, and "County" or "Parish" after a name.
 _CENSUS = re.compile(r"^[0-9]{3}[0-9A-Z]{2,4}US(?=\w)|^ZCTA5 | (?i:county|parish)$")
 _EXACT = Context(prec=120)
 
 
 def tidy(text: str) -> str:
-    """The text as a person sees it: with no padding or invisible marks, and accents composed."""
+    """Remove padding and invisible characters, and compose accents (Unicode NFC)."""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ").strip()
     # ="007" is how an export keeps a spreadsheet from dropping the zeros.
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
 
 def column_key(name: str) -> str:
-    """Letter case, and spaces or underscores between words, make no difference."""
+    """Normalise a column name, ignoring letter case and treating underscores as spaces."""
     return " ".join(tidy(name).removeprefix("# ").casefold().replace("_", " ").split())
 
 
 def value_key(text: str) -> str:
-    """007, 7 and 7.0 have one key, and so have North and NORTH, with a full stop or not."""
+    """Normalise a value, so that 007, 7 and 7.0 are equal, as are North, NORTH and "North."."""
     key = " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split()).strip("'")
     if _NUMBER.fullmatch(number := key.replace(",", ".")):
         return f"{Decimal(number).normalize(_EXACT):f}"
@@ -45,7 +45,7 @@ def _ungrouped_key(text: str) -> str:
 
 
 def word_key(text: str) -> str:
-    """Spellings of a word have one key. Codes such as a and A, or 1.1 and 1.10, have their own."""
+    """Normalise words, but keep codes such as a and A, or 1.1 and 1.10, distinct."""
     key = value_key(text)
     return key if sum(map(str.isalpha, key)) > 1 else text
 
@@ -55,10 +55,10 @@ def _place_key(text: str) -> str:
 
 
 def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
-    """The place of each distinct text among the known ones, or −1.
+    """Return the index of each distinct text among the known ones, or −1.
 
-    Another spelling counts only where it is the only one on both sides, so that no two distinct
-    values are ever merged.
+    A different spelling matches only if it is unique on both sides, so that two distinct values are
+    never merged.
     """
     return _match(texts, known, (_ungrouped_key, value_key))
 
@@ -66,16 +66,17 @@ def match(texts: Sequence[str], known: Sequence[str]) -> np.ndarray:
 def match_ids(
     ids: Sequence[tuple[str, ...]], known: Sequence[tuple[str, ...]], *, may_merge: bool = False
 ) -> np.ndarray:
-    """The same for bags' ids, which have a part for each column of the key.
+    """Match bags' ids as `match` does.
 
-    With `may_merge`, several spellings may stand for one known id.
+    An id has a part for each column of the key. With `may_merge`, several spellings may match one
+    known id.
     """
     keys = [_by_part(key) for key in (_ungrouped_key, value_key, _place_key)]
     return _match(ids, known, keys, may_merge)
 
 
-def lookalikes(ids: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """The first set of distinct ids that may be spellings of one, if there is one."""
+def similar_ids(ids: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Return the first set of distinct ids that may be spellings of one id, or an empty list."""
     return next((same for same in grouped(ids, _by_part(value_key)).values() if len(same) > 1), [])
 
 

@@ -1,4 +1,4 @@
-"""The rows that a fit or a table of rates is about, and the respondents of any survey."""
+"""Read the population's rows, and the respondents of any survey, for `fit` and `rates`."""
 
 import warnings
 from collections.abc import Sequence
@@ -15,80 +15,82 @@ from bagwise.io.errors import InputError, counted, flag, listed, quoted, warn
 from bagwise.io.files import Files
 from bagwise.io.respondents import Respondents, marked_as_respondents, read_respondents
 from bagwise.io.roles import Roles
-from bagwise.io.table import Piece, Table
+from bagwise.io.table import Chunk, Table
 from bagwise.io.totals.keys import Keys
 from bagwise.io.values.reader import Reader
 
 
 @dataclass(frozen=True)
 class Population:
-    """The rows of `piece` come first, and any `added` respondents after them."""
+    """The population's rows (`chunk`), followed by any respondents (`added`)."""
 
     joined: Joined
-    piece: Piece
+    chunk: Chunk
     observed: Observations
-    receipt: list[str]
-    n_left_out: int  # of the rows
+    input_summary: list[str]
+    n_left_out: int  # the number of rows that were left out
     added: Respondents | None = None
 
     @property
     def bags(self) -> np.ndarray:
-        """Of the rows of `piece`."""
-        return self.joined.keys.codes[self.joined.kept][: len(self.piece)]
+        """The bag of each row of `chunk`."""
+        return self.joined.keys.codes[self.joined.kept][: len(self.chunk)]
 
     def arguments(self, classes: Sequence[Any] = ()) -> dict[str, Any]:
         return self.joined.arguments(self.joined.kept, classes)
 
     def with_respondents(self, frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-        """`frame` has the rows of `piece`."""
+        """Append the respondents to `frame`, which has the rows of `chunk`."""
         if not self.added:
             return frame
         assert self.joined.lines.rows
         return self.added.below(frame, self.bags, columns, self.joined.lines.rows.title)
 
 
-def read_population(files: Files, piece: Piece) -> Population:
-    """`piece` is all of the rows."""
+def read_population(files: Files, chunk: Chunk) -> Population:
+    """Join the rows, all of which are in `chunk`, with their totals and any survey."""
     reader, roles = files.rows, files.roles
     if not files.survey and not roles.survey_weight:
-        roles = _with_any_design_weights(files, piece)
-    asked: tuple[Reader, Piece] | None = None
+        roles = _with_any_design_weights(files, chunk)
+    asked: tuple[Reader, Chunk] | None = None
     own_roles = roles.without_survey if files.survey or roles.survey_weight else roles
     if files.survey:
         asked = Reader(files.survey, reader.given, reader.usual), files.survey.whole()
     elif roles.survey_weight:
-        is_respondent = marked_as_respondents(reader, piece, roles)
+        is_respondent = marked_as_respondents(reader, chunk, roles)
         if _is_the_survey(reader.table, roles, is_respondent):
-            asked, own_roles = (reader, piece), replace(own_roles, weight=None)
+            asked, own_roles = (reader, chunk), replace(own_roles, weight=None)
         else:
-            asked, piece = (reader, piece.where(is_respondent)), piece.where(~is_respondent)
+            asked, chunk = (reader, chunk.where(is_respondent)), chunk.where(~is_respondent)
 
-    joined = join(replace(files, roles=own_roles), piece)
+    joined = join(replace(files, roles=own_roles), chunk)
     joined.require_most()
     joined.warn_of_gaps("They are left out.", biases=True)
-    kept, receipt = joined.kept, joined.receipt
+    kept, input_summary = joined.kept, joined.input_summary
     n_left_out = int((~kept).sum())
     if not asked:
-        return Population(joined, piece.where(kept), joined.observations(kept), receipt, n_left_out)
+        return Population(
+            joined, chunk.where(kept), joined.observations(kept), input_summary, n_left_out
+        )
 
     respondents = read_respondents(*asked, roles, joined)
-    stands_for_itself = asked[1] is piece
-    joined = _extended(joined, respondents, 0 if stands_for_itself else len(piece))
+    stands_for_itself = asked[1] is chunk
+    joined = _extended(joined, respondents, 0 if stands_for_itself else len(chunk))
     observed = joined.observations(joined.kept)
-    receipt += _on_respondents(respondents, observed, joined)
+    input_summary += _on_respondents(respondents, observed, joined)
     if stands_for_itself:
-        return Population(joined, respondents.piece, observed, receipt, n_left_out)
-    return Population(joined, piece.where(kept), observed, receipt, n_left_out, respondents)
+        return Population(joined, respondents.chunk, observed, input_summary, n_left_out)
+    return Population(joined, chunk.where(kept), observed, input_summary, n_left_out, respondents)
 
 
-def _with_any_design_weights(files: Files, piece: Piece) -> Roles:
-    """A sample in which most rows have an answer may be a survey, and --weight its design's."""
+def _with_any_design_weights(files: Files, chunk: Chunk) -> Roles:
+    """Treat --weight as --survey-weight if most rows have an answer and it cannot count people."""
     roles = files.roles
     if not (roles.total and roles.weight and roles.known):
         return roles
     reader = Reader(files.rows.table, files.rows.given, files.rows.usual)
-    with warnings.catch_warnings(action="ignore"):  # they come again with the chosen reading
-        joined = join(Files(reader, files.listing, roles, files.scale), piece)
+    with warnings.catch_warnings(action="ignore"):  # the final join gives these warnings
+        joined = join(Files(reader, files.shares_table, roles, files.scale), chunk)
         assert joined.labels is not None
         answered = joined.kept & (joined.labels >= 0)
         if answered.mean() <= 0.5:
@@ -102,14 +104,14 @@ def _with_any_design_weights(files: Files, piece: Piece) -> Roles:
         warn(f"{start} is read as numbers of people. If it holds design weights, give {option}.")
         return roles
     warn(
-        f"{start} cannot be numbers of sampled people. So the rows are read as a survey with "
-        f"design weights. Say so with {option}."
+        f"{start} cannot be numbers of sampled people, so the rows are read as a survey with "
+        f"design weights. To confirm that, give {option}."
     )
     return replace(roles, weight=None, survey_weight=roles.weight)
 
 
 def _is_the_survey(table: Table, roles: Roles, is_respondent: np.ndarray) -> bool:
-    """Whether the file has no rows of the population, so that the respondents stand for it."""
+    """Whether the file has no rows of the population, so that the respondents must represent it."""
     if not is_respondent.any():
         raise InputError(
             f"{table.title} has no respondent: no row has a {flag('survey_weight')} or an answer. "
@@ -126,7 +128,7 @@ def _is_the_survey(table: Table, roles: Roles, is_respondent: np.ndarray) -> boo
 
 
 def _extended(joined: Joined, respondents: Respondents, n_rows: int) -> Joined:
-    """With its first `n_rows` rows, and then the respondents."""
+    """Return `joined` with its first `n_rows` rows, followed by the respondents."""
     weights = joined.weights
     return replace(
         joined,
@@ -138,7 +140,7 @@ def _extended(joined: Joined, respondents: Respondents, n_rows: int) -> Joined:
 
 
 def _on_respondents(respondents: Respondents, observed: Observations, joined: Joined) -> list[str]:
-    """The receipt's lines."""
+    """Describe the respondents for the input summary."""
     assert observed.answers is not None
     title, effective = respondents.reader.table.title, observed.answers.sum(axis=0)
     names = joined.known.outcomes or ["", joined.lines.roles.values[0]]
@@ -155,7 +157,7 @@ def _on_respondents(respondents: Respondents, observed: Observations, joined: Jo
     n_bags = len(np.unique(respondents.bags))
     lines = [
         f"{title} gives {counted(len(respondents.bags), 'respondent')} in "
-        f"{counted(n_bags, 'bag')}. Their effective size is {effective.sum():,.0f}.",
+        f"{counted(n_bags, 'bag')}. Their effective sample size is {effective.sum():,.0f}.",
         f"Their answers, weighted: {answers}.",
     ]
     if respondents.left_out:

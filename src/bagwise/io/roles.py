@@ -1,4 +1,4 @@
-"""What the columns of the rows and of the shares file stand for."""
+"""The role that the options give to each column of the rows and of the shares file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -12,7 +12,7 @@ VALUES = ("share", "count", "label")
 
 @dataclass(frozen=True)
 class Roles:
-    """Each field is also an option. One text may stand for a tuple of one."""
+    """Each field is a command-line option. A single string is accepted for a tuple of one."""
 
     bag: tuple[str, ...] = ()
     share: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Roles:
 
     @property
     def values(self) -> tuple[str, ...]:
-        """The columns of what is known of each bag."""
+        """The columns with each bag's shares, counts or label."""
         return (*self.share, *self.count, *_as_tuple(self.label))
 
     @property
@@ -53,18 +53,18 @@ class Roles:
 
     @property
     def names(self) -> list[str]:
-        """The columns that the shares file has."""
+        """The columns that the shares file must have."""
         long = [self.outcome, *self.sum_over, *(name for name, *_ in self.conditions)]
         return list(filter(None, [*(self.shares_bag or self.bag), *self.values, self.total, *long]))
 
     @property
     def row_names(self) -> list[str]:
-        """The columns that the rows have."""
+        """The columns that the file of rows must have."""
         return list(filter(None, [*self.bag, self.weight, self.known, self.survey_weight]))
 
     @property
     def without_survey(self) -> "Roles":
-        """Those of the population's rows, where the respondents have rows of their own."""
+        """The roles for the population's rows, when the respondents have rows of their own."""
         return replace(self, known=None, survey_weight=None, positive=())
 
     def of(self, role: str) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ class Roles:
         return {role: list(names) if names[1:] else names[0] for role, names in given.items()}
 
     def updated(self, given: Mapping[str, Any]) -> "Roles":
-        """With the options that were given again in place of these. An empty text drops one."""
+        """Return these roles overridden by the `given` options. An empty string removes a role."""
         kept = vars(self)
         if any(role in given for role in VALUES):
             kept = {role: names for role, names in kept.items() if role not in VALUES}
@@ -94,24 +94,30 @@ class Roles:
             )
         for role in ("total", "outcome", "sum_over", "suppressed", "weight", "known"):
             if self.label and self.of(role):
-                raise InputError(f"{flag(role)} does not go with --label. Leave it out.")
+                raise InputError(f"{flag(role)} cannot be combined with --label. Leave it out.")
         if self.survey_weight and not self.known:
             raise InputError("--survey-weight needs the column of the answers: add --known COL.")
         if self.shares_bag and len(self.shares_bag) != len(self.bag):
             raise InputError("Give --shares-bag once for each --bag, in the same order.")
         if self.outcome and len(self.values) > 1:
-            raise InputError("With --outcome the outcomes are lines, so name one column of values.")
+            raise InputError(
+                "With --outcome, each outcome has its own lines, so name one column of values "
+                "with --count or --share."
+            )
         if self.positive and not (self.label or self.known):
             raise InputError("--positive names values of --label or --known. Give one of those.")
         if self.positive and self.has_several_outcomes:
             raise InputError(
-                "With several outcomes, --known has their names. Leave out --positive."
+                "With several outcomes, the column of --known holds their names. Leave out "
+                "--positive."
             )
         self.check_lines()
 
     def check_lines(self) -> None:
         if self.total_is and not (self.total and self.sum_over):
-            raise InputError("--total-is is about a --total under --sum-over. Leave it out.")
+            raise InputError(
+                "--total-is applies only with both --total and --sum-over. Leave it out."
+            )
         for text in self.where:
             if "=" not in text:
                 raise InputError(f"--where {quoted(text)} has no value. Write --where COL=VALUE.")

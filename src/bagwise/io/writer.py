@@ -15,13 +15,13 @@ _HARMLESS = re.compile(r"\s*[-+]([\d.,]+([eE][-+]?\d+)?%?|-*)\s*")
 Columns = Sequence[list[str] | np.ndarray]  # texts, or numbers with NaN for none
 
 
-def write_table(path: Path, names: Sequence[str], pieces: Iterable[Columns]) -> None:
-    """Write CSV in UTF-8, or TSV if the name says so, whole or not at all."""
+def write_table(path: Path, names: Sequence[str], chunks: Iterable[Columns]) -> None:
+    """Write CSV in UTF-8, or TSV if the name ends in .tsv. The file is replaced atomically."""
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with written_whole(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerow(map(inert, names))
-        for columns in pieces:
+        for columns in chunks:
             writer.writerows(zip(*map(_cells, columns), strict=True))
 
 

@@ -1,1 +1,1 @@
-"""Advice on files that are sound, but may not mean what was asked. It changes no value."""
+"""Checks for files that are valid but may not mean what the user intends. They change no value."""

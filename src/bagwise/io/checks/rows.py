@@ -1,4 +1,4 @@
-"""Signs that sound files do not mean what the command takes them to."""
+"""Checks for valid files of rows that may not mean what the options say."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,29 +9,32 @@ import pandas as pd
 
 from bagwise.io.errors import InputError, counted, flag, quoted, warn
 from bagwise.io.names import column_key, match_ids
-from bagwise.io.table import Piece, Table
+from bagwise.io.table import Chunk, Table
+from bagwise.io.totals.duplicates import wider_key
 from bagwise.io.totals.keys import Keys, combined, n_combined
 from bagwise.io.totals.lines import Lines
-from bagwise.io.totals.twice import wider_key
 from bagwise.io.values.cells import Cells, matching
 from bagwise.io.values.words import AFFIX, MISSING
 
-COPY = 0.999  # the correlation of a column that is the share, rescaled or rounded
+COPY = 0.999  # a column with a higher correlation with the share is taken for a copy of it
 MOST_REGIONS = 10_000
-MANY_IN_A_BAG = 5  # distinct numbers, for a column to be a measurement
+MANY_IN_A_BAG = 5  # a column with more distinct numbers in a bag is taken for a measurement
 MOST_CELL_COLUMNS, BAGS_TO_LOOK_AT = 12, 100
 ROWS_TO_LOOK_AT = 100
 
 
-def check_shared_columns(lines: Lines, rows: Piece, keys: Keys, features: Collection[str]) -> None:
-    """A column of both files, such as the county, must agree, or else it belongs in the key."""
+def check_shared_columns(lines: Lines, rows: Chunk, keys: Keys, features: Collection[str]) -> None:
+    """Check that a column in both files, such as the county, agrees.
+
+    If it does not, it probably belongs in the key.
+    """
     roles, bags, people = lines.roles, keys.codes, lines.rows
     assert people
     own = (*(roles.shares_bag or roles.bag), *roles.values, *roles.of("outcome"), *roles.sum_over)
     taken = {lines.table.find(name) for name in (*own, *roles.of("total"))}
     n_bags = len(np.unique(lines.units))
     for place, name in enumerate(lines.table.names):
-        if not name or place in taken or (column := _namesake(people, name)) is None:
+        if not name or place in taken or (column := _similarly_named(people, name)) is None:
             continue
         theirs, ours = lines.cells(place), Cells.of(people, rows, column)
         if len(ours.texts) > MOST_REGIONS:
@@ -57,11 +60,11 @@ def check_shared_columns(lines: Lines, rows: Piece, keys: Keys, features: Collec
         line = int((lines.units == bags[row]).argmax())
         key = replace(roles, shares_bag=roles.shares_bag or (roles.bag if is_renamed else ()))
         message = (
-            f"{people.place(ours.lines[row])}: {lines.unit(line)} has "
-            f"{quoted(ours.text(row))} in column {quoted(ours.name)}, but "
-            f"{quoted(texts[theirs.codes[line]])} in {lines.table.title}. The files disagree on "
-            f"{counted(int(differs.sum()), 'row')}. If groups of one name are being merged, use a "
-            f"key of {'two' if len(roles.bag) == 1 else 'more'} columns: "
+            f"{people.place(ours.lines[row])}: {lines.unit(line)} has {quoted(ours.text(row))} in "
+            f"column {quoted(ours.name)}, but {quoted(texts[theirs.codes[line]])} in "
+            f"{lines.table.title}. The files disagree on {counted(int(differs.sum()), 'row')}. If "
+            "different bags have the same name, use a key of "
+            f"{'two' if len(roles.bag) == 1 else 'more'} columns: "
             f"{wider_key(key, [ours.name], [name])}."
         )
         if len(texts) == 1 and is_text and agrees.any() and ours.name in features:
@@ -69,22 +72,22 @@ def check_shared_columns(lines: Lines, rows: Piece, keys: Keys, features: Collec
         warn(message)
 
 
-def _namesake(table: Table, name: str) -> int | None:
-    """The column of this name, with or without a word such as the last of county_name."""
+def _similarly_named(table: Table, name: str) -> int | None:
+    """Find the column with this name, ignoring a suffix such as the "name" in county_name."""
     if (place := table.find(name)) is not None:
         return place
     stem, *others = (AFFIX.sub("", column_key(own)) for own in (name, *table.names))
     return others.index(stem) if stem in others else None
 
 
-def refuse_lists(table: Table, piece: Piece, bag: Sequence[str], features: Sequence[int]) -> None:
-    """Some files have one row for each bag, with a list of its members' values in each cell."""
+def refuse_lists(table: Table, chunk: Chunk, bag: Sequence[str], features: Sequence[int]) -> None:
+    """Refuse a file with one row for each bag and a list of its members' values in each cell."""
     for place in features:
-        cells = Cells.of(table, piece[:ROWS_TO_LOOK_AT], place)
+        cells = Cells.of(table, chunk[:ROWS_TO_LOOK_AT], place)
         lists = matching(cells.texts, r"(?s)^\[.*[, ].*\]$")
         if cells.count(lists) > len(cells.codes) / 2:
-            keys = Keys.of(table, piece, [table.named_by("bag", name) for name in bag])
-            if len(keys.ids) == len(piece):
+            keys = Keys.of(table, chunk, [table.named_by("bag", name) for name in bag])
+            if len(keys.ids) == len(chunk):
                 raise InputError(
                     f"{cells.first(lists)}, a list, and each bag has one row. Give each member of "
                     "a bag a row of its own, as DataFrame.explode does in pandas."
@@ -94,16 +97,17 @@ def refuse_lists(table: Table, piece: Piece, bag: Sequence[str], features: Seque
 def check_rows_are_people(
     frame: pd.DataFrame, bags: np.ndarray, shares: np.ndarray, totals: np.ndarray | None, path: Path
 ) -> None:
-    """A row may be a whole group, or a cell of a table that has a column of how many are in it."""
+    """Warn if the rows seem to be whole bags, or cells of a table with a column of counts."""
     bags = combined(bags)
     sizes = np.bincount(bags)
     if sizes.max() == 1:
         if totals is not None or (shares % 1 > 0).any():
             warn(
                 f"Every bag has one row in {path}, and a row is read as one person, so the model "
-                "compares groups and says nothing of the people in them. For the rate of each kind "
-                "of person from one row a group, use `bagwise table`: give the columns of the "
-                "kinds' counts or shares with --group, and those of the outcomes with --outcome."
+                "compares bags and says nothing about the people in them. To estimate the rates "
+                "of demographic groups from one row for each bag, use `bagwise table`. Name the "
+                "columns of the groups' counts or shares with --group, and those of the outcomes "
+                "with --outcome."
             )
         return
     for name, values in frame.select_dtypes("number").items():
@@ -137,7 +141,10 @@ def _are_cells(frame: pd.DataFrame, but: str, bags: np.ndarray) -> bool:
 
 
 def warn_of_copies(frame: pd.DataFrame, shares: np.ndarray) -> None:
-    """The share under another name predicts every bag perfectly, and no individual."""
+    """Warn of a feature that is a copy of the share.
+
+    It would predict every bag perfectly, and say nothing about individuals.
+    """
     has_total = ~np.isnan(shares).reshape(len(shares), -1).any(axis=1)
     for name, values in frame.select_dtypes("number").items():
         known = values.notna().to_numpy() & has_total

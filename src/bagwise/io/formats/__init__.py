@@ -1,4 +1,4 @@
-"""Opening a table of any format."""
+"""Open a table in any supported format."""
 
 import csv
 import re
@@ -33,10 +33,11 @@ def open_table(
     columns: str = "",
     keeps_totals: bool = False,
 ) -> Table:
-    """The file's content tells its format, whatever its name. `expected` names find the header.
+    """Open a table, detecting its format from its content.
 
-    If it is to be read `whole`, one that cannot fit in memory is refused before it is parsed.
-    `columns` are the user's own names, as in "A,B,,C".
+    The `expected` column names are used to find the header. If the table is to be read `whole`, one
+    that cannot fit in memory is refused before it is parsed. `columns` are the user's own names, as
+    in "A,B,,C".
     """
     wanted = Wanted(expected, _split(columns), keeps_totals)
     if not path.is_file():
@@ -61,7 +62,10 @@ def open_table(
 
 
 def columns_by_file(lists: Sequence[str], needs: Sequence[Sequence[str]]) -> list[str]:
-    """Each file's --columns, in order. A lone list goes to each file whose needs it meets."""
+    """Assign a value of --columns to each file.
+
+    A single value goes to each file whose required columns (`needs`) it names.
+    """
     if len(lists) > len(needs):
         raise InputError("Give --columns at most once for each file.")
     if len(lists) in (0, len(needs)):

@@ -1,4 +1,4 @@
-"""CSV and its kin."""
+"""CSV, TSV and other delimited text."""
 
 import csv
 import io
@@ -20,16 +20,16 @@ from bagwise.io.formats.encodings import BLOCK, blocks_of, encoding_of
 from bagwise.io.formats.header import HEAD, Header, Record, find_header
 from bagwise.io.formats.layout import is_all_rows, table_of
 from bagwise.io.names import column_key
-from bagwise.io.table import Piece, Table, Wanted
+from bagwise.io.table import Chunk, Table, Wanted
 
 SEPARATORS = (",", ";", "\t", "|")
 LONGEST_CELL = 1_000_000
-QUOTE_CURE = 'Close the quote; write one inside a value as "".'
+QUOTE_HINT = "Close the quote. To write a quote inside a value, double it."
 _PACKED = re.compile(r"(\w+(?:,\w+)*)\\(?i:time)\w*\t")  # Eurostat's freq,unit,geo\TIME_PERIOD
 
 
 def open_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
-    """The separator is the one that shows most of the expected names, and the most even rows."""
+    """Open a text file. The separator is chosen by the names that it finds, then by even rows."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     encoding = encoding or encoding_of(path)
     start = chain.from_iterable(map(_lines, islice(blocks_of(path, encoding), 4)))
@@ -38,7 +38,8 @@ def open_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
     packed = _PACKED.match(head[0]) if head and not wanted.own_names else None
     for separator in "\t" if packed else (*SEPARATORS, " "):
         header = find_header(_first_records(head, separator), wanted.expected, wanted.own_names)
-        # Spaces part words too, so they separate only where nothing else shows the names.
+        # Spaces also occur inside values, so they are the separator only if no other finds the
+        # names.
         rivals = [other.matches + (len(other.cells) > 1) for other in headers.values()]
         if header and (separator != " " or header.matches > max(rivals, default=0)):
             headers[separator] = header
@@ -57,20 +58,20 @@ def _require_one_separator(path: Path, header: Header, separator: str) -> None:
     if header.matches > 1 and {len(cells) for _, cells in header.below} == {1}:
         raise InputError(
             f"{path}: the column names have the separator {separator!r}, but the lines from "
-            f"{header.below[0][0]} on do not. To go by the lines' own separator, add "
+            f"{header.below[0][0]} on do not. To use the separator of those lines, add "
             f"{flag('columns', ','.join(header.cells))}."
         )
 
 
 def _unpacked(table: Table, names: list[str]) -> Table:
-    """With the first column split at its commas."""
+    """Split the first column at its commas."""
 
-    def read() -> Iterator[Piece]:
-        for piece in table.read():
-            padded = pc.binary_join_element_wise(piece.columns[0], "," * len(names), "")
+    def read() -> Iterator[Chunk]:
+        for chunk in table.read():
+            padded = pc.binary_join_element_wise(chunk.columns[0], "," * len(names), "")
             parts = pc.split_pattern(padded, ",")
             keys = [pc.list_element(parts, at) for at in range(len(names))]
-            yield Piece([*keys, *piece.columns[1:]], piece.lines)
+            yield Chunk([*keys, *chunk.columns[1:]], chunk.lines)
 
     return replace(table, names=[*names, *table.names[1:]], read=read)
 
@@ -94,7 +95,7 @@ def _first_records(head: Sequence[str], separator: str) -> Iterator[Record]:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error:
-        yield line, ["?"]  # reading it properly will tell the cause
+        yield line, ["?"]  # the full read will report the cause
 
 
 def _lines(block: str) -> Iterator[str]:
@@ -103,11 +104,11 @@ def _lines(block: str) -> Iterator[str]:
 
 def _records(
     path: Path, encoding: str, header: Header, separator: str, padded: bool
-) -> Iterator[Record | Piece]:
-    """One record at a time, or a whole block at once where it holds nothing but plain rows."""
+) -> Iterator[Record | Chunk]:
+    """Yield one record at a time, or a whole block at once if it holds only plain rows."""
     blocks = pairwise(chain(blocks_of(path, encoding), [""]))
     waiting: deque[str] = deque()
-    taken: list[str] = []  # the lines of the record at hand
+    taken: list[str] = []  # the lines of the current record
 
     def lines() -> Iterator[str]:
         while True:
@@ -118,39 +119,44 @@ def _records(
                 return
             yield taken[-1]
 
-    line, swallowing = 1, []
+    line, stray_quotes = 1, []
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=padded)
     try:
         for block, following in blocks:
             is_inner = len(following) >= BLOCK  # the end of the file may have notes
-            piece = _plain(block, line, header, separator) if is_inner and not padded else None
-            if piece and is_all_rows(header, piece):
-                yield piece
-                line += len(piece)
+            chunk = _plain(block, line, header, separator) if is_inner and not padded else None
+            if chunk and is_all_rows(header, chunk):
+                yield chunk
+                line += len(chunk)
             else:
                 waiting.extend(_lines(block))
             while waiting:
                 cells = next(reader)
-                if len(taken) > 1 and _swallows_rows(taken, header, separator, padded):
-                    swallowing.append((line, len(taken) - 1))
+                if len(taken) > 1 and _may_have_stray_quote(taken, header, separator, padded):
+                    stray_quotes.append((line, len(taken) - 1))
                 yield line, cells
                 line += len(taken)
                 taken.clear()
     except csv.Error:
         raise InputError(
             f"{path}, line {line} has a quote that is not closed, such as a ditto mark, or a cell "
-            f"of over {LONGEST_CELL:,} characters. {QUOTE_CURE}"
+            f"of over {LONGEST_CELL:,} characters. {QUOTE_HINT}"
         ) from None
-    if swallowing:
+    if stray_quotes:
         warn(
-            f"{path}, line {swallowing[0][0]} has a quote that makes one cell of what look like "
-            f"rows ({counted(sum(n for _, n in swallowing), 'line')} in all). If they are rows: "
-            + QUOTE_CURE
+            f"{path}, line {stray_quotes[0][0]} has a quote that makes one cell of what look like "
+            f"rows ({counted(sum(n for _, n in stray_quotes), 'line')} in all). If they are rows: "
+            + QUOTE_HINT
         )
 
 
-def _swallows_rows(lines: Sequence[str], header: Header, separator: str, padded: bool) -> bool:
-    """Whether a record of several lines may come of stray quotes. If it surely does, csv.Error."""
+def _may_have_stray_quote(
+    lines: Sequence[str], header: Header, separator: str, padded: bool
+) -> bool:
+    """Whether a record of several lines may be due to stray quotes.
+
+    If it certainly is, raise csv.Error.
+    """
     texts = lines if separator == " " else [re.sub('" +', '"', text) for text in lines]
     next(csv.reader(texts, delimiter=separator, skipinitialspace=padded, strict=True))
     split = [[cell.strip() for cell in text.split(separator)] for text in lines]
@@ -162,8 +168,8 @@ def _swallows_rows(lines: Sequence[str], header: Header, separator: str, padded:
     return True
 
 
-def _plain(block: str, line: int, header: Header, separator: str) -> Piece | None:
-    """The block as Arrow splits it, if each of its lines is one record of the header's width."""
+def _plain(block: str, line: int, header: Header, separator: str) -> Chunk | None:
+    """Parse the block with Arrow, or return None unless each line is one full-width record."""
     if len(block) > LONGEST_CELL:
         return None
     names, content = [str(place) for place in range(len(header.cells))], block.encode()
@@ -179,4 +185,4 @@ def _plain(block: str, line: int, header: Header, separator: str) -> Piece | Non
     n_lines = len(content.splitlines())
     if len(columns[0]) != n_lines or columns[-1][-1].as_py().endswith(("\r", "\n")):
         return None
-    return Piece(columns, np.arange(line, line + n_lines))
+    return Chunk(columns, np.arange(line, line + n_lines))

@@ -1,4 +1,4 @@
-"""Finding the column names among a file's first lines, or else where its rows begin."""
+"""Find the header among a file's first lines, or else the line on which its rows begin."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,8 @@ from bagwise.features.columns import MAX_COLUMNS
 from bagwise.io.names import column_key
 from bagwise.io.values import words
 
-HEAD = 200  # records among which the column names are looked for
-HEAD_CELLS = 100_000  # or fewer records, if they have so many values
+HEAD = 200  # the header is looked for among this many records
+HEAD_CELLS = 100_000  # or among fewer, once they have this many values
 
 Record = tuple[int, list[str]]  # a line number, and the cells that start on it
 
@@ -24,12 +24,12 @@ class Header:
     above: list[Record]
     below: list[Record]  # the first rows
     matches: int  # how many of the expected names it has
-    units: Record | None = None  # a line below it that explains the names
-    is_values: bool = False  # whether it looks like one more row
+    units: Record | None = None  # a line of units or descriptions below the header
+    is_values: bool = False  # whether the header looks like a row of values
 
     @property
     def regularity(self) -> float:
-        """The share of the first rows that are as wide."""
+        """The share of the first rows that have as many cells as the header."""
         n_alike = sum(len(cells) == len(self.cells) for _, cells in self.below)
         return (1 + n_alike) / (1 + len(self.below))
 
@@ -37,7 +37,10 @@ class Header:
 def find_header(
     records: Iterable[Record], expected: Sequence[str], own_names: Sequence[str] = ()
 ) -> Header | None:
-    """The record with most of the expected names; of equals, the first with most words."""
+    """Choose the record with most expected names.
+
+    Ties go to the first with most non-numeric cells.
+    """
     head: list[Record] = []
     n_cells = 0
     for record in records:
@@ -62,7 +65,7 @@ def find_header(
 
 
 def _above_the_rows(head: list[Record], names: Sequence[str]) -> Header:
-    """The header is all that stands above the first record with numbers where most have them."""
+    """Treat everything above the first record with numbers in the numeric columns as the header."""
     columns = zip_longest(*(cells for _, cells in head), fillvalue="")
     numeric = [at for at, own in enumerate(map(filled, columns)) if len(_words(own)) < len(own) / 2]
 
@@ -83,7 +86,7 @@ def _above_the_rows(head: list[Record], names: Sequence[str]) -> Header:
 
 
 def _is_values(cells: Sequence[str], below: Sequence[Record]) -> bool:
-    """Whether it has a number other than a year, or a text that comes again in its column."""
+    """Whether a record has a number other than a year, or a text that recurs in its column."""
     if any(_NUMBER.fullmatch(text) and not words.YEAR.fullmatch(text) for text in filled(cells)):
         return True
     others = (other for _, other in below if other != cells)
@@ -91,7 +94,7 @@ def _is_values(cells: Sequence[str], below: Sequence[Record]) -> bool:
 
 
 def _units(records: Sequence[Record]) -> Record | None:
-    """The first record, if it has units or descriptions wherever the others have numbers."""
+    """Return the first record if it has units or descriptions in the otherwise numeric columns."""
     if len(records) < 4:
         return None
     columns = zip_longest(*(cells for _, cells in records), fillvalue="")
@@ -115,6 +118,6 @@ def _words(texts: Sequence[str]) -> list[str]:
 
 
 def _names(texts: Sequence[str]) -> list[str]:
-    """The words that stand for no hidden or missing number."""
+    """Return the texts that are neither numbers nor marks for a suppressed or missing number."""
     present = [word for word in _words(texts) if word.lower() not in words.NO_VALUE]
     return [word for word in present if not words.MARK.fullmatch(word)]

@@ -1,4 +1,4 @@
-"""The rows below a header, without the gaps among them and the notes that follow them."""
+"""Read the rows below a header, skipping blank lines among them and notes after them."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from bagwise.io.errors import InputError, counted, flag, note, quoted, warn
 from bagwise.io.formats.header import Header, Record, filled
 from bagwise.io.names import column_key, tidy
-from bagwise.io.table import Piece, Table, Wanted, require_within_limits, rows_in_a_piece
+from bagwise.io.table import Chunk, Table, Wanted, require_within_limits, rows_in_a_chunk
 from bagwise.io.values import words
 from bagwise.io.values.cells import as_mask, matching
 
-TAIL = 1_000  # records among which notes and totals are looked for
+TAIL = 1_000  # notes and totals are looked for among this many last records
 
 Lengths = dict[int, list[int]]  # by number of cells: the first such line, and how many there are
 
@@ -25,7 +25,7 @@ def table_of(
     title: str,
     header: Header,
     wanted: Wanted,
-    records: Callable[[], Iterator[Record | Piece]],
+    records: Callable[[], Iterator[Record | Chunk]],
     separator: str | None = None,
     typed: set[int] | None = None,
 ) -> Table:
@@ -33,7 +33,7 @@ def table_of(
     table = Table(
         title,
         wanted.names_for(title, [" ".join(tidy(name).split()) for name in header.cells]),
-        lambda: _pieces(table, header, records(), wanted.keeps_totals),
+        lambda: _chunks(table, header, records(), wanted.keeps_totals),
         separator,
         set() if typed is None else typed,
         is_headless=header.is_values,
@@ -55,49 +55,53 @@ def table_of(
     return table
 
 
-def is_all_rows(header: Header, piece: Piece) -> bool:
-    """Whether it surely has no line to skip, so that its records need no look one by one."""
+def is_all_rows(header: Header, chunk: Chunk) -> bool:
+    """Whether the chunk certainly has no line to skip, so its records need no separate checks."""
     first = next(place for place, name in enumerate(header.cells) if name.strip())
     name, letters = (
         pc.replace_substring_regex(pc.ascii_lower(texts), "[^a-z0-9]+", "")
-        for texts in (pa.scalar(header.cells[first]), piece.columns[first])
+        for texts in (pa.scalar(header.cells[first]), chunk.columns[first])
     )
-    if piece.lines[0] <= (header.units or [header.line])[0] or pc.index(letters, name).as_py() >= 0:
+    if chunk.lines[0] <= (header.units or [header.line])[0] or pc.index(letters, name).as_py() >= 0:
         return False
     blank = np.flatnonzero(as_mask(pc.equal(letters, "")))
-    for column in piece.columns:
+    for column in chunk.columns:
         if len(blank):
             blank = blank[~matching(column.take(blank), r"[\pL\pN]")]
     return not len(blank)
 
 
-def _pieces(
-    table: Table, header: Header, records: Iterator[Record | Piece], keeps_totals: bool
-) -> Iterator[Piece]:
+def _chunks(
+    table: Table, header: Header, records: Iterator[Record | Chunk], keeps_totals: bool
+) -> Iterator[Chunk]:
     width = len(table.names)
-    size = rows_in_a_piece(width)
+    size = rows_in_a_chunk(width)
     waiting: list[Record] = []
     lengths: Lengths = {}
     for record in _body(table, header, records):
-        if isinstance(record, Piece):
+        if isinstance(record, Chunk):
             if waiting:
-                yield _piece(table, header, waiting, lengths)
+                yield _chunk(table, header, waiting, lengths)
                 waiting.clear()
             lengths.setdefault(width, [record.lines[0], 0])[1] += len(record)
             yield record
             continue
         waiting.append(record)
         if len(waiting) == size + min(TAIL, 10 * size):
-            yield _piece(table, header, waiting[:size], lengths)
+            yield _chunk(table, header, waiting[:size], lengths)
             del waiting[:size]
     _drop_footer(table, waiting, keeps_totals)
     if waiting:
-        yield _piece(table, header, waiting, lengths)
+        yield _chunk(table, header, waiting, lengths)
     _warn_of_uneven_lines(table, lengths)
 
 
 def _warn_of_uneven_lines(table: Table, lengths: Lengths) -> None:
-    """A separator after every row is harmless. After only some, it may be a value pushed along."""
+    """Warn of lines with too few or too many cells.
+
+    A trailing separator on every line is harmless. On only some lines, it may mean that values have
+    shifted into the next column.
+    """
     named = max(place for place, name in enumerate(table.names, 1) if name or place == 1)
     usual = min((length for length in lengths if length >= len(table.names)), default=named)
     if short := [lines for length, lines in lengths.items() if length < named]:
@@ -117,16 +121,16 @@ def _warn_of_uneven_lines(table: Table, lengths: Lengths) -> None:
 
 
 def _body(
-    table: Table, header: Header, records: Iterator[Record | Piece]
-) -> Iterator[Record | Piece]:
-    """The records below the header, but for empty ones, ruled lines and the header again."""
+    table: Table, header: Header, records: Iterator[Record | Chunk]
+) -> Iterator[Record | Chunk]:
+    """Yield the records below the header, except empty ones, rules and repeats of the header."""
     first = next(place for place, name in enumerate(header.cells) if name.strip())
     keys = [column_key(name) for name in header.cells]
     last_line, repeats = header.units[0] if header.units else header.line, []
     empty: list[int] = []
     inside = 0  # how many of the empty records have a row after them
     for record in records:
-        if isinstance(record, Piece):
+        if isinstance(record, Chunk):
             inside = len(empty)
             yield record
             continue
@@ -139,7 +143,8 @@ def _body(
         if not lead:
             is_lone_gap = len(keys) == 1 and table.separator and cells in ([""], ["-"])
             texts = filled(cells)
-            is_gaps = set(texts) == {"-"}  # a row, unless it stands where the units would
+            # A row of missing values, unless it is just below the header.
+            is_gaps = set(texts) == {"-"}
             is_row = is_lone_gap or (is_gaps and line > last_line + 1)
             if not is_row and all(map(_RULE.fullmatch, texts)):
                 if table.separator and len(cells) > 1 and (is_gaps or not texts):
@@ -163,7 +168,7 @@ def _body(
 
 
 def _drop_footer(table: Table, records: list[Record], keeps_totals: bool) -> None:
-    """Remove the totals and notes that end a table, from the first line that surely is one."""
+    """Remove the totals and notes that end a table, from the first line that clearly is one."""
     width, start, kind = sum(map(bool, table.names)), len(records), ""
     for at in range(len(records) - 1, max(0, len(records) - 1 - TAIL), -1) if width > 1 else ():
         line, cells = records[at]
@@ -185,8 +190,8 @@ def _drop_footer(table: Table, records: list[Record], keeps_totals: bool) -> Non
         del records[start:]
 
 
-def _piece(table: Table, header: Header, records: Sequence[Record], lengths: Lengths) -> Piece:
-    """The records as columns. Their lengths are added to `lengths`."""
+def _chunk(table: Table, header: Header, records: Sequence[Record], lengths: Lengths) -> Chunk:
+    """Transpose the records into columns, and add their lengths to `lengths`."""
     width = len(table.names)
     rows = []
     for line, cells in records:
@@ -195,15 +200,15 @@ def _piece(table: Table, header: Header, records: Sequence[Record], lengths: Len
             if extra := filled(cells[width:]):
                 raise InputError(
                     f"{table.place(line)} has {len(cells)} cells, but there are {width} column "
-                    f"names; {quoted(extra[0])} is left over. {_cure_for_extra(table, header)}"
+                    f"names; {quoted(extra[0])} is left over. {_hint_for_extra(table, header)}"
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         rows.append(cells)
     columns = [pa.chunked_array([pa.array(c, pa.string())]) for c in zip(*rows, strict=True)]
-    return Piece(columns, np.array([line for line, _ in records]))
+    return Chunk(columns, np.array([line for line, _ in records]))
 
 
-def _cure_for_extra(table: Table, header: Header) -> str:
+def _hint_for_extra(table: Table, header: Header) -> str:
     extras = [len(cells) - len(table.names) for _, cells in header.below]
     starts = [cells[0] for _, cells in header.below]
     if set(extras) == {1} and len(set(starts)) == len(starts):

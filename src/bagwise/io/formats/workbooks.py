@@ -1,4 +1,4 @@
-"""Spreadsheets: xlsx, and the xls and ods that the same library reads."""
+"""Spreadsheets in the formats xlsx, xls and ods."""
 
 import datetime
 import re
@@ -19,14 +19,14 @@ from bagwise.io.table import Table, Wanted
 
 BYTES_A_CELL = 32
 DAY = datetime.timedelta(days=1)
-CURE = "Save the sheet as CSV."
+HINT = "Save the sheet as CSV."
 _DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
 def open_workbook(path: Path, wanted: Wanted) -> Table:
-    """The visible sheet with most of the expected names; of equals, the longest."""
+    """Open the visible sheet with most of the expected names. Ties go to the longest."""
     try:
         _require_room(path)
         with path.open("rb") as file:
@@ -59,19 +59,19 @@ def open_workbook(path: Path, wanted: Wanted) -> Table:
 
 
 def _require_room(path: Path) -> None:
-    """A sheet is held whole, from its first cell to its last, however empty it is between."""
+    """Check the memory. A sheet is held whole up to its last cell, including empty cells."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        require_memory(sum(m.file_size for m in archive.infolist()), f"Reading {path}", CURE)
+        require_memory(sum(m.file_size for m in archive.infolist()), f"Reading {path}", HINT)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as member:
-                    # The sheet's own word for its extent counts cells that only have a format.
+                    # The extent that a sheet declares includes cells that have only a format.
                     claim = _EXTENT.findall(start := member.read(4096))
                     if not claim or _extent(claim)[0] > SURELY_FREE:
                         n_bytes, corner = _extent(_filled_cells(start, member))
-                        require_memory(n_bytes, f"{path}, whose values reach to {corner},", CURE)
+                        require_memory(n_bytes, f"{path}, whose values reach to {corner},", HINT)
 
 
 def _filled_cells(text: bytes, member: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -81,7 +81,7 @@ def _filled_cells(text: bytes, member: IO[bytes]) -> Iterator[tuple[bytes, bytes
 
 
 def _extent(cells: Iterable[tuple[bytes, bytes]]) -> tuple[int, str]:
-    """The memory for a sheet that reaches to all these cells, and the name of its last corner."""
+    """Return the memory for a sheet that includes these cells, and the address of its last cell."""
     columns, height = {b"A"}, 1
     for column, row in cells:
         columns.add(column)

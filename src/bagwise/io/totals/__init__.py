@@ -1,9 +1,11 @@
-"""The one path from a file of published totals to each unit's figures.
+"""Turn a file of published totals into the figures of each unit.
 
-An option decides, or else arithmetic. Figures that contradict each other are refused. Where
-arithmetic cannot decide, the usual reading stands, with a warning that names the other.
+An ambiguity is resolved by an option if one is given, and otherwise by checking which
+interpretation adds up. Figures that contradict each other are refused. If the ambiguity remains,
+the more common interpretation is used, with a warning that names the other.
 """
 
+from bagwise.io.totals.duplicates import check_repeated_units
 from bagwise.io.totals.figures import Figures
 from bagwise.io.totals.frame import read_figures
 from bagwise.io.totals.lines import Lines
@@ -13,11 +15,13 @@ from bagwise.io.totals.subtotals import (
     without_summing_outcomes,
     without_summing_units,
 )
-from bagwise.io.totals.twice import check_repeated_units
 
 
 def read_totals(lines: Lines) -> Figures:
-    """A row for each unit. A bag with rows is surely one, but any other may be a total of units."""
+    """Return the figures, with a row for each unit.
+
+    A bag that has rows of people is certainly a unit. Without such rows, a line may be a subtotal.
+    """
     if not lines.rows:
         lines = without_summaries(lines)
     figures = added_up(without_summing_outcomes(read_figures(lines)))

@@ -1,4 +1,4 @@
-"""Which lines are sums of others: of all, of those that share a key, or of a run of neighbours."""
+"""Find lines that are sums of all other lines, of those that share a key, or of adjacent ones."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,33 +9,41 @@ import numpy as np
 from bagwise.io.totals.figures import Margin
 from bagwise.io.totals.keys import combined, within
 
-TOLERANCE = 0.002  # of a line's largest figure, by which each may miss: 3 votes in 1,500
-NAMED_TOLERANCE = 0.02  # for a line that is called a total
-FEWEST_PARTS = 3  # of a sum that has neither a name nor a key
-FEWEST_ALIKE = 3  # sums of one kind, for them to be no accident
+TOLERANCE = 0.002  # relative to a line's largest figure: 3 votes in 1,500
+NAMED_TOLERANCE = 0.02  # the tolerance for a line that is named as a total
+FEWEST_PARTS = 3  # the least number of parts of a sum that has neither a name nor a key
+FEWEST_ALIKE = 3  # this many sums of one pattern are taken to be no coincidence
 SHUFFLES = 20
-FEW_LINES = 100  # among more, a lone sum with no name must be the closer, as chance has more tries
-LARGEST = 20  # lines, which are compared with every run
-FEWEST_SIZES = 5  # of units in which one kind of figure is the sum of others
-MOST_KINDS = 100  # of figures, among which such sums are looked for
-ENOUGH_UNITS = 1_000  # to tell which kinds are a sum's parts
+# With more lines, coincidences are likelier, so a single unnamed sum gets a smaller tolerance.
+FEW_LINES = 100
+LARGEST = 20  # this many of the largest lines are compared with every run of adjacent lines
+# The least number of distinct units in which a category must be the sum of others.
+FEWEST_SIZES = 5
+MOST_LEVELS = 100  # sums of categories are looked for only among at most this many
+ENOUGH_UNITS = 1_000  # units used to find which categories are the parts of a sum
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Lines of figures, in people. Their ranges allow for rounding and for hidden cells."""
+class LineFigures:
+    """The figures of some lines, as numbers of people.
+
+    The ranges allow for rounding and for suppressed cells.
+    """
 
     low: np.ndarray
     high: np.ndarray
-    sizes: np.ndarray  # the sum of the columns that are least hidden, by which runs are found
-    called: np.ndarray  # whether it is called a total
+    # The sum of the columns with fewest suppressed cells, which is used to find runs.
+    sizes: np.ndarray
+    called: np.ndarray  # whether the line is named as a total
     tolerance: float = TOLERANCE
 
     @classmethod
-    def of(cls, margins: Sequence[Margin], weights: np.ndarray, called: np.ndarray) -> "Tally":
-        """A share counts `weights` people."""
+    def of(
+        cls, margins: Sequence[Margin], weights: np.ndarray, called: np.ndarray
+    ) -> "LineFigures":
+        """Stack the margins, converting shares to people by multiplying them by `weights`."""
         lows, highs = [], []
-        for margin in map(Margin.opened, margins):
+        for margin in map(Margin.with_open_ranges, margins):
             each = np.nan_to_num(weights)[:, None] if margin.is_shares else 1
             lows.append((margin.low - margin.rounding).clip(0) * each)
             highs.append((margin.high.clip(0, 1e15) + margin.rounding) * each)
@@ -45,17 +53,17 @@ class Tally:
         sizes = np.where(hidden, low, (low + high) / 2)[:, best].sum(axis=1) * low.any(axis=1)
         return cls(low, np.minimum(high, 2 * low.max() + 1), sizes, called)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Tally":
+    def __getitem__(self, rows: np.ndarray | slice) -> "LineFigures":
         low, high = self.low[rows], self.high[rows]
-        return Tally(low, high, self.sizes[rows], self.called[rows], self.tolerance)
+        return LineFigures(low, high, self.sizes[rows], self.called[rows], self.tolerance)
 
     def equals(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """Which lines agree with these sums in every column, and closely in at least one."""
+        """Return which lines agree with these sums in every column, and narrowly in one."""
         allowed = np.where(self.called, NAMED_TOLERANCE, self.tolerance)
         slack = (allowed * self.low.max(axis=1))[:, None]
         agree = (low <= self.high + slack) & (high >= self.low - slack)
-        is_telling = (high - low) + (self.high - self.low) < self.low / 4
-        return agree.all(axis=1) & is_telling.any(axis=1)
+        is_informative = (high - low) + (self.high - self.low) < self.low / 4
+        return agree.all(axis=1) & is_informative.any(axis=1)
 
     def of_others(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each line, the sums of the others in its group."""
@@ -68,18 +76,18 @@ def sums_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def largest_by(groups: np.ndarray, chosen: np.ndarray, *ranks: np.ndarray) -> np.ndarray:
-    """Of the chosen lines of each group, the one that is highest by the last rank, and so on."""
+    """Return a mask of the highest chosen line in each group, sorted by the last rank first."""
     order = np.flatnonzero(chosen)[np.lexsort([rank[chosen] for rank in ranks])][::-1]
     found = np.zeros(len(groups), dtype=bool)
     found[order[np.unique(groups[order], return_index=True)[1]]] = True
     return found
 
 
-def summing_kinds(values: np.ndarray, rounding: float = 0.0) -> np.ndarray:
-    """Which columns are the sum of the same two or more others, in every unit that has them.
+def summing_columns(values: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+    """Return which columns are the sum of the same two or more others, in every unit that has them.
 
-    Valid votes are the sum of the yeses and the noes, wherever the invalid ones stand. Least
-    squares proposes the parts, and each unit must then bear them out.
+    For example, valid votes are the sum of yes and no, without the invalid votes. Least squares
+    proposes the parts, and the sum is then verified in each unit.
     """
     found = np.zeros(values.shape[1], dtype=bool)
     for kind in np.argsort(values.sum(axis=0)):
@@ -90,24 +98,26 @@ def summing_kinds(values: np.ndarray, rounding: float = 0.0) -> np.ndarray:
         parts = others[:, factors > 0.5]
         slack = (parts.shape[1] + 1) * rounding
         if parts.shape[1] > 1 and np.allclose(parts.sum(axis=1), sums, 1e-9, slack):
-            telling = parts[(parts > 4 * slack).sum(axis=1) > 1]
-            found[kind] = len(np.unique(telling, axis=0)) >= max(FEWEST_SIZES, 1 + others.shape[1])
+            informative = parts[(parts > 4 * slack).sum(axis=1) > 1]
+            found[kind] = len(np.unique(informative, axis=0)) >= max(
+                FEWEST_SIZES, 1 + others.shape[1]
+            )
     return found
 
 
-# It takes some lines' figures and their places in the file, and tells which are sums.
-Search = Callable[[Tally, np.ndarray], np.ndarray]
+# A search takes some lines' figures and positions in the file, and returns which are sums.
+Search = Callable[[LineFigures, np.ndarray], np.ndarray]
 
 
 def sums_among(
-    tally: Tally, scopes: np.ndarray | None, labels: Sequence[np.ndarray]
+    line_figures: LineFigures, scopes: np.ndarray | None, labels: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which lines are sums; and which are called so, or have a label that mostly sums have.
+    """Return masks of the lines that are sums, and of those that are named or labelled like sums.
 
-    A sum and its parts lie in one scope, if there are any. Each sum that is found is set aside, so
-    that those of higher levels show.
+    If `scopes` is given, a sum and its parts must have the same scope. Each sum that is found is
+    set aside, so that sums at higher levels can be found next.
     """
-    whole = np.zeros(len(tally.sizes), dtype=int) if scopes is None else scopes
+    whole = np.zeros(len(line_figures.sizes), dtype=int) if scopes is None else scopes
     keys = [combined(whole, codes) for codes in labels]
     keys += [combined(*keys[:end]) for end in range(2, len(keys) + 1)]
     runs = [partial(_of_neighbours, whole, step, FEWEST_PARTS) for step in (1, -1)]
@@ -118,70 +128,85 @@ def sums_among(
         searches.append(_of_any_run)
     found, order = np.zeros(len(whole), dtype=bool), np.argsort(whole, kind="stable")
     while True:
-        rows = order[~found[order] & (tally.sizes[order] > 0)]
-        tried = ((search, _credible(search, tally, rows, labels)) for search in searches)
+        rows = order[~found[order] & (line_figures.sizes[order] > 0)]
+        tried = (
+            (search, _beyond_chance(search, line_figures, rows, labels)) for search in searches
+        )
         search, new = next((pair for pair in tried if pair[1].any()), (None, None))
         if new is None:
-            return found, tally.called
+            return found, line_figures.called
         found |= new
-        tally = replace(tally, called=tally.called | _of_such_kinds(found, tally, labels))
+        line_figures = replace(
+            line_figures,
+            called=line_figures.called | _labelled_like_sums(found, line_figures, labels),
+        )
         if search in runs:  # the file has subtotals on that side, so a short run may have one too
             searches.append(partial(_of_neighbours, whole, search.args[1], 1))
             runs.remove(search)
 
 
-def _of_such_kinds(found: np.ndarray, tally: Tally, labels: Sequence[np.ndarray]) -> np.ndarray:
+def _labelled_like_sums(
+    found: np.ndarray, line_figures: LineFigures, labels: Sequence[np.ndarray]
+) -> np.ndarray:
     """The lines with a label, such as "All precincts", that mostly the found ones have."""
     alike = np.zeros(len(found), dtype=bool)
     for codes in labels:
-        n_found, n_all = within(codes, found), within(codes, tally.sizes > 0)
+        n_found, n_all = within(codes, found), within(codes, line_figures.sizes > 0)
         alike |= (n_found >= FEWEST_ALIKE) & (n_found > n_all / 2)
     return alike
 
 
-def _credible(
-    search: Search, tally: Tally, rows: np.ndarray, labels: Sequence[np.ndarray]
+def _beyond_chance(
+    search: Search, line_figures: LineFigures, rows: np.ndarray, labels: Sequence[np.ndarray]
 ) -> np.ndarray:
-    """The sums that a search finds, but for those that small numbers would give by chance."""
-    found = np.zeros(len(tally.sizes), dtype=bool)
+    """Return the sums that a search finds, except those that small numbers could give by chance."""
+    found = np.zeros(len(line_figures.sizes), dtype=bool)
     if len(rows) > 1:
-        found[rows] = search(tally[rows], rows)
-    named = found & (tally.called | _of_such_kinds(found, tally, labels))
+        found[rows] = search(line_figures[rows], rows)
+    named = found & (line_figures.called | _labelled_like_sums(found, line_figures, labels))
     if named.any() or not found.any():
         return named
     others = rows[~found[rows]]
-    if found.sum() >= FEWEST_ALIKE and tally.sizes[found].sum() > tally.sizes[others].sum() / 2:
+    if (
+        found.sum() >= FEWEST_ALIKE
+        and line_figures.sizes[found].sum() > line_figures.sizes[others].sum() / 2
+    ):
         return found
-    if tally.low.any(axis=0).sum() < 2:  # one number is too easily the sum of others
+    if line_figures.low.any(axis=0).sum() < 2:  # with a single column, coincidences are too likely
         return named
-    tally = replace(tally, tolerance=TOLERANCE * min(1, FEW_LINES / len(rows)))
-    found[rows] &= search(tally[rows], rows)
-    return found & (tally.sizes > 2 * _size_by_chance(search, tally, others))
+    line_figures = replace(line_figures, tolerance=TOLERANCE * min(1, FEW_LINES / len(rows)))
+    found[rows] &= search(line_figures[rows], rows)
+    return found & (line_figures.sizes > 2 * _size_by_chance(search, line_figures, others))
 
 
-def _size_by_chance(search: Search, tally: Tally, rows: np.ndarray) -> float:
-    """How large the sums are that it finds in shuffled lines. The largest few may be true ones."""
-    random, hit = np.random.default_rng(0), np.zeros(len(tally.sizes), dtype=bool)
+def _size_by_chance(search: Search, line_figures: LineFigures, rows: np.ndarray) -> float:
+    """Estimate the size of coincidental sums by searching shuffled lines.
+
+    The largest few are ignored, since they may be true sums.
+    """
+    random, hit = np.random.default_rng(0), np.zeros(len(line_figures.sizes), dtype=bool)
     for _ in range(SHUFFLES):
         mixed = random.permutation(rows)
-        hit[mixed[search(tally[mixed], rows)]] = True
-    return np.sort(tally.sizes[hit])[-FEWEST_ALIKE] if hit.sum() >= FEWEST_ALIKE else 0.0
+        hit[mixed[search(line_figures[mixed], rows)]] = True
+    return np.sort(line_figures.sizes[hit])[-FEWEST_ALIKE] if hit.sum() >= FEWEST_ALIKE else 0.0
 
 
-def _of_group(key: np.ndarray, fewest: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
+def _of_group(
+    key: np.ndarray, fewest: int, line_figures: LineFigures, rows: np.ndarray
+) -> np.ndarray:
     groups = key[rows]
-    has_enough = within(groups) > np.where(tally.called, 1, fewest)
-    found = has_enough & tally.equals(*tally.of_others(groups))
-    return largest_by(groups, found, tally.sizes, tally.called)
+    has_enough = within(groups) > np.where(line_figures.called, 1, fewest)
+    found = has_enough & line_figures.equals(*line_figures.of_others(groups))
+    return largest_by(groups, found, line_figures.sizes, line_figures.called)
 
 
 class _Runs:
-    """The runs of lines from given starts that come nearest to given sizes."""
+    """Finds the run of adjacent lines, from a given start, whose sum is nearest to a given size."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, line_figures: LineFigures) -> None:
         self.edges, self.lows, self.highs = (
             np.insert(values.cumsum(axis=0), 0, 0, axis=0)
-            for values in (tally.sizes, tally.low, tally.high)
+            for values in (line_figures.sizes, line_figures.low, line_figures.high)
         )
         self.middles = (self.edges[1:] + self.edges[:-1]) / 2
 
@@ -192,42 +217,49 @@ class _Runs:
 
 
 def _of_neighbours(
-    scopes: np.ndarray, step: int, fewest: int, tally: Tally, rows: np.ndarray
+    scopes: np.ndarray, step: int, fewest: int, line_figures: LineFigures, rows: np.ndarray
 ) -> np.ndarray:
-    """Sums that stand right above their parts; or with a step of −1, right below."""
-    tally, scopes, starts = tally[::step], scopes[rows][::step], np.arange(1, len(rows) + 1)
-    ends, *sums = _Runs(tally).nearest(starts, tally.sizes)
-    has_enough = ends - starts >= np.where(tally.called, 1, fewest)
-    return (tally.equals(*sums) & has_enough & (scopes[ends - 1] == scopes))[::step]
+    """Find sums that stand directly above their parts, or with a step of −1 directly below."""
+    line_figures, scopes, starts = (
+        line_figures[::step],
+        scopes[rows][::step],
+        np.arange(1, len(rows) + 1),
+    )
+    ends, *sums = _Runs(line_figures).nearest(starts, line_figures.sizes)
+    has_enough = ends - starts >= np.where(line_figures.called, 1, fewest)
+    return (line_figures.equals(*sums) & has_enough & (scopes[ends - 1] == scopes))[::step]
 
 
-def _of_runs_in_turn(step: int, tally: Tally, rows: np.ndarray) -> np.ndarray:
-    """Sums that stand anywhere after their parts, whose runs follow each other from the top."""
-    tally, places = tally[::step], np.arange(len(rows))
-    runs, found = _Runs(tally), np.zeros(len(rows), dtype=bool)
+def _of_runs_in_turn(step: int, line_figures: LineFigures, rows: np.ndarray) -> np.ndarray:
+    """Find sums anywhere after their parts, where the parts are consecutive runs from the top."""
+    line_figures, places = line_figures[::step], np.arange(len(rows))
+    runs, found = _Runs(line_figures), np.zeros(len(rows), dtype=bool)
     start, lengths = 0, []
     while start < len(rows):
         if found[start]:
             start += 1
             continue
-        ends, *sums = runs.nearest(start, tally.sizes)
-        if not (is_sum := tally.equals(*sums) & (places >= ends) & ~found).any():
+        ends, *sums = runs.nearest(start, line_figures.sizes)
+        if not (is_sum := line_figures.equals(*sums) & (places >= ends) & ~found).any():
             break
         line = places[is_sum][ends[is_sum].argmin()]
         lengths.append(ends[line] - start)
         found[line], start = True, ends[line]
-    is_telling = max(lengths, default=0) >= FEWEST_PARTS or lengths.count(2) >= FEWEST_ALIKE
-    return found[::step] & is_telling
+    is_informative = max(lengths, default=0) >= FEWEST_PARTS or lengths.count(2) >= FEWEST_ALIKE
+    return found[::step] & is_informative
 
 
-def _of_any_run(tally: Tally, rows: np.ndarray) -> np.ndarray:
-    """There are so many runs that a line must be exactly the sum of one, or be called a total."""
-    runs, starts, found = _Runs(tally), np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
-    for line in np.lexsort([tally.sizes, tally.called])[-LARGEST:]:
-        own = tally[line : line + 1]
+def _of_any_run(line_figures: LineFigures, rows: np.ndarray) -> np.ndarray:
+    """Find sums of any run.
+
+    There are so many runs that the sum must be exact, unless the line is named as a total.
+    """
+    runs, starts, found = _Runs(line_figures), np.arange(len(rows)), np.zeros(len(rows), dtype=bool)
+    for line in np.lexsort([line_figures.sizes, line_figures.called])[-LARGEST:]:
+        own = line_figures[line : line + 1]
         ends, low, high = runs.nearest(starts, own.sizes)
         is_exact = ((low == own.high) & (high == own.low)).all(axis=1)
-        is_sum = own.equals(low, high) if tally.called[line] else is_exact
+        is_sum = own.equals(low, high) if line_figures.called[line] else is_exact
         is_apart = (line < starts) | (line >= ends)
         found[line] = (is_sum & is_apart & (ends - starts >= FEWEST_PARTS)).any()
     return found

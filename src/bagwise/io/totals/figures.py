@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bagwise.io.errors import InputError, warn
-from bagwise.io.totals.lines import Kinds, Lines
+from bagwise.io.totals.lines import Factor, Lines
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The columns of one side, or that of the sizes. A hidden cell lies from `low` to `high`."""
+    """The groups, the outcomes or the sizes. A suppressed cell lies between `low` and `high`."""
 
-    role: str  # that of its side, or "total"
+    role: str  # the role of its `Side`, or "total"
     names: list[str]
     low: np.ndarray  # NaN where there is no value; shares are out of 1, however they were written
     high: np.ndarray
     form: str = "counts"  # as written: "counts", "fractions" or "percent"
-    rounding: float = 0.0  # by how much a figure may be off
+    rounding: float = 0.0  # the largest rounding error of a figure
 
     @property
     def is_shares(self) -> bool:
@@ -39,13 +39,13 @@ class Margin:
         return replace(self, names=names, low=self.low[:, kept], high=self.high[:, kept])
 
     def times(self, factors: np.ndarray) -> "Margin":
-        """Each row times its factor. A factor of 0 makes even an unknown figure 0."""
+        """Multiply each row by its factor. A factor of 0 makes even an unknown figure 0."""
         column = factors[:, None]
         low, high = (np.where(column == 0, 0, ends) * column for ends in (self.low, self.high))
         return replace(self, low=low, high=high)
 
-    def opened(self) -> "Margin":
-        """With the range from 0 upwards where there is no value."""
+    def with_open_ranges(self) -> "Margin":
+        """Replace each missing value by the range from 0 to infinity."""
         high = np.where(np.isnan(self.high), np.inf, self.high)
         return replace(self, low=np.nan_to_num(self.low), high=high)
 
@@ -75,13 +75,13 @@ class Figures:
 
     @property
     def people_in_rows(self) -> np.ndarray:
-        """Those of each row's bag in the file of people, or NaN without one."""
+        """The size of each row's bag in the file of people, or NaN without that file."""
         people = self.lines.people
         return np.full(len(self.first), np.nan) if people is None else people[self.units]
 
-    def codes(self, kinds: Kinds) -> np.ndarray:
-        """Each row's kind."""
-        return kinds.codes[self.first]
+    def codes(self, factor: Factor) -> np.ndarray:
+        """Return each row's level of the factor."""
+        return factor.codes[self.first]
 
     def of(self, rows: np.ndarray) -> "Figures":
         margins = {role: margin.of(rows) for role, margin in self.margins.items()}
@@ -93,13 +93,13 @@ class Figures:
     def about(self, chosen: np.ndarray) -> str:
         return self.lines.about(self.first[chosen])
 
-    def without(self, chosen: np.ndarray, why: str, cure: str = "") -> "Figures":
-        """Leave these units out, with a warning and an entry on the receipt."""
+    def without(self, chosen: np.ndarray, why: str, hint: str = "") -> "Figures":
+        """Leave these units out, with a warning and a line in the input summary."""
         if not chosen.any():
             return self
         if chosen.all():
-            raise InputError(f"{self.about(chosen)}, and no unit is left: {why} {cure}".strip())
-        warn(f"Left out {self.about(chosen)}: {why} {cure}".strip())
+            raise InputError(f"{self.about(chosen)}, and no unit is left: {why} {hint}".strip())
+        warn(f"Left out {self.about(chosen)}: {why} {hint}".strip())
         n_lines = int(np.isin(self.lines.units, self.units[chosen]).sum())
         self.lines.leave_out(n_lines, why, np.nansum(self.people[chosen]))
         return self.of(~chosen)

@@ -1,4 +1,4 @@
-"""The rule for the join: of a file of totals with the rows' bags, or with another such file."""
+"""Join a file of totals with the bags of the rows, or with another file of totals."""
 
 from dataclasses import replace
 
@@ -6,17 +6,17 @@ import numpy as np
 
 from bagwise.io.errors import InputError, flag, listed
 from bagwise.io.names import match_ids
+from bagwise.io.totals.duplicates import hint_for_several
 from bagwise.io.totals.figures import Figures
 from bagwise.io.totals.keys import Keys, combined, name_of, within
 from bagwise.io.totals.lines import Lines
-from bagwise.io.totals.twice import cure_for_several
 
 
 def of_bags(lines: Lines, keys: Keys) -> tuple[Lines, list[str]]:
-    """The lines that speak of the rows' bags; and the bags that are listed, but have no rows."""
+    """Return the lines of the rows' bags, and the names of listed bags that have no rows."""
     table, roles = lines.table, lines.roles
     key = _key_columns(lines, keys)
-    theirs = Keys.of(table, lines.piece, key)
+    theirs = Keys.of(table, lines.chunk, key)
     matches = np.where(theirs.blank, -1, match_ids(theirs.ids, keys.ids))
     bags = matches[theirs.codes]
     if (bags < 0).all():
@@ -31,23 +31,23 @@ def of_bags(lines: Lines, keys: Keys) -> tuple[Lines, list[str]]:
 
 
 def _key_columns(lines: Lines, keys: Keys) -> list[int]:
-    table, roles, cure = lines.table, lines.roles, ""
+    table, roles, hint = lines.table, lines.roles, ""
     if roles.shares_bag:
         return [table.named_by("shares_bag", name) for name in roles.shares_bag]
     if any(table.find(name) is None for name in roles.bag):
         names = [_likeliest(lines, name, keys, at) for at, name in enumerate(roles.bag)]
-        cure = f"If it has another name there, add {flag('shares_bag', *names)}."
-    return [table.named_by("bag", name, cure) for name in roles.bag]
+        hint = f"If it has another name there, add {flag('shares_bag', *names)}."
+    return [table.named_by("bag", name, hint) for name in roles.bag]
 
 
 def _likeliest(lines: Lines, name: str, keys: Keys, part: int) -> str:
-    """The name of the column that holds most of this part of the rows' ids."""
-    table, piece = lines.table, lines.piece
+    """Return the name of the column that matches most values of this part of the rows' ids."""
+    table, chunk = lines.table, lines.chunk
     if table.find(name) is not None:
         return name
     ours = list({(parts[part],) for parts in keys.ids})
     found = {
-        own: (match_ids(Keys.of(table, piece, [place]).ids, ours) >= 0).sum()
+        own: (match_ids(Keys.of(table, chunk, [place]).ids, ours) >= 0).sum()
         for place, own in enumerate(table.names)
         if own
     }
@@ -77,6 +77,6 @@ def _distinct_ids(figures: Figures) -> list[tuple[str, ...]]:
     ids = [lines.ids[unit] for unit in figures.units]
     groups = combined(*(lines.cells(place).codes for place in lines.key))
     if (again := (within(groups[figures.first]) > 1) & [any(parts) for parts in ids]).any():
-        cure = cure_for_several(lines, groups, figures.first[again.argmax()])
-        raise InputError(f"{figures.about(again)} is listed more than once. {cure}")
+        hint = hint_for_several(lines, groups, figures.first[again.argmax()])
+        raise InputError(f"{figures.about(again)} is listed more than once. {hint}")
     return ids

@@ -1,4 +1,4 @@
-"""Which rows belong together, by one column or several."""
+"""Group rows by a key of one or more columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bagwise.io.errors import listed
-from bagwise.io.table import Piece, Table
+from bagwise.io.table import Chunk, Table
 from bagwise.io.values.cells import Cells
 
 
@@ -17,8 +17,8 @@ class Keys:
     codes: np.ndarray  # each row's id
 
     @classmethod
-    def of(cls, table: Table, piece: Piece, columns: Sequence[int]) -> "Keys":
-        parts = [Cells.of(table, piece, column) for column in columns]
+    def of(cls, table: Table, chunk: Chunk, columns: Sequence[int]) -> "Keys":
+        parts = [Cells.of(table, chunk, column) for column in columns]
         codes = combined(*(part.codes for part in parts))
         texts = (part.texts.take(part.codes[firsts(codes)]).to_pylist() for part in parts)
         return cls(list(zip(*texts, strict=True)), codes)
@@ -40,7 +40,7 @@ def name_of(parts: tuple[str, ...]) -> str:
 
 
 def combined(*columns: np.ndarray) -> np.ndarray:
-    """A number for each combination of codes, from 0 in order of first appearance."""
+    """Number the combinations of codes from 0, in order of first appearance."""
     codes = np.zeros(len(columns[0]), dtype=np.intp)
     for column in columns:
         codes = pd.factorize(codes * (int(column.max(initial=0)) + 1) + column)[0]
@@ -48,7 +48,7 @@ def combined(*columns: np.ndarray) -> np.ndarray:
 
 
 def firsts(codes: np.ndarray) -> np.ndarray:
-    """Where each of the numbers that `combined` gives first appears."""
+    """Return the index at which each number from `combined` first appears."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 

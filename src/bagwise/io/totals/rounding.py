@@ -1,4 +1,4 @@
-"""The rule for rounding: what a side may miss its whole by, and when the rest are people."""
+"""Decide whether a side differs from its total by rounding, or by people in no named column."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +10,12 @@ from bagwise.io.errors import warn
 from bagwise.io.totals.figures import Margin
 from bagwise.io.values.reader import NEARLY_ALL
 
-DIGITS = 6  # that are tried, from whole people or whole percent on
+# The number of decimal places that are tried, starting from whole people or whole percent.
+DIGITS = 6
 
 
 def rounding_of(values: np.ndarray, form: str) -> float:
-    """Half of the last digit that the values are written to. Whole counts are exact."""
+    """Return half the unit of the last digit that is written. Whole counts are exact."""
     known = values[np.isfinite(values)]
     if form == "counts" and not (known % 1).any():
         return 0.0
@@ -24,7 +25,7 @@ def rounding_of(values: np.ndarray, form: str) -> float:
 
 
 def slack_of(margin: Margin, sizes: np.ndarray) -> np.ndarray:
-    """By how many people each unit's sum may be off."""
+    """Return the rounding tolerance of each unit's sum, in people."""
     slack = len(margin.names) * margin.rounding
     if margin.is_shares:
         return slack * sizes
@@ -51,7 +52,7 @@ def nearly_all(flags: np.ndarray) -> bool:
 
 
 def with_rest(people: Margin, sizes: np.ndarray, names: Sequence[str]) -> Margin:
-    """With a column for whoever is in no other, under the first of the names that is free."""
+    """Add a column for the people in no other column, under the first of `names` that is free."""
     taken = [name.casefold() for name in people.names]
     name = next(name for name in names if name not in taken)
     if name != names[0]:
@@ -62,7 +63,7 @@ def with_rest(people: Margin, sizes: np.ndarray, names: Sequence[str]) -> Margin
 
 
 def unrounded(people: Margin, sizes: np.ndarray) -> Margin:
-    """Where even the nearer ends miss a unit's size, they are scaled to it."""
+    """Scale the figures to the unit's size wherever their ranges cannot add up to it."""
     low, high = people.low.copy(), people.high.copy()
     least, most = low.sum(axis=1), high.sum(axis=1)
     over, under = least > sizes, (most < sizes) & (most > 0)

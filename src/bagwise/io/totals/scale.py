@@ -1,4 +1,4 @@
-"""The rule for scale: whether a side's figures are counts, fractions or percentages."""
+"""Decide whether the figures of a side are counts, fractions or percentages."""
 
 import re
 from collections.abc import Sequence
@@ -33,18 +33,21 @@ class _Written:
         return self.side.columns
 
     @cached_property
-    def judged(self) -> np.ndarray:
-        """The lines that tell the form. A total may be 170%, or the only count above 100."""
-        called = [kinds.called(words.TOTAL)[kinds.codes] for kinds in self.lines.splitting]
+    def is_unit_line(self) -> np.ndarray:
+        """The lines from which the form is inferred.
+
+        Totals are excluded, since one may be 170%, or the only count above 100.
+        """
+        called = [factor.called(words.TOTAL)[factor.codes] for factor in self.lines.splitting]
         return ~np.any([self.lines.called(words.TOTAL), *called], axis=0)
 
     @cached_property
     def values(self) -> np.ndarray:
-        """A column for each name: the numbers, or where there are none the bounds. Else 0."""
+        """The exact numbers of each column, or the bounds if there are none. Other cells are 0."""
         values = np.column_stack([amounts.exact for amounts in self.columns])
         if np.isnan(values).all():
             values = np.column_stack([_end(amounts) for amounts in self.columns])
-        return np.where(self.judged[:, None], np.nan_to_num(values), 0)
+        return np.where(self.is_unit_line[:, None], np.nan_to_num(values), 0)
 
     @cached_property
     def signed(self) -> np.ndarray:
@@ -52,9 +55,11 @@ class _Written:
 
     @cached_property
     def sums(self) -> np.ndarray:
-        """Of each unit and part; NaN if a cell is hidden."""
+        """The sum for each unit and part, or NaN if a cell is suppressed."""
         once = firsts(self.lines.entries(self.side))
-        sums = np.where(self.judged, np.sum([amounts.exact for amounts in self.columns], axis=0), 0)
+        sums = np.where(
+            self.is_unit_line, np.sum([amounts.exact for amounts in self.columns], axis=0), 0
+        )
         return np.bincount(self.lines.rows_of_figures[once], sums[once])
 
     @property
@@ -70,23 +75,23 @@ class _Written:
         return np.array([bool(pattern.search(column_key(a.cells.name))) for a in self.columns])
 
     def add_up_to(self, wholes: np.ndarray | float, form: str) -> bool:
-        """Whether nearly all the sums that are known do, to within the rounding of that form."""
-        scale, kinds = SCALES.get(form, 1), self.lines.outcomes
-        n_figures = len(kinds.texts) if kinds and self.side.by is not None else len(self.columns)
+        """Whether nearly all known sums equal `wholes`, to within the rounding of that form."""
+        scale, factor = SCALES.get(form, 1), self.lines.outcomes
+        n_figures = len(factor.texts) if factor and self.side.by is not None else len(self.columns)
         slack = n_figures * scale * rounding_of(self.values / scale, form)
-        misses = np.abs(self.sums - wholes)[(self.sums > 0) & ~np.isnan(self.sums - wholes)]
-        return len(misses) > 0 and np.mean(misses <= slack) > NEARLY_ALL
+        residuals = np.abs(self.sums - wholes)[(self.sums > 0) & ~np.isnan(self.sums - wholes)]
+        return len(residuals) > 0 and np.mean(residuals <= slack) > NEARLY_ALL
 
 
 def option(side: Side, *forms: str) -> str:
-    """What tells the side's form."""
+    """Format the options that set the side to each of these forms."""
     if side.role == "share":
         return " or ".join(flag("scale", str(SCALES[form])) for form in forms)
     return " or ".join(flag(f"{side.role}s_in", form) for form in forms)
 
 
 def form_of(lines: Lines, side: Side, others: Sequence[Side]) -> str:
-    """The first of the `others`, if there is one, has the units' sizes, or adds up to them."""
+    """Infer the form of a side. The first of the `others`, if any, gives the units' sizes."""
     written, sizes = _Written(lines, side), np.full(lines.rows_of_figures.max() + 1, np.nan)
     if others and others[0].role == "total":
         np.fmax.at(sizes, lines.rows_of_figures, others[0].columns[0].low)
@@ -117,8 +122,8 @@ def _are_shares(written: _Written, sizes: np.ndarray) -> bool:
     if is_named.all():
         if written.is_whole and not written.named(words.PERCENT).all():
             warn(
-                f"{written.subject} are read as percentages, to go by the name, but they are whole "
-                f"numbers. If they are counts, add {option(side, 'counts')}."
+                f"{written.subject} are read as percentages because of the column's name, but "
+                f"they are whole numbers. If they are counts, add {option(side, 'counts')}."
             )
         return True
     is_fractional = (written.values % 1).any(axis=0)
@@ -133,7 +138,8 @@ def _are_shares(written: _Written, sizes: np.ndarray) -> bool:
     if _may_be_percentages(written.sums, sizes):
         warn(
             f"{written.subject} are read as counts, though none is above 100 and they do not "
-            f"clearly grow with the units' sizes. If they are not, add {option(side, 'percent')}."
+            "clearly grow with the units' sizes. If they are percentages, add "
+            f"{option(side, 'percent')}."
         )
     return False
 
@@ -143,13 +149,16 @@ def _refuse_a_mix(written: _Written, shares: np.ndarray) -> None:
         one, other = (written.columns[int(own.argmax())].cells.name for own in (shares, others))
         raise InputError(
             f"{written.lines.table.title}: column {quoted(one)} seems to hold shares, and "
-            f"{quoted(other)} does not. Name {written.side.role}s of one kind; or if they are, say "
-            f"which: {option(written.side, 'counts', 'fractions', 'percent')}."
+            f"{quoted(other)} does not. Name {written.side.role}s of one kind. If they are of one "
+            f"kind already, say which: {option(written.side, 'counts', 'fractions', 'percent')}."
         )
 
 
 def _may_be_percentages(sums: np.ndarray, sizes: np.ndarray) -> bool:
-    """Counts vary less once they are divided by the units' sizes, and percentages vary more."""
+    """Compare the variances.
+
+    Dividing by the units' sizes makes counts vary less, and percentages vary more.
+    """
     known = (sums > 0) & (sizes > 0)
     if not known.any() or sums[known].max() > 100:
         return False
@@ -162,35 +171,35 @@ def _may_be_percentages(sums: np.ndarray, sizes: np.ndarray) -> bool:
 def _scale(written: _Written) -> str:
     """Shares are out of 100 if most of those above 0 are above 1, and out of 1 if none is."""
     lines, columns, values = written.lines, written.columns, written.values
-    cure = f"Correct it, or give the scale: {option(written.side, 'fractions', 'percent')}."
+    hint = f"Correct it, or give the scale: {option(written.side, 'fractions', 'percent')}."
     above = values > 1 + SHARE_TOLERANCE
     _refuse_excess(written, 100)
     if written.signed.any():
         for amounts, own, signed in zip(columns, values.T, written.signed.T, strict=True):
-            is_doubtful = signed.any() or own.max() <= 1
-            wrong = ~signed & (own > 0) & (own <= 1) & is_doubtful
-            lines.refuse(amounts, wrong, f"but other shares have a % sign. {cure}")
+            is_ambiguous = signed.any() or own.max() <= 1
+            wrong = ~signed & (own > 0) & (own <= 1) & is_ambiguous
+            lines.refuse(amounts, wrong, f"but other shares have a % sign. {hint}")
         return "percent"
     is_percent = written.named(words.PERCENT)
     n_above, n_all = (len(np.unique(lines.units[own.any(axis=1)])) for own in (above, values > 0))
     if n_above > n_all / 2 or (n_above and is_percent.all()):
         return "percent"
     for amounts, wrong in zip(columns, above.T, strict=True):
-        lines.refuse(amounts, wrong, f"a share above 1, while most are not. {cure}")
+        lines.refuse(amounts, wrong, f"a share above 1, while most are not. {hint}")
     if is_percent.any() and not written.add_up_to(1, "fractions"):
         warn(
-            f"{written.subject} are nowhere above 1, so 0.5 is read as half. Or use "
-            f"{option(written.side, 'percent')}."
+            f"{written.subject} are nowhere above 1, so 0.5 is read as half. If it means 0.5%, "
+            f"use {option(written.side, 'percent')}."
         )
     return "fractions"
 
 
 def rescaled(lines: Lines, side: Side) -> Side:
-    """Counts as they are, and shares out of 1."""
+    """Scale shares to be out of 1, and leave counts as they are."""
     if side.form not in SCALES:
-        cure = "--share" if side.role == "count" else option(side, "percent")
+        hint = "--share" if side.role == "count" else option(side, "percent")
         for amounts in side.columns:
-            lines.refuse(amounts, amounts.percent, f"which is no count. For shares, use {cure}.")
+            lines.refuse(amounts, amounts.percent, f"which is not a count. For shares, use {hint}.")
         return side
     _refuse_excess(_Written(lines, side), SCALES[side.form])
     columns = []
@@ -210,7 +219,7 @@ def _refuse_excess(written: _Written, scale: int) -> None:
     counts = "--count" if written.side.role == "share" else option(written.side, "counts")
     for amounts in written.columns:
         shares = _end(amounts) / np.where(amounts.percent, 100, scale)
-        wrong = (shares > 1 + SHARE_TOLERANCE) & written.judged
+        wrong = (shares > 1 + SHARE_TOLERANCE) & written.is_unit_line
         why = f"a share above 100%. Correct it, or for counts use {counts}."
         if (wrong & (amounts.low < amounts.high)).any():
             why = "a bound above 100%. A bound is in the column's own unit, unless it has a % sign."

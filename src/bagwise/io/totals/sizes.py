@@ -1,4 +1,4 @@
-"""The rule for a unit's size: its groups and its outcomes must count the same people."""
+"""Reconcile each unit's size, so that its groups and its outcomes count the same people."""
 
 from dataclasses import dataclass, replace
 
@@ -11,40 +11,43 @@ from bagwise.io.totals.rounding import exceeds, falls_short, slack_of, unrounded
 from bagwise.io.values import words
 from bagwise.io.values.published import NOT_PEOPLE
 
-# Of a --total, that --rest may add. Among 21 public files, honest ones needed at most 1.3%, and
-# those whose outcomes counted people twice at least 28%.
+# The share of --total that --rest may add. Among 21 public files, the valid ones needed at most
+# 1.3%, and those whose outcomes counted people twice needed at least 28%.
 MOST_ADDED = 0.1
 
 
 @dataclass(frozen=True)
 class Balanced:
-    """Its margins are in people, and the groups come first."""
+    """The margins of the units, as numbers of people, with the groups before the outcomes."""
 
     files: list[Figures]  # the first has the groups, and the last the outcomes
     people: np.ndarray
     as_read: list[Margin]
-    sides: list[Margin]  # with any rest, and scaled to `people`
+    sides: list[Margin]  # including any remainder, and scaled to `people`
 
     def file_of(self, side: Margin) -> Figures:
         return self.files[0 if side.role == "group" else -1]
 
     def sizes_of(self, side: Margin) -> np.ndarray:
-        """Those that the side's own file gives, if it does."""
+        """Return the sizes in the side's own file, or else the common sizes."""
         figures = self.file_of(side)
         own = figures.people if "total" in figures.margins else self.people
         return np.where(np.isnan(own), self.people, own)
 
-    def without(self, chosen: np.ndarray, why: str, cure: str = "") -> "Balanced":
+    def without(self, chosen: np.ndarray, why: str, hint: str = "") -> "Balanced":
         first, kept = self.files[0], ~chosen
         if chosen.mean() > 0.5:
-            raise InputError(f"{first.about(chosen)}, which are most lines: {why} {cure}".strip())
-        files = [first.without(chosen, why, cure), *(own.of(kept) for own in self.files[1:])]
+            raise InputError(f"{first.about(chosen)}, which are most lines: {why} {hint}".strip())
+        files = [first.without(chosen, why, hint), *(own.of(kept) for own in self.files[1:])]
         as_read, sides = ([side.of(kept) for side in own] for own in (self.as_read, self.sides))
         return Balanced(files, self.people[kept], as_read, sides)
 
 
 def balanced(files: list[Figures], rest: bool, rescale: bool) -> Balanced:
-    """--rest takes the largest sum as the size, and --rescale scales the groups to it."""
+    """Make both sides add up to each unit's size.
+
+    With `rest`, the size is the largest sum. With `rescale`, the groups are scaled to the size.
+    """
     units = _sized(files, rescale)
     if not units.people.any():
         raise InputError(f"{files[0].lines.table.title}: every unit is empty.")
@@ -63,33 +66,37 @@ def balanced(files: list[Figures], rest: bool, rescale: bool) -> Balanced:
         is_open |= (n_open + n_rests > 1) & (units.people - side.sums >= 0.5)
     units = replace(units, sides=sides).without(
         is_open,
-        "a cell has no number, and the others do not settle it.",
+        "a cell has no number, and the other cells do not determine it.",
         "If such cells hide small counts, that biases the rates: give their range with "
         "--suppressed LOW-HIGH, or 0-0 for none.",
     )
     for read, side in zip(units.as_read, units.sides, strict=True):
         if len(side.names) > len(read.names):
-            files[0].lines.receipt.append(
+            files[0].lines.input_summary.append(
                 f"Added the {side.role} {quoted(side.names[-1])}, for the "
-                f"{side.low[:, -1].sum():,.0f} people who are surely in none of those."
+                f"{side.low[:, -1].sum():,.0f} people known to be in none of the named "
+                f"{side.role}s."
             )
     return units
 
 
 def _sized(files: list[Figures], rescale: bool) -> Balanced:
-    """Each unit's people: those of --total, or else the larger sum of counts."""
-    sides = [files[0].margins["group"].opened(), files[-1].margins["outcome"].opened()]
+    """Take each unit's size from --total, or else from the larger sum of counts."""
+    sides = [
+        files[0].margins["group"].with_open_ranges(),
+        files[-1].margins["outcome"].with_open_ranges(),
+    ]
     is_blank = ~np.any([side.low.any(axis=1) for side in sides], axis=0)
     if totals := [figures.people for figures in files if "total" in figures.margins]:
         people = np.where(np.isnan(totals[-1]) & is_blank, 0, totals[-1])
-        cure = _cure_for_nobody(files[-1], np.isnan(people) & (sides[0].sums == 0))
+        hint = _hint_for_no_people(files[-1], np.isnan(people) & (sides[0].sums == 0))
         units = Balanced(files, people, sides, sides)
-        return units.without(np.isnan(people), "it has no total.", cure)
+        return units.without(np.isnan(people), "it has no total.", hint)
     counts = [side for side in (sides[1:] if rescale else sides) if not side.is_shares]
     if not counts:
         raise InputError(
-            f"{files[-1].lines.table.title} has no counts to go by, so the units' sizes are "
-            "unknown. Name the column of each unit's number of people with --total."
+            f"{files[-1].lines.table.title} has only shares, so the units' sizes are unknown. "
+            "Name the column of each unit's number of people with --total."
         )
     sums = np.array([side.sums for side in counts])
     is_known = is_blank | np.any([~side.hidden.any(axis=1) for side in counts], axis=0)
@@ -100,19 +107,25 @@ def _sized(files: list[Figures], rescale: bool) -> Balanced:
 
 
 def _rescaled(units: Balanced) -> Balanced:
-    """If the groups' file has totals of its own, the groups keep their shares of those."""
+    """Scale the groups to the sizes.
+
+    If their file has its own totals, they keep their shares of those.
+    """
     own, groups = units.sizes_of(units.sides[0]), units.sides[0]
     has_own = len(units.files) > 1 and all("total" in figures.margins for figures in units.files)
     if not has_own and len(groups.names) < 2:
-        raise InputError("--rescale makes the groups fill each unit, so name all of its groups.")
+        raise InputError(
+            "--rescale scales the groups to add up to each unit's size, so name all of its groups "
+            "with --group."
+        )
     least, most = (_of_the_others(ends) for ends in (groups.low, groups.high))
     floor = own[:, None] if has_own else 0
-    with np.errstate(invalid="ignore"):  # a cell is least when the others are most
+    with np.errstate(invalid="ignore"):  # a cell's share is lowest when the others are highest
         low = np.nan_to_num(groups.low / np.maximum(groups.low + most, floor))
         high = np.nan_to_num(groups.high / np.maximum(groups.high + least, floor), nan=1)
     shares = replace(groups, low=low, high=np.where(groups.high == 0, 0, high))
     scaled = replace(units, sides=[shares.times(units.people), units.sides[1]])
-    units.files[0].lines.receipt.append(
+    units.files[0].lines.input_summary.append(
         f"Scaled the groups from {groups.sums.sum():,.0f} people to "
         f"{scaled.sides[0].sums.sum():,.0f}, as --rescale asks."
     )
@@ -125,7 +138,10 @@ def _of_the_others(values: np.ndarray) -> np.ndarray:
 
 
 def _enlarged(units: Balanced, has_total: bool) -> Balanced:
-    """Whoever has an outcome but is in no total is of no known group, and may not exist."""
+    """Raise each size to the largest sum, for --rest.
+
+    The added people belong to no known group, and may be an artefact of the data.
+    """
     figures, groups = units.files[-1], units.sides[0]
     counts = [side.sums for side in units.sides if not side.is_shares]
     people = np.max([units.people, *counts], axis=0)
@@ -139,29 +155,30 @@ def _enlarged(units: Balanced, has_total: bool) -> Balanced:
         f"--rest adds {added:,.0f} people in {counted(int(is_enlarged.sum()), 'unit')} to the "
         f"{before.sum():,.0f} of {'--total' if has_total else 'the groups'}"
     )
-    cure = _cure_for_nobody(figures, is_enlarged & (before == 0))
+    hint = _hint_for_no_people(figures, is_enlarged & (before == 0))
     if has_total and added > MOST_ADDED * before.sum():
         raise InputError(
             f"{figures.about(is_enlarged)}: {adds}, which is over {MOST_ADDED:.0%}. "
-            f"{cure or NOT_PEOPLE} To add them all the same, leave out --total."
+            f"{hint or NOT_PEOPLE} To add them all the same, leave out --total."
         )
-    warn(f"{figures.about(is_enlarged)}: {adds}. They are of no known group. {cure}".strip())
-    figures.lines.receipt.append(f"{adds}.")
+    warn(f"{figures.about(is_enlarged)}: {adds}. They belong to no known group. {hint}".strip())
+    figures.lines.input_summary.append(f"{adds}.")
     return replace(units, people=people)
 
 
-def _cure_for_nobody(figures: Figures, has_nobody: np.ndarray) -> str:
-    if not has_nobody.any():
+def _hint_for_no_people(figures: Figures, has_no_people: np.ndarray) -> str:
+    if not has_no_people.any():
         return ""
     return (
-        f"There are outcomes but no people in {counted(int(has_nobody.sum()), 'unit')}, as in "
-        f"postal districts. Add each to the lines of its town with {merging(figures, has_nobody)}."
+        f"There are outcomes but no people in {counted(int(has_no_people.sum()), 'unit')}, as in "
+        f"postal districts. Add each to the lines of its town with "
+        f"{merge_options(figures, has_no_people)}."
     )
 
 
-def merging(figures: Figures, chosen: np.ndarray) -> str:
-    """The options that add each of these units to others, by the finest column that they share."""
-    labels = [kinds for kinds in figures.lines.labels if kinds.name]
+def merge_options(figures: Figures, chosen: np.ndarray) -> str:
+    """Suggest options that merge these units with others, by the finest column that they share."""
+    labels = [factor for factor in figures.lines.labels if factor.name]
     columns = list(map(figures.codes, labels))
     shared = [
         at
@@ -178,7 +195,7 @@ def merging(figures: Figures, chosen: np.ndarray) -> str:
 
 
 def _completed(units: Balanced, side: Margin, may_have_rest: bool) -> Margin:
-    """With `other`, if the named columns fall short."""
+    """Add the column `other` if the named columns add up to less than the size."""
     figures, people = units.file_of(side), units.people
     short = falls_short(side, people)
 
@@ -190,14 +207,16 @@ def _completed(units: Balanced, side: Margin, may_have_rest: bool) -> Margin:
         return f"{figures.about(chosen)}: the {side.role}s add up to {amounts}"
 
     if (over := exceeds(side, people)).any():
-        raise InputError(f"{sum_at(over)}. {_cure_for_excess(figures, side, people, over)}")
+        raise InputError(f"{sum_at(over)}. {_hint_for_excess(figures, side, people, over)}")
     if short.any() and not may_have_rest:
-        cure = _cure_for_nobody(figures, short & (side.sums == 0)) if side.role == "group" else ""
+        hint = (
+            _hint_for_no_people(figures, short & (side.sums == 0)) if side.role == "group" else ""
+        )
         raise InputError(
             f"{sum_at(short)}, so the sums of the groups and of the outcomes differ. Name the "
             "column of each unit's people with --total COL, or add --rest to take the larger sum; "
             "those who are left over are then called 'other'. If the groups overlap or count other "
-            f"people, add --rescale. {cure}".strip()
+            f"people, add --rescale. {hint}".strip()
         )
     is_never_whole = (side.sums < people - slack_of(side, people))[people > 0].all()
     if short.any() or (may_have_rest and is_never_whole):
@@ -205,20 +224,20 @@ def _completed(units: Balanced, side: Margin, may_have_rest: bool) -> Margin:
     return unrounded(side, people)
 
 
-def _cure_for_excess(figures: Figures, side: Margin, people: np.ndarray, over: np.ndarray) -> str:
-    if cure := _cure_for_nobody(figures, over & (people == 0)):
-        return cure
-    cures = [
+def _hint_for_excess(figures: Figures, side: Margin, people: np.ndarray, over: np.ndarray) -> str:
+    if hint := _hint_for_no_people(figures, over & (people == 0)):
+        return hint
+    hints = [
         "Name only columns that do not overlap, and a --total that counts everyone in them. They "
         f"were read as {side.form}; if that is wrong, say so with --{side.role}s-in."
     ]
     if figures.lines.parts and figures.lines.roles.total:
-        cures.append("If each line has its own total, add --total-is part.")
+        hints.append("If each line has its own total, add --total-is part.")
     if side.role == "group":
-        cures.append("If the groups overlap or count other people, add --rescale.")
+        hints.append("If the groups overlap or count other people, add --rescale.")
     is_slight = (side.sums - people)[over].sum() <= MOST_ADDED * people.sum()
     if is_slight and not side.is_shares:
-        cures.append("If the sources just differ, add --rest to take the largest sum as the total.")
+        hints.append("If the sources just differ, add --rest to take the largest sum as the total.")
     elif side.role == "outcome":
-        cures.append(NOT_PEOPLE)
-    return " ".join(cures)
+        hints.append(NOT_PEOPLE)
+    return " ".join(hints)

@@ -1,1 +1,1 @@
-"""From the text of cells to numbers, dates, ranges and labels."""
+"""Parse the text of cells into numbers, dates, ranges and labels."""

@@ -10,7 +10,7 @@ from bagwise.io.values.cells import Cells, matching
 from bagwise.io.values.numerals import Numerals
 from bagwise.io.values.reader import Reader
 
-FEW_VALUES = 20  # distinct ones, which may as well be categories
+FEW_VALUES = 20  # a column with at most this many distinct values may be categorical
 _LIMIT = (
     r"(?i)^(?:[<>]=?|[≤≥]|under |over |(?:less|more) than ) *(\W?\d[\d., ]*%?)$"
     r"|^(\W?\d[\d., ]*%?)(?:\+|(?: years)? (?:or|and) (?:more|over|older|above|less|under|below))$"
@@ -21,7 +21,10 @@ _DURATION = rf"^-?\d{{1,5}} days?(,? \+?{_CLOCK})?$|^{_CLOCK}$"
 
 
 def evident(cells: Cells, numerals: Numerals) -> np.ndarray:
-    """The texts that speak for a column of numbers. Among few, "3+" and "2 br" are categories."""
+    """Return which texts are evidence of a numeric column.
+
+    In a column with few distinct values, "3+" and "2 br" are categories.
+    """
     if (numerals.valid | cells.no_value).all() and not numerals.flagged.any():
         return numerals.valid
     flagged = numerals.flagged & matching(numerals.bare, "[.,]")
@@ -32,14 +35,17 @@ def evident(cells: Cells, numerals: Numerals) -> np.ndarray:
 
 
 def read(
-    reader: Reader, cells: Cells, numerals: Numerals, cure: str, lowest: float | None = None
+    reader: Reader, cells: Cells, numerals: Numerals, hint: str, lowest: float | None = None
 ) -> tuple[Cells, np.ndarray]:
-    """The cells as plain numbers, and each text's value. `lowest` is that of training."""
+    """Return the cells as plain numbers, and each text's value.
+
+    `lowest` is the column's minimum in the training data.
+    """
     odd = ~numerals.valid & ~cells.no_value
     if odd.any() or (numerals.undecided.any() and matching(cells.texts, "-$").any()):
         cells = _in_days(reader, _without_limits(reader, cells))
         numerals = Numerals.of(cells)
-    values = reader.numbers(cells, numerals, cure)
+    values = reader.numbers(cells, numerals, hint)
     unmarked = ~numerals.percent & (np.abs(values) > 0)
     if numerals.percent.any() and unmarked.any():
         raise InputError(
@@ -53,7 +59,7 @@ def read(
 def _without_limits(reader: Reader, cells: Cells) -> Cells:
     limits = matching(cells.texts, _LIMIT)
     reader.note(cells, limits, _A_LIMIT)
-    # The Census parts thousands in its limits alone: 237837 stands beside 250,000+.
+    # The US Census uses a thousands separator only in top codes: 237837 appears with 250,000+.
     commas, ends = matching(cells.texts, ","), limits | matching(cells.texts, "-$")
     is_round = ends & matching(cells.texts, r"[1-9]\d*(,\d00)+\D*$")
     comma = "" if (commas == is_round).all() and reader.given.decimal != "," else ","
@@ -69,7 +75,10 @@ def _in_days(reader: Reader, cells: Cells) -> Cells:
 
 
 def _bottom_code(cells: Cells, values: np.ndarray, lowest: float | None) -> np.ndarray:
-    """The Census writes "2,500-" for 2,500 or less, and an accountant writes it for a loss."""
+    """Find a bottom code.
+
+    The US Census writes "2,500-" for 2,500 or less, but accountants use the same form for a loss.
+    """
     found = values < 0
     if found.any():
         found &= matching(cells.texts, "-$")

@@ -1,4 +1,4 @@
-"""One column of some rows, as its distinct texts."""
+"""One column of a chunk, encoded as its distinct texts and a code for each row."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bagwise.io.errors import quoted
 from bagwise.io.names import tidy
-from bagwise.io.table import Piece, Table
+from bagwise.io.table import Chunk, Table
 from bagwise.io.values.words import NO_VALUE
 
 
@@ -20,18 +20,18 @@ class Cells:
     table: Table
     column: int
     texts: pa.Array  # distinct and tidy, in order of first appearance
-    codes: np.ndarray  # each row's text
+    codes: np.ndarray  # each row's index into `texts`
     lines: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, piece: Piece, column: int) -> "Cells":
-        raw = piece.columns[column].cast(pa.large_string()).combine_chunks().dictionary_encode()
-        cells = cls(table, column, raw.dictionary, raw.indices.to_numpy(), piece.lines)
+    def of(cls, table: Table, chunk: Chunk, column: int) -> "Cells":
+        raw = chunk.columns[column].cast(pa.large_string()).combine_chunks().dictionary_encode()
+        cells = cls(table, column, raw.dictionary, raw.indices.to_numpy(), chunk.lines)
         untidy = matching(cells.texts, "^[ =]| $|[^ -~]")
         return cells.rewritten(untidy, map(tidy, cells.texts.filter(untidy).to_pylist()))
 
     def rewritten(self, chosen: np.ndarray, texts: Iterable[str]) -> "Cells":
-        """With these texts in place of the chosen ones."""
+        """Replace the chosen texts with these."""
         if not chosen.any():
             return self
         new = pc.replace_with_mask(self.texts, chosen, pa.array(texts, self.texts.type))
@@ -39,7 +39,7 @@ class Cells:
         return replace(self, texts=new.dictionary, codes=new.indices.to_numpy()[self.codes])
 
     def without(self, words: Sequence[str]) -> "Cells":
-        """With these words emptied, in any letter case; 999 also stands for 999.0 and 999,00."""
+        """Empty the cells with these words, ignoring case. 999 also matches 999.0 and 999,00."""
         spellings = (
             rf"{word}([.,]0+)?" if word.lstrip("-").isdigit() else re.escape(word)
             for word in map(tidy, words)
@@ -57,7 +57,8 @@ class Cells:
 
     @cached_property
     def no_value(self) -> np.ndarray:
-        return self.among(NO_VALUE) | as_mask(pc.starts_with(self.texts, ": "))  # with a flag
+        # Eurostat's ":" with a flag.
+        return self.among(NO_VALUE) | as_mask(pc.starts_with(self.texts, ": "))
 
     def among(self, words: tuple[str, ...]) -> np.ndarray:
         """Which texts are one of these words, in any letter case."""
@@ -71,7 +72,7 @@ class Cells:
         return int(chosen[self.codes].sum())
 
     def first(self, chosen: np.ndarray) -> str:
-        """Where the first of the chosen texts is, and what it says, to start a message with."""
+        """Give the location and value of the first chosen text, for the start of a message."""
         return self.at(int(chosen[self.codes].argmax()))
 
     def at(self, row: int) -> str:

@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Parse dates in their common written forms."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -26,7 +26,7 @@ _BEFORE_SHORT_YEAR = rf"(?i)^(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]{_MONTH}[- 
 
 @dataclass(frozen=True)
 class Dates:
-    """What a column's distinct texts say as dates, before the order of day and month is known."""
+    """A column's distinct texts parsed as dates, before the order of day and month is known."""
 
     convention: ClassVar = "date_order"
     readings: ClassVar = {"dmy": "the day first", "mdy": "the month first"}
@@ -61,20 +61,21 @@ class Dates:
         return cls(bare, valid, votes, undecided, short_year)
 
     def values(self, order: str) -> np.ndarray:
-        """Moments in UTC, NaT where there is no such date."""
+        """Return the timestamps in UTC, with NaT for invalid dates."""
         iso = r"\3-\2-\1\4" if order == "dmy" else r"\3-\1-\2\4"
         texts = pc.replace_substring_regex(self.bare, _YEAR_LAST, iso)
         texts = pc.replace_substring_regex(texts, _YEAR_FIRST, r"\1-\2-\3\4")
         series = pd.Series(pc.if_else(self.valid, texts, "").to_pylist(), dtype=object)
         moments = _parsed(series, "ISO8601")
-        # The lenient parser would take 2024-13-01 for a day in January, so it gets only words.
+        # The lenient parser would read 2024-13-01 as a day in January, so it gets only dates with
+        # words.
         worded = np.isnat(moments) & self.valid & matching(texts, "(?i)[a-su-y]|, ")
         worded &= ~matching(texts, r"^\d{4}-(1[3-9]|[2-9]\d)")
         moments[worded] = _parsed(series[worded], "mixed")
         return moments
 
     def guess(self, separator: str | None) -> str | None:
-        """With dots, the day comes first wherever dates are written so."""
+        """Guess that the day comes first in dates with dots, as is the convention."""
         return "dmy" if matching(self.bare.filter(self.undecided), r"^\d+\.").all() else None
 
 

@@ -1,4 +1,4 @@
-"""A column of outcomes: yes and no, or the outcomes' names."""
+"""Parse a column of outcomes: yes and no, or the outcomes' names."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def yes_or_no(cells: Cells, positive: Sequence[str] = ()) -> tuple[np.ndarray, n
 
 
 def _warn_of_gaps(cells: Cells, is_no: np.ndarray) -> None:
-    """Beside another negative value, "-" or "unknown" may say that there is none."""
+    """Warn that "-" or "unknown" may mean a missing value, if there is another negative value."""
     if (gaps := is_no & cells.no_value).any() and (is_no & ~gaps).any():
         codes = (f"{cells.name}={text}" for text in cells.texts.filter(gaps).to_pylist())
         warn(
@@ -52,7 +52,10 @@ def _named(cells: Cells, positive: Sequence[str]) -> np.ndarray:
 def own_outcomes(
     cells: Cells, outcomes: Sequence[str], single: str, positive: Sequence[str]
 ) -> np.ndarray:
-    """Each row's place among the outcomes, or −1. Without them, it has the `single` one or not."""
+    """Return the index of each row's outcome, or −1 if it is unknown.
+
+    If `outcomes` is empty, the index is 1 or 0 for having the `single` outcome or not.
+    """
     if outcomes:
         places = _places(cells, outcomes)
         allowed = f"one of {listed(outcomes)}"
@@ -67,19 +70,23 @@ def own_outcomes(
         yeses = [] if outcomes else cells.texts.filter(places == 1).to_pylist() or ["VALUE"]
         negative = f" If it means no, add {flag('positive', *yeses)}." if yeses else ""
         raise InputError(
-            f"{cells.first(odd)}, which is no outcome. --known takes {allowed}, and an empty cell "
-            f"where it is unknown.{negative} If it means unknown, add {flag('missing', *codes)}."
+            f"{cells.first(odd)}, which is not an outcome. --known takes {allowed}, and an empty "
+            f"cell where it is unknown.{negative} If it means unknown, add "
+            f"{flag('missing', *codes)}."
         )
     return places.astype(np.intp)[cells.codes]
 
 
 def _has_outcome(cells: Cells, name: str) -> np.ndarray:
-    """The outcome's own name is positive. So if that is "no", then "yes" is negative."""
+    """Code a single outcome.
+
+    Its own name is positive, so if it is called "no", "yes" is negative.
+    """
     values, places = yes_or_no(cells)[0], _places(cells, (words.REST_OF_A_BAG[0], name))
     noes = (values == 0) & cells.among(words.NO)
     texts = cells.texts.filter(noes).to_pylist()
     if noes.any() and (places[noes] == 1).any():
-        # A column n may count the noes, or anything else; and beside "no", 1 may be either.
+        # A column called n may count the no votes or anything else. Beside "no", 1 may mean either.
         if len(name) == 1 or Numerals.of(cells).valid.any():
             raise InputError(
                 f"{cells.first(noes)}, which may mean no, or the outcome {quoted(name)}. Say which "

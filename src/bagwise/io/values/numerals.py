@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Parse numbers in their common written forms."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -34,11 +34,11 @@ def _pattern(point: str, group: str) -> str:
 
 @dataclass(frozen=True)
 class Numerals:
-    """What a column's distinct texts say as numbers, before the decimal mark is known."""
+    """A column's distinct texts parsed as numbers, before the decimal mark is known."""
 
     convention: ClassVar = "decimal"
     readings: ClassVar = {".": "a decimal point", ",": "a decimal comma"}
-    ambiguity: ClassVar = "whose mark may be a decimal mark or part thousands"
+    ambiguity: ClassVar = "whose mark may be a decimal mark or a thousands separator"
 
     bare: pa.Array  # without currency signs and the like
     valid: np.ndarray
@@ -47,7 +47,7 @@ class Numerals:
     percent: np.ndarray
     flagged: np.ndarray  # those like 78.9 bu
     currencies: tuple[str, ...] = ()
-    are_counts: bool = False  # of people, which hardly have three decimals
+    are_counts: bool = False  # counts of people rarely have three decimals
 
     @classmethod
     def of(cls, cells: Cells) -> "Numerals":
@@ -82,13 +82,13 @@ class Numerals:
         return pc.if_else(self.valid, texts, "nan").cast(pa.float64()).to_numpy()
 
     def guess(self, separator: str | None) -> str | None:
-        """The decimal mark of a file in which no number shows it, if the odds are overwhelming."""
+        """Guess the decimal mark where no number shows it, if one choice is far likelier."""
         undecided = self.bare.filter(self.undecided)
         points = matching(undecided, r"\.")
         if points.any() and not points.all():
             return None
         beside_whole = matching(self.bare, r"^-?[1-9]\d{0,2}$").any()
-        # No format of decimals writes 1,230 with its last zero, and 12 with none.
+        # No format of decimals keeps the last zero of 1,230 and also writes 12 without decimals.
         grouped = beside_whole and matching(undecided, "0$").any()
         grouped |= self.are_counts and not points.any() and separator != ";"
         if separator == "," and (points.all() or not grouped):

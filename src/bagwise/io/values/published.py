@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from bagwise.io.errors import InputError, counted, flag, quoted, warn
-from bagwise.io.table import Piece
+from bagwise.io.table import Chunk
 from bagwise.io.values.cells import Cells, matching
 from bagwise.io.values.numerals import Numerals
 from bagwise.io.values.reader import Reader
 from bagwise.io.values.words import FLAG
 
-CURE = "Correct the cell, or name its text with --missing if it has no value."
+HINT = "Correct the cell, or name its text with --missing if it has no value."
 NOT_PEOPLE = (
     "Several votes for each person, and totals of events or amounts, are not supported: the "
     "figures must count people, each once."
 )
 _END = r" ?((?:[0-9][0-9.,' ]*)?[0-9]|[.,][0-9]+) ?%? ?"
-# Each form, and what a whole count must lie inside its written ends by.
+# Each form of range, with 1 if it excludes its end, as <5 does, and 0 if it includes it.
 _FORMS = [
     (re.compile(form, re.IGNORECASE), inside)
     for form, inside in (
@@ -35,36 +35,40 @@ _FORMS = [
     )
 ]
 _CODE = re.compile(r"-(1|9|([0-9])\2+)([.,]0+)?")  # −1, −99 or −666666666 stands for no number
-_FEW_PEOPLE = re.compile(r"n ?[<≤]=? ?[0-9]+", re.IGNORECASE)  # a mark: it bounds the group's size
+# A suppression mark, which bounds the group's size and not the count.
+_FEW_PEOPLE = re.compile(r"n ?[<≤]=? ?[0-9]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Amounts:
-    """One column, with an entry a line. A percentage is as written."""
+    """One column of figures, with an entry for each line.
+
+    Percentages are not yet divided by 100.
+    """
 
     cells: Cells
     low: np.ndarray  # NaN where there is no value
     high: np.ndarray  # the same as `low` for a number, and infinite for a bound such as >95
     percent: np.ndarray
-    marked: np.ndarray  # it has a mark for a value, such as * or Suppressed
-    blank: np.ndarray  # it is empty, or says N/A or the like, but is no code of --missing
+    marked: np.ndarray  # whether the cell has a suppression mark, such as *
+    blank: np.ndarray  # whether it is empty, N/A or the like, and not a code of --missing
 
     def first(self, lines: np.ndarray) -> str:
-        """Where the first of these lines is, and what it says, to start a message with."""
+        """Give the location and value of the first of these lines, for the start of a message."""
         return self.cells.at(int(lines.argmax()))
 
     @property
     def exact(self) -> np.ndarray:
-        """NaN for a range too."""
+        """The exact values, with NaN for ranges and missing values."""
         return np.where(self.low == self.high, self.low, np.nan)
 
 
 def with_suppressed(
     found: Sequence[Amounts], suppressed: str | None, entries: np.ndarray, *, counts: bool
 ) -> None:
-    """Let each mark stand for the range `suppressed`; or if there is no mark, each blank.
+    """Replace each mark by the range `suppressed`, or each blank if there is no mark.
 
-    Lines with one number in `entries` speak of the same thing, so all but one may be blank.
+    Lines with the same number in `entries` describe the same figure, so all but one may be blank.
     """
     marks = Counter(
         text for a in found for text in a.cells.texts.take(a.cells.codes[a.marked]).to_pylist()
@@ -85,8 +89,8 @@ def with_suppressed(
         return
     if len(marks) > 1:
         warn(
-            f"{found[0].cells.table.title}: --suppressed {suppressed} is taken for every mark: "
-            f"{tally}. Name one that means something else with --missing."
+            f"{found[0].cells.table.title}: --suppressed {suppressed} is applied to every mark: "
+            f"{tally}. If one of them means something else, name it with --missing."
         )
     low, high, percent = _range_of(suppressed, counts)
     for amounts in found:
@@ -95,9 +99,9 @@ def with_suppressed(
         amounts.blank[hidden] = False
 
 
-def as_written(reader: Reader, piece: Piece, column: int, *, counts: bool) -> Amounts:
-    """A column, in which a mark has no value."""
-    cells, typed = reader.cells(piece, column), Cells.of(reader.table, piece, column)
+def as_written(reader: Reader, chunk: Chunk, column: int, *, counts: bool) -> Amounts:
+    """Parse a column of figures, leaving the cells with suppression marks without a value."""
+    cells, typed = reader.cells(chunk, column), Cells.of(reader.table, chunk, column)
     texts = cells.texts.to_pylist()
     lows, highs = list(texts), list(texts)
     inside, (ranged, marked) = np.zeros(len(texts)), np.zeros((2, len(texts)), dtype=bool)
@@ -117,7 +121,7 @@ def as_written(reader: Reader, piece: Piece, column: int, *, counts: bool) -> Am
 
     def numbers(own: list[str]) -> np.ndarray:
         ends = replace(cells, texts=pa.array(own, cells.texts.type))
-        return np.array(reader.numbers(ends, replace(Numerals.of(ends), are_counts=counts), CURE))
+        return np.array(reader.numbers(ends, replace(Numerals.of(ends), are_counts=counts), HINT))
 
     high = numbers(highs)
     low = numbers(lows) if ranged.any() else high.copy()
@@ -125,7 +129,7 @@ def as_written(reader: Reader, piece: Piece, column: int, *, counts: bool) -> Am
     low[ranged] = np.nan_to_num(low + inside, nan=0)[ranged]
     high[ranged] = np.nan_to_num(high - inside, nan=np.inf)[ranged]
     if (low > high).any():
-        raise InputError(f"{cells.first(low > high)}, a range that holds nothing. Correct it.")
+        raise InputError(f"{cells.first(low > high)}, which is an empty range. Correct it.")
     percent = matching(cells.texts, "[%％]") & ~np.isnan(low)
     emptied = cells.among(("",))[cells.codes] & ~typed.among(("",))[typed.codes]
     by_line = (values[cells.codes] for values in (low, high, percent, marked))
@@ -141,7 +145,7 @@ def _ends(text: str) -> tuple[str, str, int] | None:
 
 
 def _range_of(text: str, counts: bool) -> tuple[float, float, bool]:
-    """What --suppressed says, and whether it is in percent."""
+    """Parse --suppressed into its two ends and whether it is in percent."""
     plain = re.sub(r"(?<=[1-9]),(?=\d{3}\b)|(?<=\d0),(?=\d{3}\b)|[' ](?=\d{3}\b)", "", text.strip())
     try:
         start, end, inside = _ends(plain.replace(",", ".")) or (plain.rstrip("%"),) * 2 + (0,)

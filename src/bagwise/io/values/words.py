@@ -1,4 +1,4 @@
-"""Every word that means something to the reader."""
+"""The words and patterns that the reader recognises in cells and in names."""
 
 import re
 
@@ -34,9 +34,10 @@ PERCENTAGES = re.compile(r"(?i)percent|percentage|%")
 NOTE = re.compile(r"(?i)(sources?|notes?|generated|exported|printed)\b|[*#©`]|\(?\d+ rows")
 
 # In the names of columns, as `column_key` writes them
-PERCENT = re.compile(r"%|pct|per ?cent")  # these leave no doubt
+PERCENT = re.compile(r"%|pct|per ?cent")  # these always mean percentages
 SHARE = re.compile(r"(?<![a-z])(perc|share|prop)(?![a-z])")  # but prop_crime is a count
-RATE = re.compile(r"\b(share|rate|proportion|fraction)\b")  # too odd for a count to pass in silence
+# A column of counts with such a name gets a warning.
+RATE = re.compile(r"\b(share|rate|proportion|fraction)\b")
 COUNT = re.compile(r"\b(n|num|number|count|votes|cases|deaths|positives)\b")
 CODE = re.compile(r"\b((zip|post|postal)?code|zip5?|zcta5?|fips|geoid|plz|naics)\b")
 ID = re.compile(rf"{CODE.pattern}|\b(id|nr|unit|precinct|ward|district|tract|county)$")
@@ -45,6 +46,6 @@ CONTEST = re.compile(
 )
 AFFIX = re.compile(r"(?<=\w) ?(name|desc|description|code|id|fips)$")  # as in county_name
 
-# For whoever is in no named column: the first that no column is called
+# Names for the remainder. The first that no column already has is used.
 REST_OF_A_BAG = ("other", "rest", "rest of the bag")
 REST_OF_A_UNIT = ("other", "all other", "all all other")

@@ -1,4 +1,4 @@
-"""Sentences on what was read, for the user to check against the published totals."""
+"""The input summary: sentences for the user to check against the published totals."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ def left_out(what: str, people: float, why: str) -> str:
 def sums_of(
     role: str, names: Sequence[str], low: np.ndarray, high: np.ndarray, sizes: np.ndarray
 ) -> str:
-    """Each column's people, or the range of them if some are hidden."""
+    """State the sum of each column, or its range if some cells are suppressed."""
     high = np.minimum(high, np.maximum(low, sizes[:, None]))
     least, most = (map("{:,.0f}".format, ends.sum(axis=0)) for ends in (low, high))
     sums = (

@@ -1,4 +1,4 @@
-"""The charts of a table's report. The page puts the user's names around them, as text."""
+"""The charts of the report of `bagwise table`. Names from the user's files stay in the HTML."""
 
 from typing import Any
 
@@ -8,18 +8,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from bagwise.cli.charts import BLUE, GREY, ORANGE, address, panel
+from bagwise.cli.charts import BLUE, GREY, ORANGE, data_uri, panel
 from bagwise.ecological.summary import DIFFERENCES, RATES
 
 SMALL = (3.2, 2.6)  # inches
-MOST_UNITS = 600  # that are drawn
-MARGIN = 1.06  # where a group's estimate stands, beyond its share of 1
+MOST_UNITS = 600  # at most this many units are drawn
+MARGIN = 1.06  # the x position of a group's estimate, just to the right of a share of 1
 
 
 def units(
     group: pd.Series, outcome: pd.Series, people: pd.Series, estimate: pd.Series, top: float
 ) -> str:
-    """Each unit's share of an outcome against its share of a group, and the group's rate."""
+    """Plot each unit's share of an outcome against its share of a group, with the estimate."""
     shown = _some(group.where(outcome.notna()))
     figure, axis = _percent_panel("The group's share of the unit", "The outcome's share")
     areas = people[shown] / people[shown].mean() * min(25, 3000 / max(1, len(shown)))
@@ -32,17 +32,17 @@ def units(
     axis.text(MARGIN + 0.04, 0.5, "The group's estimated rate", color=ORANGE, size=9, **beside)
     axis.set(xlim=(0, 1), ylim=(0, top), xticks=np.linspace(0, 1, 5))
     _in_percent(axis.xaxis)
-    return address(figure)
+    return data_uri(figure)
 
 
 def top_of(*shares: pd.Series) -> float:
-    """The end of an axis that starts at 0, with room above all the shares."""
+    """Return the upper end of an axis that starts at 0 and leaves room above all the shares."""
     highest = pd.concat(shares).max()
     return min(1, 1.2 * highest) if highest > 0 else 1
 
 
 def tomography(first: pd.Series, outcome: pd.Series, estimates: pd.DataFrame) -> str:
-    """King's plot: a line a unit, through the pairs of the two groups' rates that it allows."""
+    """Draw King's tomography plot: for each unit, the line of rates that its margins allow."""
     shown = _some(first.where((first > 0) & (first < 1)))
     x, y = first[shown].to_numpy()[:, None], outcome[shown].to_numpy()[:, None]
     ends = np.hstack([(y - (1 - x)) / x, y / x]).clip(0, 1)
@@ -57,17 +57,18 @@ def tomography(first: pd.Series, outcome: pd.Series, estimates: pd.DataFrame) ->
     axis.set(xlim=(0, top), ylim=(0, top), aspect="equal")
     axis.locator_params(nbins=5, steps=[1, 2, 5, 10])
     _in_percent(axis.xaxis)
-    return address(figure)
+    return data_uri(figure)
 
 
 def sensitivity(
     by_context: pd.DataFrame, group: str, chosen: float, *, differences: bool = False
 ) -> str:
-    """A rate or a difference, with its interval, against the prior scale of the context.
+    """Plot a rate or a difference, with its interval, against the value of --context.
 
-    The axis has room for every group in the index, so that their charts can be compared.
+    The axis covers every group in the index, so that the groups' charts can be compared.
     """
-    figure, axis = _percent_panel("context", "Difference, in points" if differences else "Rate")
+    y_label = "Difference (percentage points)" if differences else "Rate"
+    figure, axis = _percent_panel("Value of --context", y_label)
     names, own = DIFFERENCES if differences else RATES[:3], by_context.loc[[group]]
     estimate, low, high = (own[name] for name in names)
     axis.fill_between(own["context"], low, high, color=BLUE, alpha=0.2, linewidth=0)
@@ -79,11 +80,11 @@ def sensitivity(
         axis.axhline(0, color=GREY, linestyle="--", linewidth=1)
         axis.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):zg}")
     axis.autoscale_view()
-    return address(figure)
+    return data_uri(figure)
 
 
 def _some(values: pd.Series) -> np.ndarray:
-    """The units to draw: a random few of those that have a value."""
+    """Choose the units to draw: a random sample of those that have a value."""
     return np.random.default_rng(0).permutation(values.dropna().index)[:MOST_UNITS]
 
 

@@ -1,4 +1,4 @@
-"""The answer of `bagwise table`, and the evidence that its report sets beside it."""
+"""The estimates of `bagwise table`, and the diagnostics that its report shows with them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from bagwise._support.progress import tracked
-from bagwise.cli.answer import NO_CONTEXT, Answer, write_frame
 from bagwise.cli.messages import progress
+from bagwise.cli.rate_table import NO_CONTEXT, RateTable, write_frame
 from bagwise.ecological import rivals
 from bagwise.ecological.summary import Estimands
 from bagwise.ecological.table_model import TableModel
@@ -24,13 +24,13 @@ RIVALS = {
     "Homogeneous units": rivals.homogeneous,
 }
 MAJORITY = 0.5  # of a unit's people
-WIDE = 0.3  # of an interval that says little
-STRAY = 0.02  # of all people: a smaller group of those left over is not drawn
-MOST_GROUPS, MOST_OUTCOMES = 6, 4  # that get charts; the largest do
+WIDE = 0.3  # an interval wider than this is reported as uninformative
+SMALL_REMAINDER = 0.02  # a remainder group with less than this share of all people is not drawn
+MOST_GROUPS, MOST_OUTCOMES = 6, 4  # only this many of the largest get charts
 MOST_NAMED = 8
 
 
-def give_table(
+def estimate_and_write(
     arguments: Mapping[str, Any],
     *,
     context: float,
@@ -38,7 +38,7 @@ def give_table(
     among: Sequence[str] | None,
     versus: str | None,
     source: str,
-    receipt: Sequence[str],
+    input_summary: Sequence[str],
     warned: Sequence[str],
     out: Path,
     by_unit: Path | None,
@@ -51,32 +51,36 @@ def give_table(
         model = TableModel(context).fit(**arguments)
         rates = model.rates(level, among=among, versus=versus)
         unit_rates = model.rates(level, True, among, versus) if by_unit else None
-        evidence = _Evidence(model, arguments, rates, level, among, versus)
-        exhibit = evidence.exhibit() if report else None
+        diagnostics = _Diagnostics(model, arguments, rates, level, among, versus)
+        report_content = diagnostics.report_content() if report else None
     if by_unit:
         write_frame(by_unit, unit_rates)
     people = rates.groupby("group")["count"].transform("sum")
-    has_anyone = bool(people.any())  # with the outcomes that the rates are among
-    answer = Answer(
+    has_anyone = bool(people.any())  # whether anyone has an outcome of --among
+    rate_table = RateTable(
         rates,
-        people if has_anyone else rates["group"].map(evidence.sizes),
+        people if has_anyone else rates["group"].map(diagnostics.sizes),
         level,
         source,
         is_ordered=False,
-        receipt=receipt,
-        cautions=evidence.cautions(),
+        input_summary=input_summary,
+        cautions=diagnostics.cautions(),
         among=among,
         versus=versus,
-        undrawn=evidence.strays,
+        undrawn=diagnostics.small_remainder,
         counts_denominator=has_anyone,
     )
-    answer.give(out, report, warned, by_unit, exhibit=exhibit)
+    rate_table.write_outputs(out, report, warned, by_unit, diagnostics=report_content)
 
 
 def _check_names(
     arguments: Mapping[str, Any], level: float, among: Sequence[str] | None, versus: str | None
 ) -> None:
-    """Before the fit, which can be long. The library's errors start with the argument's name."""
+    """Check the options before the fit, which can be long.
+
+    The library's errors start with the argument's name, so a prefix of -- turns it into the
+    option's.
+    """
     try:
         Estimands.checked(level, among, versus, arguments["groups"], arguments["outcomes"])
     except ValueError as error:
@@ -84,7 +88,7 @@ def _check_names(
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _Diagnostics:
     model: TableModel
     arguments: Mapping[str, Any]
     rates: pd.DataFrame
@@ -93,8 +97,8 @@ class _Evidence:
     versus: str | None
 
     def cautions(self) -> list[str]:
-        """Plain statements of the groups about which the totals say little."""
-        largest = self._shares(self._groups).max().drop(self.strays)
+        """Return warnings about the groups whose rates the totals identify poorly."""
+        largest = self._shares(self._groups).max().drop(self.small_remainder)
         widths = (self.rates["high"] - self.rates["low"]).groupby(self.rates["group"]).max()
         minorities = largest[(largest > 0) & (largest <= MAJORITY)]
         others = [n for n in largest.index if n not in minorities and widths[n] > WIDE]
@@ -104,13 +108,13 @@ class _Evidence:
                 f"{name!r} (at most {share:.0%} of a unit)" for name, share in minorities.items()
             ]
             cautions.append(
-                f"The totals say little about {_listed(named)}. A group that is the majority of no "
-                "unit has rates that rest mostly on the model."
+                f"The totals say little about {_listed(named)}. If a group is not the majority in "
+                "any unit, its estimated rates depend mostly on the model."
             )
         if others:
             cautions.append(
                 f"The totals say little about {_listed(list(map(repr, others)))}, whose intervals "
-                f"are over {100 * WIDE:.0f} points wide."
+                f"are over {100 * WIDE:.0f} percentage points wide."
             )
         if self.model.context == 0:
             cautions.append(NO_CONTEXT)
@@ -121,14 +125,18 @@ class _Evidence:
         return self._groups.sum()
 
     @cached_property
-    def strays(self) -> list[str]:
-        """The group of those left over, if they are only a few."""
+    def small_remainder(self) -> list[str]:
+        """The remainder group `other`, if it is too small to draw."""
         sizes = self.sizes
         is_rest = re.fullmatch("(all )*other", last := sizes.index[-1])
-        return [last] if is_rest and len(sizes) > 2 and sizes[last] < STRAY * sizes.sum() else []
+        return (
+            [last]
+            if is_rest and len(sizes) > 2 and sizes[last] < SMALL_REMAINDER * sizes.sum()
+            else []
+        )
 
-    def exhibit(self) -> dict[str, Any]:
-        groups = _largest(self._groups.drop(columns=self.strays), MOST_GROUPS)
+    def report_content(self) -> dict[str, Any]:
+        groups = _largest(self._groups.drop(columns=self.small_remainder), MOST_GROUPS)
         reference = self.sizes.idxmax() if self.versus is None else self.versus
         by_context = self._by_context(reference)
         drawn = by_context[by_context.index.isin(groups)]
@@ -143,13 +151,13 @@ class _Evidence:
             "contexts": sorted(set(by_context["context"])),
             "rivals": list(RIVALS),
             "estimates": self._beside_rivals().to_dict("records"),
-            "is_partial": len(groups) < len(self._groups.columns) - len(self.strays)
+            "is_partial": len(groups) < len(self._groups.columns) - len(self.small_remainder)
             or self.rates["outcome"].nunique() > MOST_OUTCOMES,
         }
 
     def _charts(self, outcome: str, by_context: pd.DataFrame, reference: str) -> dict[str, Any]:
-        """Those of one outcome, for the groups in the index of `by_context`."""
-        from bagwise.cli import exhibit_charts as charts
+        """Draw the charts of one outcome, for the groups in the index of `by_context`."""
+        from bagwise.cli import diagnostic_charts as charts
 
         groups, chosen = by_context.index.unique(), self.model.context
         estimates = self.rates[self.rates["outcome"] == outcome].set_index("group")
@@ -172,7 +180,7 @@ class _Evidence:
 
     def _by_context(self, reference: str) -> pd.DataFrame:
         tables = []
-        for context in tracked("Varying the context", sorted({*CONTEXTS, self.model.context})):
+        for context in tracked("Varying --context", sorted({*CONTEXTS, self.model.context})):
             model = self.model
             if context != model.context:
                 model = TableModel(context).fit(**self.arguments)
@@ -188,13 +196,13 @@ class _Evidence:
         return table
 
     def _charted_outcomes(self) -> list[str]:
-        """Of two outcomes, the second's charts would only mirror the first's."""
+        """Choose the outcomes to draw. Of two, the second is the complement of the first."""
         asked = list(self.rates["outcome"].unique())
         return asked[:1] if len(asked) == 2 else _largest(self._outcomes[asked], MOST_OUTCOMES)
 
     @cached_property
     def _asked(self) -> np.ndarray:
-        """Which outcomes the rates are among."""
+        """A mask of the outcomes that form the denominator of the rates."""
         return self._outcomes.columns.isin(self.rates["outcome"])
 
     @cached_property
@@ -211,7 +219,7 @@ class _Evidence:
 
 
 def _largest(counts: pd.DataFrame, most: int) -> list[str]:
-    """The names of the largest columns that are not empty, in their own order."""
+    """Return the names of the `most` largest non-empty columns, in their original order."""
     sizes = counts.sum()
     return [name for name in counts if name in sizes[sizes > 0].nlargest(most)]
 

@@ -1,4 +1,4 @@
-"""A table of rates: printed, written, and drawn on a page."""
+"""Print a table of rates, write it to a file, and draw it in an HTML report."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,41 +18,41 @@ from bagwise.ecological.summary import DIFFERENCES, RATES
 from bagwise.io.writer import write_table
 
 WIDTH, LONGEST_NAME = 100, 40
-MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows
+MOST_PRINTED, MOST_DRAWN = 200, 2_500  # rows of the table, on the terminal and in the report
 FIGURES = list(RATES)
-FEW = 5  # groups or outcomes, which are drawn in their own order; more go by their size
-SCALES = (0.001, 0.01, 0.1)  # the ends of the axis, for rare outcomes
+FEW = 5  # up to this many groups or outcomes keep their order in a chart; more are sorted by size
+SCALES = (0.001, 0.01, 0.1)  # upper ends of the axis for rare outcomes
 NO_CONTEXT = (
-    "With --context 0, the intervals assume that there is no contextual effect. On real tables "
-    "they are then much too narrow."
+    "With --context 0, the intervals assume that there is no contextual effect. On real tables, "
+    "such intervals are much too narrow."
 )
 
 
 @dataclass(frozen=True)
-class Answer:
-    """`table` is that of `estimate_table` or `estimate_rates`."""
+class RateTable:
+    """The result of `estimate_table` or `estimate_rates`, with the text that accompanies it."""
 
     table: pd.DataFrame
-    people: pd.Series  # in each row's group
+    people: pd.Series  # the size of each row's group
     level: float
-    source: str  # what was read, and how
+    source: str  # a sentence on which files were read, and how
     single: str | None = None  # the name of outcome 1, where the outcomes are 0 and 1
-    is_ordered: bool = True  # whether the groups' order means something, as that of ages does
-    receipt: Sequence[str] = ()  # the sums of what was read
-    cautions: Sequence[str] = ()  # where the totals say little
+    is_ordered: bool = True  # whether the order of the groups is meaningful, as for ages
+    input_summary: Sequence[str] = ()  # the sums of the input, for the user to check
+    cautions: Sequence[str] = ()  # statements on groups that the totals identify poorly
     among: Sequence[str] | None = None  # the outcomes whose people are the rates' denominator
-    versus: str | None = None  # the group that the differences are from
+    versus: str | None = None  # the reference group of the differences
     undrawn: Sequence[str] = ()  # groups that the chart leaves out
-    counts_denominator: bool = True  # whether `people` are those whom the rates are among
+    counts_denominator: bool = True  # whether `people` is the denominator of the rates
 
     @property
     def names(self) -> list[str]:
-        """The columns that tell the groups apart."""
+        """The columns that identify a group."""
         return list(self.table.columns[: self.table.columns.get_loc("outcome")])
 
     @cached_property
     def shown(self) -> pd.DataFrame:
-        """The rows for people to read, with the size of their group as the index."""
+        """The rows to display, indexed by the size of their group."""
         table = self.table.set_axis(self.people.to_numpy())
         return table[table["outcome"] == 1].assign(outcome=self.single) if self.single else table
 
@@ -60,16 +60,19 @@ class Answer:
     def has_intervals(self) -> bool:
         return bool(self.table["low"].notna().any())
 
-    def give(
+    def write_outputs(
         self,
         out: Path,
         report: Path | None,
         warned: Sequence[str],
         *more: Path | None,
-        exhibit: Mapping[str, Any] | None = None,
+        diagnostics: Mapping[str, Any] | None = None,
     ) -> None:
-        """`more` are the files that the command has written already."""
-        html = report and self.page(warned, exhibit)
+        """Write and print the results.
+
+        `more` are the files that the command has already written.
+        """
+        html = report and self.page(warned, diagnostics)
         write_frame(out, self.table)
         if report and html:
             with written_whole(report) as draft:
@@ -77,20 +80,23 @@ class Answer:
         paths = [path for path in (out, *more, report) if path]
         written = " and ".join(filter(None, [", ".join(map(str, paths[:-1])), str(paths[-1])]))
         notes = "\n".join(fill(note, WIDTH) for note in (*self.notes, *self.cautions))
-        parts = [fill(self.source, WIDTH), "\n".join(self.receipt), self.text(), notes]
+        parts = [fill(self.source, WIDTH), "\n".join(self.input_summary), self.text(), notes]
         say("\n\n".join([*filter(None, parts), f"Wrote {written}."]), *paths)
 
     @property
     def notes(self) -> list[str]:
-        """What the rates are of, where that is not everyone."""
+        """Sentences that explain the denominator and the differences, where options change them."""
         notes = []
         if self.among:
             outcomes = " or ".join(map(repr, self.among))
             notes.append(f"The rates are among the people whose outcome is {outcomes}.")
         if not self.counts_denominator:
-            notes.append("A group's number of people includes all its outcomes.")
+            notes.append("The number of people in a group includes all outcomes.")
         if self.versus is not None:
-            notes.append(f"A difference is the rate less that of {self.versus!r}, in points.")
+            notes.append(
+                f"Each difference is the group's rate minus that of {self.versus!r}, in "
+                "percentage points."
+            )
         return notes
 
     def text(self) -> str:
@@ -108,10 +114,11 @@ class Answer:
                 for at, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
             )
             lines.append("  ".join(padded).rstrip())
-        more = len(self.shown) - len(body)
-        return "\n".join(lines + [f"and {more:,} more rows, in the file"] * bool(more))
+        if n_unprinted := len(self.shown) - len(body):
+            lines.append(f"The output file has {n_unprinted:,} more rows.")
+        return "\n".join(lines)
 
-    def page(self, warned: Sequence[str], exhibit: Mapping[str, Any] | None = None) -> str:
+    def page(self, warned: Sequence[str], diagnostics: Mapping[str, Any] | None = None) -> str:
         from bagwise.cli.pages import render
 
         outcomes = self.shown["outcome"].unique()
@@ -127,10 +134,10 @@ class Answer:
         if len(panels) > FEW:
             panels.sort(key=lambda panel: -panel["overall"])
         return render(
-            "table.html" if exhibit else "rates.html",
+            "table.html" if diagnostics else "rates.html",
             {"percent": percent, "span": span, "points": points},
-            exhibit=exhibit,
-            receipt=self.receipt,
+            diagnostics=diagnostics,
+            input_summary=self.input_summary,
             notes=self.notes,
             cautions=self.cautions,
             title=f"What share of each group had {'the' if self.single else 'each'} outcome?",
@@ -158,7 +165,7 @@ class Answer:
         }
 
     def _cells(self, table: pd.DataFrame) -> list[list[str]]:
-        """The header, and then each row, as people read them."""
+        """Format the header and each row for display."""
         names, amount = [*self.names, "outcome"], table.columns[len(self.names) + 1]
         rate, low, high, least, most = (table[name].tolist() for name in FIGURES)
         intervals = [f"{100 * self.level:g}% interval", *map(span, low, high)]
@@ -166,9 +173,10 @@ class Answer:
             *([name, *map(_name, table[name])] for name in names),
             [amount, *map("{:,.0f}".format, table[amount])],
             ["rate", *map(percent, rate, low, high)],
-            *[intervals] * self.has_intervals,
-            ["certain bounds", *map(span, least, most)],
         ]
+        if self.has_intervals:
+            columns.append(intervals)
+        columns.append(["deterministic bounds", *map(span, least, most)])
         if self.versus is not None:
             difference, *ends = (table[name].tolist() for name in DIFFERENCES)
             columns.append(["difference", *map(points, difference)])
@@ -186,10 +194,15 @@ def write_frame(path: Path, table: pd.DataFrame) -> None:
 
 
 def percent(rate: float, *ends: float) -> str:
-    """To a tenth of a point; or to two digits, if it and its interval's ends are near 0 or 100%."""
+    """Format a rate as a percentage with one decimal.
+
+    If the rate and the `ends` of its interval are all near 0 or 100%, add decimals until two
+    significant digits show.
+    """
     if math.isnan(rate):
         return ""
-    reach = max(min(one, 1 - one) for one in (rate, *ends))  # a NaN after the first is passed over
+    # Max ignores a NaN after the first value.
+    reach = max(min(one, 1 - one) for one in (rate, *ends))
     if reach < 1e-7 or any(abs(end - rate) > 0.01 for end in ends):
         return f"{rate:z.1%}"
     return f"{rate:z.{max(1, math.ceil(-math.log10(reach)) - 1)}%}"
@@ -200,7 +213,7 @@ def span(low: float, high: float) -> str:
 
 
 def points(*differences: float) -> str:
-    """One difference of rates, or the two ends of its interval, in percentage points."""
+    """Format a difference of rates, or the ends of its interval, in percentage points."""
     if math.isnan(differences[0]):
         return ""
     reach = max(map(abs, differences))

@@ -1,4 +1,4 @@
-"""The evidence that `bagwise table` sets beside its answer."""
+"""The diagnostics in the report of `bagwise table`."""
 
 import re
 from pathlib import Path
@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 from bagwise import estimate_table
-from bagwise.cli import exhibit_charts
-from bagwise.cli.answer import NO_CONTEXT
+from bagwise.cli import diagnostic_charts
 from bagwise.cli.app import app
+from bagwise.cli.rate_table import NO_CONTEXT
 
 pytestmark = pytest.mark.usefixtures("elsewhere")
 
@@ -37,7 +37,7 @@ def drawn(monkeypatch):
         axes.setdefault(axis.get_ylabel(), []).append(axis)
         return "data:,"
 
-    monkeypatch.setattr(exhibit_charts, "address", keep)
+    monkeypatch.setattr(diagnostic_charts, "data_uri", keep)
     return axes
 
 
@@ -54,7 +54,7 @@ def page():
     return " ".join(re.sub("<[^>]*>", " ", Path("page.html").read_text("utf-8")).split())
 
 
-def test_two_groups_get_every_part_of_the_exhibit(drawn):
+def test_two_groups_get_every_part_of_the_diagnostics(drawn):
     run("--report page.html --versus renters --context 1.5")
     found = pd.read_csv("out.csv").iloc[::2]
 
@@ -78,13 +78,13 @@ def test_two_groups_get_every_part_of_the_exhibit(drawn):
     contexts = [0, 0.5, 1, 1.5, 2, 3]
     asked = {"groups": UNITS[GROUPS], "outcomes": UNITS[TURNOUT], "versus": "renters"}
     ends = pd.DataFrame([estimate_table(**asked, context=context).iloc[0] for context in (0, 3)])
-    (difference,), (owners, renters) = drawn["Difference, in points"], drawn["Rate"]
+    (difference,), (owners, renters) = drawn["Difference (percentage points)"], drawn["Rate"]
     for axis, name in ((owners, "rate"), (difference, "difference")):
         assert_allclose(axis.lines[0].get_xdata(), contexts)
         expected = [ends[name].iloc[0], found[name].iloc[0], ends[name].iloc[1]]
         assert_allclose(axis.lines[0].get_ydata()[[0, 3, 5]], expected)
     assert owners.get_ylim() == renters.get_ylim()
-    assert "owners less renters" in page()
+    assert "owners minus renters" in page()
 
 
 def test_the_units_and_the_other_methods_are_among_the_same_people_as_the_rates(drawn):
@@ -124,7 +124,7 @@ def test_a_group_that_dominates_no_unit_is_named_on_the_terminal_and_the_page(dr
 
 
 def test_a_wide_interval_is_named():
-    assert "'owners', whose intervals are over 30 points wide" in run(
+    assert "'owners', whose intervals are over 30 percentage points wide" in run(
         "", UNITS[4:5].assign(owners=600, renters=400, voted=500, home=500)
     )
 
