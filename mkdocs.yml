@@ -43,6 +43,7 @@ nav:
   - Tutorials:
       - Reproducing Table S1: tutorials/table-s1.md
       - A classifier in Python: tutorials/label-proportions.md
+      - A table of precincts: tutorials/precincts.md
       - People and groups: tutorials/people-and-groups.md
   - Guides:
       - Fit and predict: guides/fit-and-predict.md

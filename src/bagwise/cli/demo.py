@@ -1,4 +1,4 @@
-"""`bagwise demo`: made-up residents who took up an offer, precincts that voted, and a poll."""
+"""`bagwise demo`: simulated residents who took up an offer, precinct results, and a poll."""
 
 import shlex
 from pathlib import Path
@@ -10,8 +10,8 @@ from bagwise._support.files import written_whole
 from bagwise.cli import demo_poll
 
 N_DISTRICTS, N_SURVEYED, N_PRECINCTS = 80, 200, 120
-HOUSING = {"owns": 1.2, "rents": -0.8, "with family": -0.3}  # each one's part in the log-odds
-VOTES = pd.DataFrame(  # each group's chances, before a precinct's own leaning
+HOUSING = {"owns": 1.2, "rents": -0.8, "with family": -0.3}  # each one's effect on the log-odds
+VOTES = pd.DataFrame(  # each group's probabilities, before the precinct's random effect
     [[0.50, 0.15, 0.35], [0.35, 0.40, 0.25], [0.20, 0.65, 0.15]],
     index=["young", "middle", "old"],
     columns=["yes", "no", "stayed home"],
@@ -26,9 +26,9 @@ bagwise show {model}
 What share of each group signed up, or voted yes?
 bagwise rates {model} {people} --shares {districts} --by housing --out {rates} --report {page}
 bagwise table {precincts} --group young --group middle --group old --outcome yes --outcome no \
---total voters --out {votes} --report {drawn}
+--total voters --versus old --out {votes} --by-unit {wards} --report {drawn}
 
-How did each group vote in each region, by a census, the results and a poll?
+How did each group vote in each region, given a census, the results and a poll?
 bagwise fit {census} --bag region --weight people --shares {results} --count yes --count no \
 --survey {poll} --known vote --survey-weight wt --out {polled}
 bagwise rates {polled} {census} --shares {results} --survey {poll} --by region --by degree \
@@ -38,7 +38,7 @@ bagwise rates {polled} {census} --shares {results} --survey {poll} --by age \
 FILES = {
     **{
         name: f"{name}.csv"
-        for name in ("people", "districts", "precincts", "out", "rates", "votes")
+        for name in ("people", "districts", "precincts", "out", "rates", "votes", "wards")
     },
     **{name: f"{name}.csv" for name in ("census", "results", "poll", "regions", "ages")},
     "polled": "poll.bagwise",
@@ -63,7 +63,9 @@ def run(folder: Path) -> None:
     contents = {path: t.to_csv(index=False, lineterminator="\n") for path, t in tables.items()}
     for path, text in contents.items():
         if path.exists() and path.read_bytes() != text.encode():
-            raise ValueError(f"{path} exists, and is not the demo's. Choose another folder.")
+            raise ValueError(
+                f"{path} already exists and differs from the demo's file. Choose another folder."
+            )
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in contents.items():
         with written_whole(path) as draft:
@@ -71,7 +73,7 @@ def run(folder: Path) -> None:
 
     paths = {key: shlex.quote((folder / name).as_posix()) for key, name in FILES.items()}
     print(
-        f"Wrote seven made-up files to {folder}:\n"
+        f"Wrote seven simulated files to {folder}:\n"
         f"  people.csv     {len(people):,} residents\n"
         f"  districts.csv  how many in each of {N_DISTRICTS} districts signed up for an offer\n"
         f"  surveyed.csv   the residents again, with the answers of {N_SURVEYED} of them\n"
@@ -84,7 +86,7 @@ def run(folder: Path) -> None:
 
 
 def residents() -> pd.DataFrame:
-    """The people, with the answers that the demo's files withhold."""
+    """Simulate the residents, including the outcome that the demo's files omit."""
     random = np.random.default_rng(0)
     district = np.repeat(np.arange(N_DISTRICTS), random.integers(25, 76, N_DISTRICTS))
     size = len(district)
@@ -112,7 +114,7 @@ def residents() -> pd.DataFrame:
 
 
 def ballots() -> np.ndarray:
-    """The count of each precinct, age and vote, of which the demo's file shows only the margins."""
+    """Simulate counts by precinct, age and vote. The demo's file has only their margins."""
     random = np.random.default_rng(1)
     make_up = random.dirichlet([2, 3, 2], N_PRECINCTS)
     ages = random.multinomial(random.integers(300, 1500, N_PRECINCTS), make_up)
