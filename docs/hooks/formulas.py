@@ -9,7 +9,12 @@ from mkdocs.structure.pages import Page
 
 # What the extension pymdownx.arithmatex makes of $…$ and of $$…$$.
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
-SLASH = "<mo>&#x0002F;</mo>"
+# Where the converter's output is spaced otherwise than in TeX: a slash, a norm's bars, and \sim.
+CORRECTIONS = {
+    "<mo>&#x0002F;</mo>": '<mo lspace="0" rspace="0">/</mo>',
+    "<mo>&#x02016;</mo>": '<mo lspace="0" rspace="0" stretchy="false">‖</mo>',
+    "<mi>&#x0007E;</mi>": "<mo>∼</mo>",
+}
 # A plus or minus after an opening bracket, a comma or an equals sign.
 UNARY_SIGN = re.compile(r"(&#x000(?:28|5B|2C|3D);</mo>)<mo>(?=&#x0002B;|&#x02212;)")
 log = logging.getLogger("mkdocs.hooks.formulas")
@@ -29,6 +34,6 @@ def on_page_content(content: str, page: Page, **_: object) -> str:
 
 
 def _spaced_as_in_tex(mathml: str) -> str:
-    """Browsers would put space around a slash, and around a sign that has no term before it."""
-    mathml = mathml.replace(SLASH, SLASH.replace("<mo>", '<mo lspace="0" rspace="0">'))
+    for converted, corrected in CORRECTIONS.items():
+        mathml = mathml.replace(converted, corrected)
     return UNARY_SIGN.sub(r'\1<mo form="prefix">', mathml)
