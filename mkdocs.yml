@@ -42,9 +42,9 @@ nav:
   - README: repository/README.md
   - Tutorials:
       - Reproducing Table S1: tutorials/table-s1.md
-      - A classifier in Python: tutorials/label-proportions.md
-      - A table of precincts: tutorials/precincts.md
       - People and groups: tutorials/people-and-groups.md
+      - A table of precincts: tutorials/precincts.md
+      - A classifier from label proportions: tutorials/label-proportions.md
   - Guides:
       - Fit and predict: guides/fit-and-predict.md
       - Rates and tables: guides/rates-and-tables.md
@@ -58,10 +58,10 @@ nav:
   - Methods:
       - The count likelihood: methods/count-likelihood.md
       - The model for tables: methods/table-model.md
-      - Rates from a fitted model: methods/rates.md
+      - Rates for subgroups: methods/rates.md
+      - The baselines: methods/baselines.md
       - Mutual contamination: methods/mutual-contamination.md
       - SVR-SVM: methods/svr-svm.md
-      - The baselines: methods/baselines.md
   - Results:
       - Table S1: results/table-s1.md
       - Beyond Table S1: results/beyond-table-s1.md
@@ -72,8 +72,8 @@ nav:
       - Checks of the theory: results/theory.md
       - Performance: results/performance.md
   - Reference:
-      - Glossary: reference/glossary.md
       - API reference: reference/api.md
+      - Glossary: reference/glossary.md
       - The model file: reference/model-file.md
       - Data and licences: reference/data.md
       - Development: reference/development.md
