@@ -17,6 +17,7 @@ hooks:
   - docs/hooks/repository.py
   - docs/hooks/formulas.py
   - docs/hooks/diagrams.py
+  - docs/hooks/tables.py
 markdown_extensions:
   - tables
   - pymdownx.arithmatex: {generic: true}

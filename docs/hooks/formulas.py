@@ -9,11 +9,13 @@ from mkdocs.structure.pages import Page
 
 # What the extension pymdownx.arithmatex makes of $…$ and of $$…$$.
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
-# Where the converter's output is spaced otherwise than in TeX: a slash, a norm's bars, and \sim.
+# Where the converter's output is spaced otherwise than in TeX.
 CORRECTIONS = {
     "<mo>&#x0002F;</mo>": '<mo lspace="0" rspace="0">/</mo>',
     "<mo>&#x02016;</mo>": '<mo lspace="0" rspace="0" stretchy="false">‖</mo>',
     "<mi>&#x0007E;</mi>": "<mo>∼</mo>",
+    "<mi>log</mi>": '<mo lspace="0.17em" rspace="0.17em">log</mo>',
+    "<mi>exp</mi>": '<mo lspace="0.17em" rspace="0.17em">exp</mo>',
 }
 # A plus or minus after an opening bracket, a comma or an equals sign.
 UNARY_SIGN = re.compile(r"(&#x000(?:28|5B|2C|3D);</mo>)<mo>(?=&#x0002B;|&#x02212;)")
