@@ -15,6 +15,8 @@ LIBRARY_TESTS := $(filter-out tests/studies/% tests/deployment/% tests/torch/% t
 # A process a core, each with one thread. The tests of a file share their workflow runs.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(<D)/bin/pytest \
 	-n auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
+# Tests start hundreds of processes, and each would compile the Python code that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all test test-slurm test-conda test-install test-oldest test-newest test-torch
 .PHONY: lint report benchmark api docs figures reference constraints

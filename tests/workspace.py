@@ -28,10 +28,6 @@ class Workspace:
         self.configure(override)
         library = (folder if own_library else ROOT) / "src"
         self.environment = {**os.environ, "PYTHONPATH": f"{library}:{folder}/workflow"}
-        for name in ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE"):
-            self.environment.pop(name, None)
-        if not own_library:
-            self.environment["NUMBA_CACHE_DIR"] = ""  # beside the library, as for any other test
 
     def configure(self, override):
         (self.folder / "small.yaml").write_text(yaml.safe_dump(override, sort_keys=False))

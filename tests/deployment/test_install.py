@@ -13,7 +13,7 @@ from workspace import ONE_CELL, ROOT, assert_matches_reference
 
 pytestmark = pytest.mark.install
 
-RELEASE = "dcacdbf"  # 0.1.0
+RELEASES = {"0.1": "dcacdbf", "0.2": "105f6e9"}
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
@@ -67,15 +67,17 @@ def reproduce(home, folder):
     assert_gave_the_cell(home / folder, output)
 
 
-def test_reproduce_from_a_wheel_in_a_folder_where_the_first_release_ran(home):
-    run(ROOT, "git", "archive", "--prefix=release/", "-o", home / "release.tar", RELEASE)
-    shutil.unpack_archive(home / "release.tar", home)
-    command = ["venv/bin/bagwise", "reproduce", "old", "--configfile", "cell.yaml"]
-    run(home, *command, PYTHONPATH=str(home / "release/src"))
-    assert (home / "old/Snakefile").read_bytes() == (home / "release/Snakefile").read_bytes()
-    reproduce(home, "old")
-    assert (home / "old/Snakefile").read_bytes() == (ROOT / "Snakefile").read_bytes()
-    assert (home / "old/config.yaml").read_bytes() == (home / "release/config.yaml").read_bytes()
+@pytest.mark.parametrize("commit", RELEASES.values(), ids=RELEASES)
+def test_reproduce_from_a_wheel_in_a_folder_where_a_release_ran(home, commit):
+    release, folder = home / commit, home / f"after-{commit}"
+    run(ROOT, "git", "archive", "-o", home / "release.tar", commit)
+    shutil.unpack_archive(home / "release.tar", release)
+    command = ["venv/bin/bagwise", "reproduce", folder, "--configfile", "cell.yaml"]
+    run(home, *command, PYTHONPATH=str(release / "src"))
+    assert (folder / "Snakefile").read_bytes() == (release / "Snakefile").read_bytes()
+    reproduce(home, folder)
+    assert (folder / "Snakefile").read_bytes() == (ROOT / "Snakefile").read_bytes()
+    assert (folder / "config.yaml").read_bytes() == (release / "config.yaml").read_bytes()
 
 
 def test_reproduce_from_a_git_url_in_a_new_folder(home):

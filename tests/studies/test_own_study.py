@@ -23,7 +23,6 @@ def run(folder, command, succeeds=True):
     done = subprocess.run(
         [Path(sys.executable).with_name(program), *arguments],
         cwd=folder,
-        env={**os.environ, "NUMBA_CACHE_DIR": ""},  # what the other tests have compiled
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

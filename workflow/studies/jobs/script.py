@@ -43,7 +43,6 @@ def job_process() -> Iterator[ExitStack]:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("studies").setLevel(logging.INFO)
     sys.path.append(str(Path.cwd()))  # for a user's own method
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(Path.cwd() / ".snakemake/numba"))
     gc.set_threshold(COLLECTION_THRESHOLD)
     try:
         with ExitStack() as stack:
