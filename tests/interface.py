@@ -61,7 +61,7 @@ def commands():
 
 def documented_names():
     """Those in `__all__`, and the dotted names in the docs and config.yaml."""
-    pages = [ROOT / "README.md", ROOT / "config.yaml", *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", ROOT / "config.yaml", *ROOT.glob("docs/**/*.md")]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     dotted = re.findall(r"\bbagwise\.(\w[\w.]*\w)|`(bounds\.\w+_\w+)`", text)
     names = {*bagwise.__all__, *map("".join, dotted)} - {"__all__", "methods.mine.Mine"}

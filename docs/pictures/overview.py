@@ -54,7 +54,7 @@ def _draw_people(axis: Axes, X: pd.DataFrame, probabilities: pd.Series) -> None:
 
 def _draw_rates(axis: Axes, rates: pd.DataFrame, true_rates: pd.Series) -> None:
     groups = list(rates.index)
-    axis.vlines(groups, rates["least"], rates["most"], "0.88", lw=11, label="Certain bounds")
+    axis.vlines(groups, rates["least"], rates["most"], "0.88", lw=11, label="Deterministic bounds")
     errors = [rates["rate"] - rates["low"], rates["high"] - rates["rate"]]
     axis.errorbar(groups, rates["rate"], errors, fmt="ko", label="Estimate, 90% interval")
     axis.plot(groups, true_rates[groups], "_", color="#CC3377", ms=32, mew=2, label="Truth")

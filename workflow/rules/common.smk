@@ -16,7 +16,7 @@ if not find_spec("bagwise"):
         f"Or, in a clone of bagwise, run `{sys.executable} -m pip install '.[workflow]'`."
     )
 
-WORKFLOW = Path(workflow.basedir) / "workflow"
+WORKFLOW = Path(str(workflow.current_basedir)).parent
 sys.path[:0] = [str(WORKFLOW), str(Path.cwd())]  # ours, and a user's own methods
 
 from studies.config import checked_config
