@@ -5,6 +5,7 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy, codes, command_line, count, ecological, matching, mil, table_s1
+from benchmarks.ablation import ablation
 from benchmarks.networks import networks
 from benchmarks.outcomes import outcomes
 from benchmarks.survey import survey
@@ -29,7 +30,9 @@ BENCHMARKS = {
     "adult_files": command_line.adult_files,
     "million_rows": command_line.million_rows,
     "networks": networks,
+    "ablation": ablation,
 }
+ONLY_BY_NAME = {"ablation"}  # it has no target, and takes about as long as all the others
 
 
 def main(names: list[str]) -> None:
@@ -37,7 +40,7 @@ def main(names: list[str]) -> None:
         sys.exit(f"No benchmark {unknown.pop()!r}. Choose from {', '.join(BENCHMARKS)}.")
     print(f"On {processor()}")
     missed = []
-    for name in names or BENCHMARKS:
+    for name in names or [name for name in BENCHMARKS if name not in ONLY_BY_NAME]:
         print(f"\n{name}")
         with threadpool_limits(1):
             for target, met in BENCHMARKS[name]():
