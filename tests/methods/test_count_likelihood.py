@@ -172,3 +172,12 @@ def test_a_fit_that_has_not_converged_says_so(bagged, monkeypatch):
     monkeypatch.setattr(posterior_mode, "MAX_ITER", 1)
     with pytest.warns(ConvergenceWarning, match="has not converged"):
         CountLikelihood(penalty=0.01).fit(*bagged.data)
+
+
+def test_predictions_follow_the_fitted_attributes(bagged):
+    """A user may shift the intercept, as for a population with another base rate."""
+    model = CountLikelihood(learner="linear", scaling=None, penalty=1.0).fit(*bagged.data)
+    model.coef_, model.intercept_ = np.array([1.0, 0.0, -2.0]), 0.5
+    np.testing.assert_allclose(
+        model.decision_function(bagged.X), bagged.X @ [1, 0, -2] + 0.5, atol=1e-5
+    )

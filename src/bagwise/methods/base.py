@@ -132,9 +132,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         (fitted,) = self._functions(rows, observed, [self])
         if isinstance(fitted, ValueError):
             raise fitted
-        self.__dict__.update(fitted, encoder_=encoder, scaler_=scaler, classes_=classes)
+        self._set_fitted(dict(fitted, encoder_=encoder, scaler_=scaler, classes_=classes))
         self._had_bags = len(observed) < table.shape[0]
         return observed
+
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
 
     def _functions(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
         fit_path = solve_on_copies if hasattr(self, "_solve") else self._fit_path

@@ -14,12 +14,12 @@ from bagwise._support.settings import NOT_NEGATIVE, POSITIVE, SPLITTER, Allowed,
 from bagwise.bags import Observations
 from bagwise.features.preparation import Rows, digest
 from bagwise.features.sparse import SparseEncoder
-from bagwise.functions.fitted import FittedFunction
 from bagwise.functions.nonresponse import response_rates
 from bagwise.functions.priors import PRIORS, Priors
 from bagwise.methods import coefficients
 from bagwise.methods.base import BagClassifier, Fitted, outcomes_of
 from bagwise.methods.count_fit import CountFit
+from bagwise.methods.count_result import stored_function
 from bagwise.objectives.counts import (
     Counts,
     VarianceComponents,
@@ -125,7 +125,6 @@ class CountLikelihood(BagClassifier):
         "cv": whole_from(2) | SPLITTER | SPLITS,
     }
 
-    function_: FittedFunction
     best_params_: dict[str, Any]
     intercept_: Any
     bag_effect_: float
@@ -212,7 +211,8 @@ class CountLikelihood(BagClassifier):
         }
         observed = self._fit(X, y, bags, **known)
         if hasattr(self, "coef_"):
-            self._describe_coefficients()
+            covariance = vars(self).pop("coef_covariance_")
+            self.contrast_errors_ = coefficients.contrast_errors(self, covariance)
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
         return self
@@ -304,17 +304,17 @@ class CountLikelihood(BagClassifier):
         )
         return [fit.run().attributes() | survey for fit in fits]
 
-    def _describe_coefficients(self) -> None:
-        """Finish the attributes of a linear fit that depend on how the columns were encoded."""
-        fitted = self.__dict__
-        if isinstance(self.encoder_, SparseEncoder):  # back to the order of the matrix's columns
-            order = np.argsort(np.append(self.encoder_.dense, self.encoder_.rest))
-            for name in ("coef_", "coef_errors_"):
-                fitted[name] = fitted[name][..., order]
-        self.contrast_errors_ = coefficients.contrast_errors(self, fitted.pop("coef_covariance_"))
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        """A fit has the dense columns of a sparse matrix first. `coef_` has the matrix's order."""
+        encoder = attributes["encoder_"]
+        if isinstance(encoder, SparseEncoder):
+            order = np.argsort(np.append(encoder.dense, encoder.rest))
+            for name in attributes.keys() & {"coef_", "coef_errors_"}:
+                attributes[name] = attributes[name][..., order]
+        super()._set_fitted(attributes)
 
     def _decide(self, models: Sequence[Self], rows: Rows) -> np.ndarray:
-        return np.array([model.function_.scores(*rows) for model in models])
+        return np.array([stored_function(vars(model)).scores(*rows) for model in models])
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return -float(

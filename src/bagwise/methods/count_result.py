@@ -47,7 +47,6 @@ class CountResult:
     def attributes(self) -> dict[str, Any]:
         """The estimator's fitted attributes. Their names are part of the model file's format."""
         attributes = {
-            "function_": self.function,
             **self.function.attributes(),
             "bag_effect_": self.components.between**0.5,
             "sampling_variance_": self.components.within,
@@ -67,7 +66,7 @@ class CountResult:
 
 
 def stored_function(stored: dict[str, Any]) -> FittedFunction:
-    """Rebuild the function from the fitted attributes that a model file of any format holds."""
+    """The function that these fitted attributes define, in any format of the model file."""
     terms: list[Term] = []
     if "kernel_" in stored:
         code_coef = stored.get("code_coef_", np.empty(0))  # format 1 has no codes

@@ -61,12 +61,8 @@ def fit_and_apply(
             if isinstance(fitted, ValueError):
                 warnings.warn(f"{fitted} The search skips it.", FitFailedWarning, stacklevel=4)
                 continue
-            model.__dict__.update(
-                fitted,
-                encoder_=encoder,
-                scaler_=scaler,
-                classes_=np.arange(getattr(observed, "n_outcomes", 2)),
-            )
+            classes = np.arange(getattr(observed, "n_outcomes", 2))
+            model._set_fitted(dict(fitted, encoder_=encoder, scaler_=scaler, classes_=classes))
             models[place] = model
         if fitted_path := list(models.values()):
             scores = fitted_path[0]._decide(fitted_path, fitted_path[0]._prepare(X_new, warn=False))

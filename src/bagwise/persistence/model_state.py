@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from bagwise.folds import BagKFold
-from bagwise.methods.count_result import stored_function
 
 # The names are part of the file format. A class may move, but it keeps its name here.
 MODULES = {
@@ -39,8 +38,6 @@ MODULES = {
 NOT_SAVED = frozenset(
     {"held_out_scores_", "folds_", "fold_functions_", "data_digest_", "labels_", "targets_"}
 )
-# The file holds the parameters of a `CountLikelihood`'s function, from which it is rebuilt.
-FUNCTION = "function_"
 
 
 class UnknownClassError(Exception):
@@ -98,8 +95,6 @@ def rebuild(state: Any, array: Callable[[int], np.ndarray]) -> Any:
                 if not _is_fitted_name(key):
                     raise ValueError(f"{key!r} is not a fitted attribute")
                 setattr(built, key, rebuild(item, array))
-            if name == "CountLikelihood" and fitted:
-                setattr(built, FUNCTION, stored_function(vars(built)))
             return built
         case dict():
             raise ValueError(f"unknown entry {list(state)}")
@@ -120,9 +115,7 @@ def _parts(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         hasattr(splitter, "split") and type(splitter) is not BagKFold
     ):
         settings["cv"] = getattr(splitter, "n_splits", 5)
-    kept = (
-        key for key in vars(value) if _is_fitted_name(key) and key not in {*NOT_SAVED, FUNCTION}
-    )
+    kept = (key for key in vars(value) if _is_fitted_name(key) and key not in NOT_SAVED)
     return settings, {key: getattr(value, key) for key in kept}
 
 
