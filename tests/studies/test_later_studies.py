@@ -23,7 +23,7 @@ CONFIG = {
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("studies"), CONFIG)
-    workspace.run(*CONFIG, "--cores", "2")
+    workspace.run(*CONFIG, "--cores", "1")  # or two jobs would compile the same code
     return workspace
 
 
