@@ -47,4 +47,5 @@ def write_differences(
     axis.errorbar(found["difference"], range(len(found)), xerr=margins, fmt="o")
     axis.set_yticks(range(len(found)), names)
     axis.invert_yaxis()
+    axis.locator_params("x", nbins=5)  # long names leave the panel narrow
     save(drawing, plot, "Paired differences over all trials, with 95% intervals")
