@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from bagwise import CountLikelihood
-from bagwise.folds import dealt
+from bagwise.folds import round_robin_splits
 from bagwise.functions import posterior, variance_components
 from bagwise.functions.held_out import HeldOut
 from bagwise.functions.priors import PRIORS
@@ -70,7 +70,7 @@ def _at_the_estimated_tau(held_out: HeldOut, scores: np.ndarray) -> float:
 
 
 def _random_folds(bags: Any, _: np.ndarray, n_folds: int) -> Any:
-    return dealt(bags.index, np.random.default_rng(0).permutation(len(bags)), n_folds)
+    return round_robin_splits(bags.index, np.random.default_rng(0).permutation(len(bags)), n_folds)
 
 
 def _without_mixture(draws: np.ndarray, *_: Any) -> np.ndarray:

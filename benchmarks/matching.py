@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bagwise.solvers.matching import approximate, best, exact, folded, objective
+from bagwise.solvers.matching import approximate, best, exact, objective, sorted_matching
 from benchmarks.common import Verdicts, timed
 
 N_BAGS, COPIES = 1000, 100
@@ -26,7 +26,7 @@ def _verdicts(name: str, shares: np.ndarray, sizes: np.ndarray) -> Verdicts:
     optimum = objective(shares, sizes, ends)
     loss, folding = (
         1 - objective(shares, sizes, ends) / optimum
-        for ends in (approximate(shares, sizes), folded(shares))
+        for ends in (approximate(shares, sizes), sorted_matching(shares))
     )
     report = f"the approximation loses {loss:z.4%}, the fold {folding:.0%}"
     yield f"{name}: {report} (target: {LOSS:.1%})", loss <= LOSS

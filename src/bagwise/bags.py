@@ -12,13 +12,13 @@ from scipy.sparse import csc_array
 from bagwise._support.row_checks import SHARE_TOLERANCE, RowChecks, as_shares, is_missing
 
 SUM_TOLERANCE = 1e-3  # shares that are rounded to four places still sum to 1
-ROUNDED_SHARE = 1e-4  # the rounding error of a share, by which labels may exceed its count
+ROUNDED_SHARE = 1e-4  # of a bag's size: labels may exceed a rounded share's count by this much
 DESIGN_WEIGHTS = (
     "Every row is labelled, and the weights cannot be numbers of sampled people. So the rows are "
     "taken for a survey, and the weights for its design weights. Say so with survey_weight, or "
     "--survey-weight on the command line."
 )
-BY_ROW = ("index", "weights", "labels", "answers")
+BY_ROW = ("index", "weights", "labels", "answers")  # the other fields have an entry for each bag
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,10 @@ class Observations(Partition):
         return bool(exceed or (self.weights % 1).any())
 
     def _with_survey(self, rows: RowChecks, design: np.ndarray) -> Self:
-        """Separate the respondents from the population, and scale their weights to Kish's size.
+        """Separate the respondents from the population, and normalise their design weights.
 
-        If a bag has a size but no other rows, its respondents also represent its population.
+        The weights are scaled to sum to Kish's effective sample size. If a bag has a size in
+        `totals` but no rows except respondents, they also serve as its sample of the population.
         """
         is_respondent = ~np.isnan(design)
         if not is_respondent.any():
@@ -176,7 +177,7 @@ class Observations(Partition):
             rows.refuse((self.totals + 0.5 < self.people)[index], too_few)
             checked = replace(self, totals=np.fmax(self.totals, self.people))
         if self.labels is not None:
-            known, most, over = (
+            known, most, exceeds = (
                 checked.known_counts,
                 checked.count_limits[1],
                 checked._labels_exceed_counts,
@@ -184,7 +185,7 @@ class Observations(Partition):
             message = "The {bag} has {0:g} people labelled {2!r}, but a count of only {1:g}."
             for k, name in enumerate(classes):
                 shown = (known[index, k], most[index, k], [name] * len(index))
-                rows.refuse(over[index, k], message, *shown)
+                rows.refuse(exceeds[index, k], message, *shown)
         return checked
 
     @property
@@ -286,7 +287,10 @@ Bags = Observations  # its name in release 0.1, which users' methods import
 def _share_ranges(
     rows: RowChecks, y: np.ndarray, y_upper: ArrayLike | None, may_lack_total: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each bag's lower and any upper bounds on its shares. Of two outcomes, only the second's."""
+    """The lower bounds on each bag's shares, and the upper bounds or None if all are exact.
+
+    With two outcomes, only the share of the second is returned.
+    """
     low = high = rows.shares("y", y, may_lack=may_lack_total)
     if y_upper is not None:
         upper = as_shares("y_upper", y_upper)

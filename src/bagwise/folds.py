@@ -58,13 +58,13 @@ class BagKFold(BaseCrossValidator):
                 f"{self.n_splits} folds need at least {2 * self.n_splits} bags, two for each, but "
                 f"there are {len(names)}. Use fewer folds."
             )
-        places = check_random_state(self.random_state).permutation(len(names))
-        yield from dealt(index, places // 2, self.n_splits)
+        positions = check_random_state(self.random_state).permutation(len(names))
+        yield from round_robin_splits(index, positions // 2, self.n_splits)
 
 
-def dealt(index: np.ndarray, places: np.ndarray, n_folds: int) -> Splits:
-    """Assign bag b to fold `places[b] % n_folds`. `index` holds the bag number of each row."""
-    folds = (places % n_folds)[index]
+def round_robin_splits(index: np.ndarray, positions: np.ndarray, n_folds: int) -> Splits:
+    """Assign bag b to fold `positions[b] % n_folds`. `index` holds each row's bag number."""
+    folds = (positions % n_folds)[index]
     return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in range(n_folds)]
 
 

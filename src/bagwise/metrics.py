@@ -11,7 +11,7 @@ from bagwise._support.settings import one_of
 from bagwise.bags import Observations, Partition
 from bagwise.objectives.losses import LOGISTIC, LOSSES, ZERO_ONE, Loss
 from bagwise.objectives.risk import CorrectedRisk
-from bagwise.pairing import sort_and_fold
+from bagwise.pairing import sorted_pairs
 
 
 def corrected_risk(
@@ -49,7 +49,7 @@ def corrected_risk_of(bags: Observations, scores: np.ndarray, loss: Loss = LOGIS
     """Always uses sorted pairs and optimal weights, so that any two models can be compared."""
     if not bags.informative:
         return np.nan
-    return CorrectedRisk.of(bags, sort_and_fold(bags), loss)(scores)[0]
+    return CorrectedRisk.of(bags, sorted_pairs(bags), loss)(scores)[0]
 
 
 def balanced_error_of(bags: Observations, scores: np.ndarray) -> float:

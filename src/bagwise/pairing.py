@@ -105,8 +105,12 @@ def pairs_of(
 ) -> Pairs:
     """The same as `pair_bags`, for input that has already been validated."""
     if not merging and pairing != "random":
-        ends = matching.best(shares, sizes) if pairing == "optimal" else matching.folded(shares)
-        return _weighed(shares, sizes, ends, weights)
+        ends = (
+            matching.best(shares, sizes)
+            if pairing == "optimal"
+            else matching.sorted_matching(shares)
+        )
+        return _weighted_pairs(shares, sizes, ends, weights)
     random = check_random_state(random_state)
     by_share = np.lexsort((sizes, shares))  # so that the order of the bags does not matter
     for _ in range(MAX_SHUFFLES):  # by chance, every pair of a shuffle may have equal shares
@@ -114,9 +118,9 @@ def pairs_of(
         if merging:
             big_bags = merge(shares[order], merging, block_size)[np.argsort(order)]
             ends = _neighbours(np.arange(big_bags.max() + 1))
-            pairs = _weighed(*pooled(shares, sizes, big_bags), ends, weights, big_bags)
+            pairs = _weighted_pairs(*pooled(shares, sizes, big_bags), ends, weights, big_bags)
         else:
-            pairs = _weighed(shares, sizes, _neighbours(order), weights)
+            pairs = _weighted_pairs(shares, sizes, _neighbours(order), weights)
         if len(pairs.weights):
             return pairs
     raise ValueError(
@@ -125,16 +129,18 @@ def pairs_of(
     )
 
 
-def sort_and_fold(bags: Observations) -> Pairs:
+def sorted_pairs(bags: Observations) -> Pairs:
     """Pair the k-th highest share with the k-th lowest, and give the pairs optimal weights."""
-    return _weighed(bags.shares, bags.sizes, matching.folded(bags.shares), "optimal")
+    return _weighted_pairs(
+        bags.shares, bags.sizes, matching.sorted_matching(bags.shares), "optimal"
+    )
 
 
 def _neighbours(order: np.ndarray) -> np.ndarray:
     return order[: len(order) // 2 * 2].reshape(-1, 2)
 
 
-def _weighed(
+def _weighted_pairs(
     shares: np.ndarray,
     sizes: np.ndarray,
     ends: np.ndarray,

@@ -17,7 +17,7 @@ from bagwise._support.progress import tracked
 from bagwise.assumption import contamination_p_value
 from bagwise.bags import Observations, midpoints, require_ids
 from bagwise.features.preparation import as_table, digest, n_rows_of, prepare
-from bagwise.folds import dealt, fold_numbers
+from bagwise.folds import fold_numbers, round_robin_splits
 from bagwise.objectives.counts import probabilities
 
 TEST_LEVEL = 0.05
@@ -87,11 +87,11 @@ class Quality:
 
     def __str__(self) -> str:
         shares = (
-            f"The share of a held-out bag is missed by {100 * self.share_error:.1f} points on "
-            f"average; one guess for all bags misses by {100 * self.constant_share_error:.1f}."
+            f"The mean error in the share of a held-out bag is {100 * self.share_error:.1f} "
+            f"points. That of a constant prediction is {100 * self.constant_share_error:.1f}."
         )
         if np.isnan(self.share_error):
-            return "The bags are too few to hold any out, so the model cannot be judged."
+            return "There are too few bags to hold any out, so the model cannot be evaluated."
         p = self.assumption_p_value
         test = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
         if self.label_calibration is not None:
@@ -100,16 +100,16 @@ class Quality:
             )
             verdict = (
                 f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
-                f"quintile, it predicts {pairs}."
+                f"quintile of predicted probability, the model predicts {pairs}."
             )
         elif self.is_worse_than_constant and not self.auc_interval:
-            verdict = "No AUC is estimated, since the model does not beat that guess."
+            verdict = "No AUC is estimated, because the constant prediction has the smaller error."
         elif self.auc_interval:
             low, high = self.auc_interval
             verdict = (
                 f"Estimated AUC for individuals: {self.auc:.3f} (90% interval {low:.3f} to "
-                f"{high:.3f}). This assumes that each class looks the same in every bag, which the "
-                f"data do not contradict ({test})."
+                f"{high:.3f}). This assumes that each class has the same distribution of features "
+                f"in every bag, which the data do not contradict ({test})."
             )
         elif self.assumption_holds is False:
             verdict = (
@@ -119,7 +119,7 @@ class Quality:
         else:
             verdict = (
                 "No AUC can be estimated: that needs two outcomes with exact shares, and "
-                "bags that are not too few, too small or too alike."
+                "enough bags, which must not be very small and whose shares must differ."
             )
         return f"{shares}\n{verdict}"
 
@@ -173,7 +173,7 @@ def estimate_quality(
     if n_rows_of(X) != len(observed.index):
         raise ValueError(f"y has length {len(observed.index)}, but X has {n_rows_of(X)} rows.")
 
-    scores, folds = _held_out(model, X, y, observed, known)
+    scores, folds = _held_out_scores(model, X, y, observed, known)
     by_row = _class_probabilities(model, scores)
     quality = _share_errors(by_row, folds, observed)
     quality = _with_assumption_test(quality, X, scores, folds, observed)
@@ -185,35 +185,41 @@ def estimate_quality(
     return quality
 
 
-def _held_out(
+def _held_out_scores(
     model: Any, X: Any, y: Any, bags: Observations, known: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's score from a model that did not see its bag, or NaN; and its fold."""
     if hasattr(model, "held_out_scores_"):
         if model.data_digest_ != digest(X, bags):
             raise ValueError(
-                "These are not the rows and bags that the model was fitted on. To judge it on "
+                "These are not the rows and bags that the model was fitted on. To evaluate it on "
                 "other bags, use its `score`, or `share_error`."
             )
         return model.held_out_scores_.astype(np.float64), model.folds_
-    places = np.random.default_rng(0).permutation(len(bags))
-    splits = dealt(bags.index, places, min(FOLDS, len(bags)))
+    positions = np.random.default_rng(0).permutation(len(bags))
+    splits = round_robin_splits(bags.index, positions, min(FOLDS, len(bags)))
     scores, fitted = np.full(bags.y.shape, np.nan), getattr(model, "estimator", model)
-    taken = {name: value for name, value in known.items() if has_fit_parameter(fitted, name)}
+    accepted = {name: value for name, value in known.items() if has_fit_parameter(fitted, name)}
     for train, held_out in tracked("Cross-validating", splits):
         if bags.subset(train).informative:
-            X_train, y_train, *more = (
-                _safe_indexing(v, train) for v in indexable(X, y, *taken.values())
+            X_train, y_train, *optional = (
+                _safe_indexing(v, train) for v in indexable(X, y, *accepted.values())
             )
             refit = clone(model).fit(
-                X_train, y_train, bags=bags.index[train], **dict(zip(taken, more, strict=True))
+                X_train,
+                y_train,
+                bags=bags.index[train],
+                **dict(zip(accepted, optional, strict=True)),
             )
             scores[held_out] = refit.decision_function(_safe_indexing(*indexable(X), held_out))
     return scores, fold_numbers(splits, len(scores))
 
 
 def _class_probabilities(model: Any, scores: np.ndarray) -> np.ndarray:
-    """Probabilities, or 0 and 1 if the model has none. They are NaN where the score is."""
+    """Each row's class probabilities, or NaN if its score is NaN.
+
+    For a model without `predict_proba`, the predicted class has the probability 1.
+    """
     if hasattr(model, "predict_proba"):
         by_row = probabilities(scores)
     else:
@@ -222,7 +228,7 @@ def _class_probabilities(model: Any, scores: np.ndarray) -> np.ndarray:
 
 
 def _share_errors(by_row: np.ndarray, folds: np.ndarray, bags: Observations) -> Quality:
-    """The part of the result that needs no assumption."""
+    """The errors in the held-out bags' shares, which need no assumption about the bags."""
     with np.errstate(invalid="ignore"):  # a bag may have nobody in it
         predicted = bags.sums(bags.row_weights[:, None] * by_row) / bags.people[:, None]
         low, high = (limits / bags.group_sizes[:, None] for limits in bags.count_limits)
@@ -272,13 +278,17 @@ def _with_label_measures(quality: Quality, by_row: np.ndarray, bags: Observation
     rows = known.any(axis=1)
     weights, truth, p = known[rows].sum(axis=1), known[rows] > 0, by_row[rows]
     auc = np.mean([roc_auc_score(truth[:, k], p[:, k], sample_weight=weights) for k in present])
-    shown = slice(-1 if bags.n_outcomes == 2 else 0, None)
-    table = np.column_stack([p[:, shown].ravel(), truth[:, shown].ravel()])
-    weights = weights.repeat(len(table) // len(weights))
-    parts = np.array_split(
-        np.argsort(table[:, 0], kind="stable"), min(CALIBRATION_BINS, len(table))
+    # Calibration is of the positive class, or of all outcomes pooled if there are more than two.
+    calibrated_outcomes = slice(-1 if bags.n_outcomes == 2 else 0, None)
+    table = np.column_stack(
+        [p[:, calibrated_outcomes].ravel(), truth[:, calibrated_outcomes].ravel()]
     )
-    means = [[*np.average(table[part], 0, weights[part]), weights[part].sum()] for part in parts]
+    weights = weights.repeat(len(table) // len(weights))
+    bins = np.array_split(np.argsort(table[:, 0], kind="stable"), min(CALIBRATION_BINS, len(table)))
+    means = [
+        [*np.average(table[members], 0, weights[members]), weights[members].sum()]
+        for members in bins
+    ]
     return replace(quality, label_auc=float(auc), label_calibration=np.array(means))
 
 
@@ -287,6 +297,7 @@ def _with_assumption_test(
 ) -> Quality:
     """Test for mutual contamination and, unless it is rejected, add estimates for individuals."""
     n_tested = max(FEWEST_TESTED_BAGS, len(bags) * MOST_TESTED_ROWS // len(scores))
+    # Large data are tested on a random sample of whole bags.
     if n_tested < len(bags):
         order = np.random.default_rng(0).permutation(len(bags))
         sample = np.flatnonzero(order[bags.index] < n_tested)
@@ -306,7 +317,11 @@ def _with_assumption_test(
     if np.isnan(p_value):
         return quality
     quality = replace(quality, assumption_p_value=p_value, assumption_holds=p_value > TEST_LEVEL)
-    return _with_estimates(quality, scores, folds, bags) if quality.assumption_holds else quality
+    return (
+        _with_individual_measures(quality, scores, folds, bags)
+        if quality.assumption_holds
+        else quality
+    )
 
 
 def _can_be_tested(bags: Observations) -> bool:
@@ -317,7 +332,7 @@ def _can_be_tested(bags: Observations) -> bool:
     return bool(bags.n_outcomes == 2 and has_exact_shares and can_repeat)
 
 
-def _with_estimates(
+def _with_individual_measures(
     quality: Quality, scores: np.ndarray, folds: np.ndarray, bags: Observations
 ) -> Quality:
     """Add the AUC, the balanced error and the ROC curve, by regression on the bags' shares.
@@ -326,28 +341,32 @@ def _with_estimates(
     The slope is the difference between the two classes' means, which is AUC − ½ for the rank. The
     folds have different models, so ranks are computed and shares are centred within each fold.
     """
-    known = ~np.isnan(scores)
-    scores, folds, shares = scores[known], folds[known], bags.shares[bags.index][known]
-    bags = Observations.from_rows(shares, bags.index[known])
+    has_score = ~np.isnan(scores)
+    scores, folds, shares = scores[has_score], folds[has_score], bags.shares[bags.index][has_score]
+    bags = Observations.from_rows(shares, bags.index[has_score])
     ranks, centred = np.empty((2, len(scores)))
-    for fold in (names := np.unique(folds)):
+    for fold in (fold_ids := np.unique(folds)):
         inside = folds == fold
         ranks[inside] = (rankdata(scores[inside]) - 0.5) / inside.sum() - 0.5
         centred[inside] = shares[inside] - shares[inside].mean()
-    sum_of_squares, degrees_of_freedom = centred @ centred, len(bags) - len(names) - 1
+    sum_of_squares, degrees_of_freedom = centred @ centred, len(bags) - len(fold_ids) - 1
     if degrees_of_freedom < 1 or sum_of_squares < 1e-12:
         return quality
 
+    # The AUC is ½ plus the slope. Its standard error comes from the bags' mean residuals.
     auc = 0.5 + centred @ ranks / sum_of_squares
     residuals = bags.means(ranks - (auc - 0.5) * centred)
-    error = np.sqrt(bags.sizes @ residuals**2 / degrees_of_freedom / sum_of_squares)
-    margin = student.ppf((1 + CONFIDENCE) / 2, degrees_of_freedom) * error
+    standard_error = np.sqrt(bags.sizes @ residuals**2 / degrees_of_freedom / sum_of_squares)
+    margin = student.ppf((1 + CONFIDENCE) / 2, degrees_of_freedom) * standard_error
     if not -margin <= auc <= 1 + margin:  # no AUC is compatible, so the assumption must be false
         return quality
 
+    # The ROC curve: at each threshold, the slope is the true minus the false positive rate.
     above = [scores > cut for cut in np.quantile(scores, np.linspace(1, 0, ROC_POINTS + 1)[1:-1])]
     rate_differences = np.array([centred @ flags / sum_of_squares for flags in above])
-    false_rates = np.array([flags.mean() for flags in above]) - shares.mean() * rate_differences
+    false_positive_rates = (
+        np.array([flags.mean() for flags in above]) - shares.mean() * rate_differences
+    )
     low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
     balanced_error = 0.5 - 0.5 * centred @ (scores > 0) / sum_of_squares
     return replace(
@@ -355,9 +374,13 @@ def _with_estimates(
         auc=float(np.clip(auc, 0, 1)),
         auc_interval=(low, high),
         balanced_error=float(np.clip(balanced_error, 0, 1)),
-        roc=(_as_rates(false_rates), _as_rates(false_rates + rate_differences)),
+        roc=(
+            _monotone_rates(false_positive_rates),
+            _monotone_rates(false_positive_rates + rate_differences),
+        ),
     )
 
 
-def _as_rates(estimates: np.ndarray) -> np.ndarray:
+def _monotone_rates(estimates: np.ndarray) -> np.ndarray:
+    """One coordinate of the ROC curve: the estimates, made to increase from 0 to 1."""
     return np.concatenate([[0], isotonic_regression(estimates).x.clip(0, 1), [1]])

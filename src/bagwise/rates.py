@@ -229,15 +229,15 @@ def _subgroups(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The subgroups' values, sorted, and the index of each row's subgroup."""
     keys = _keys(X, by, n_rows)
-    if taken := [name for name in keys if name in ("outcome", "people", *results)]:
+    if reserved := [name for name in keys if name in ("outcome", "people", *results)]:
         raise ValueError(
-            f"by has the column {taken[0]!r}, which is the name of a result. Rename it."
+            f"by has the column {reserved[0]!r}, which is the name of a result. Rename it."
         )
     numbers = np.zeros(n_rows)
     if keys.size:
         numbers = keys.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-    _, firsts, subgroup_of_row = np.unique(numbers, return_index=True, return_inverse=True)
-    return keys.iloc[firsts], subgroup_of_row
+    _, first_rows, subgroup_of_row = np.unique(numbers, return_index=True, return_inverse=True)
+    return keys.iloc[first_rows], subgroup_of_row
 
 
 def _keys(X: Any, by: Any, n_rows: int) -> pd.DataFrame:
@@ -248,7 +248,7 @@ def _keys(X: Any, by: Any, n_rows: int) -> pd.DataFrame:
     frames = [pd.DataFrame(index=range(n_rows))]
     for part in parts:
         if isinstance(part, Values):
-            _refuse_another_order(X, part)
+            _check_same_row_order(X, part)
         elif not isinstance(part, Hashable) or part not in table:
             raise ValueError(f"by names {part!r}, but X has only {list(table)[:30]}.")
         frame = pd.DataFrame(part) if isinstance(part, Values) else table[[part]]
@@ -264,7 +264,7 @@ def _keys(X: Any, by: Any, n_rows: int) -> pd.DataFrame:
     return keys
 
 
-def _refuse_another_order(X: Any, by: Any) -> None:
+def _check_same_row_order(X: Any, by: Any) -> None:
     if not isinstance(X, pd.DataFrame) or not isinstance(by, pd.Series | pd.DataFrame):
         return
     if len(by) == len(X) and not by.index.equals(X.index) and by.index.isin(X.index).all():

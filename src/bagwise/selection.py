@@ -22,7 +22,7 @@ from bagwise.methods.base import BagClassifier
 from bagwise.methods.paths import configured, criterion_of, fit_and_apply, observe, score_of
 from bagwise.metrics import CRITERIA, FOR_MANY_CLASSES, as_score, as_scores
 
-TIE = 1e-12
+TIE_TOLERANCE = 1e-12  # mean losses that differ by less than this count as equal
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -34,30 +34,36 @@ class NoUsableFoldError(ValueError):
 class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Choose an estimator's settings on held-out bags, then refit it on all bags.
 
-    It scores the same models as `GridSearchCV` would, but the settings of a fold share their
-    kernels and warm starts. The folds count equally. Of equal settings, the first one wins.
+    It evaluates the same models as `GridSearchCV` would, but within a fold it reuses kernel
+    matrices and warm starts between candidates. The folds have equal weight. If several candidates
+    have the same mean criterion, the first in the grid is chosen.
 
     Parameters
     ----------
     estimator : a bagwise estimator
+        The estimator whose settings are to be chosen.
     grid : dict of lists, optional
-        The values to try, with the first key outermost. The default is `estimator.default_grid`.
+        The values to try for each setting. All combinations are tried, and the first key varies
+        most slowly. The default is `estimator.default_grid`.
     cv : int or splitter, default=5
         A number of folds for `BagKFold`, or a splitter that takes the bags as its groups. A fold
-        is skipped if its training bags all have one share, or if the criterion is undefined on it.
+        is skipped if its training bags all have the same share, or if the criterion is undefined
+        on its held-out bags.
     criterion : "corrected_risk", "balanced_error", "share_error" or None, default=None
-        What to minimise. None is the estimator's own criterion.
+        The loss on held-out bags that is minimised. None selects the estimator's own loss.
 
     Attributes
     ----------
     best_estimator_, best_params_, best_index_
-        The refitted winner, its settings and its place in `cv_results_`.
+        The best candidate refitted on all bags, its settings, and its index in `cv_results_`.
     best_score_ : float
-        Minus its mean criterion, so higher is better, as everywhere in scikit-learn.
+        The negative of its mean criterion, so that higher is better, as in scikit-learn.
     cv_results_ : dict
-        `params`, `mean_test_score`, and `split0_test_score` and so on, NaN for a skipped fold.
+        The keys are `params`, `mean_test_score`, and `split0_test_score` and so on for the folds.
+        The scores of a skipped fold are NaN.
     held_out_scores_, folds_ : arrays of shape (n_rows,)
-        Each row's score from the winning settings when its bag was held out, and that fold.
+        Each row's score under the best settings when its bag was held out, and the number of the
+        fold that held it out.
     """
 
     __metadata_request__score: ClassVar = dict.fromkeys(
@@ -89,13 +95,16 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         losses = np.full((len(splits), len(candidates)), np.nan)
         scores = np.full((len(candidates), *observed.y.shape), np.nan, dtype=np.float32)
         for fold, (train, test) in enumerate(tracked("Cross-validating", splits)):
-            seen, held_out = observed.subset(train), observed.subset(test)
-            if not seen.informative:
+            training, held_out = observed.subset(train), observed.subset(test)
+            if not training.informative:
                 continue
             X_train, X_test = _safe_indexing(rows, train), _safe_indexing(rows, test)
-            fits = fit_and_apply(self.estimator, candidates, X_train, seen, X_test)
-            for place, (model, own) in fits.items():
-                losses[fold, place], scores[place, test] = self._loss(model, held_out, own), own
+            fits = fit_and_apply(self.estimator, candidates, X_train, training, X_test)
+            for candidate, (model, test_scores) in fits.items():
+                losses[fold, candidate], scores[candidate, test] = (
+                    self._loss(model, held_out, test_scores),
+                    test_scores,
+                )
         usable = ~np.isnan(losses).all(axis=1)
         if not usable.any():
             raise NoUsableFoldError(
@@ -104,7 +113,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 "grid, or fit without a search."
             )
         means = losses[usable].mean(axis=0)
-        self.best_index_ = int(np.argmax(means <= np.nanmin(means) + TIE))
+        self.best_index_ = int(np.argmax(means <= np.nanmin(means) + TIE_TOLERANCE))
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = -float(means[self.best_index_])
         self.cv_results_ = {
@@ -163,13 +172,15 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         )
 
     def _loss(self, model: BagClassifier, held_out: Any, scores: np.ndarray) -> float:
+        """One candidate's criterion on the held-out bags of one fold, or NaN if undefined."""
         if self.criterion is None:
             return criterion_of(model, held_out, scores)
         if any(getattr(held_out, name, None) is not None for name in ("weights", "upper")):
             raise ValueError(
-                f"criterion={self.criterion!r} takes no weights or bounds. Leave it out."
+                f"criterion={self.criterion!r} cannot be used with weights, or with shares that "
+                "are known only within bounds. Use criterion=None."
             )
-        _require_it_takes(self.criterion, scores)
+        _check_class_count(self.criterion, scores)
         return CRITERIA[self.criterion](Observations.from_rows(held_out.y, held_out.index), scores)
 
     def _best(self) -> BagClassifier:
@@ -184,7 +195,7 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
 
 def candidates_of(search: BagSearchCV) -> list[dict[str, Any]]:
-    """Every point of its grid, in order and checked."""
+    """Check the search's settings, and return every combination of the values in its grid."""
     if not isinstance(search.estimator, BagClassifier):
         raise ValueError(
             f"BagSearchCV needs a bagwise estimator, not {search.estimator!r}. Make the search "
@@ -203,7 +214,7 @@ def candidates_of(search: BagSearchCV) -> list[dict[str, Any]]:
     return candidates
 
 
-def _require_it_takes(criterion: str, scores: np.ndarray) -> None:
+def _check_class_count(criterion: str, scores: np.ndarray) -> None:
     if scores.ndim > 1 and criterion not in FOR_MANY_CLASSES:
         raise ValueError(
             f"criterion={criterion!r} takes two classes, and y has {scores.shape[1]}. "
@@ -212,14 +223,15 @@ def _require_it_takes(criterion: str, scores: np.ndarray) -> None:
 
 
 class BagScorer:
-    """A scorer for `GridSearchCV` and `cross_val_score`: minus a criterion on held-out bags.
+    """A scorer for `GridSearchCV` and `cross_val_score`: the negative of a loss on held-out bags.
 
-    A fold on which the criterion is undefined scores 0 for every model, so it sways no search.
-    It gives a warning.
+    If the criterion is undefined on a fold, there is a warning and every model gets the score 0,
+    so that the fold does not affect which model is chosen.
 
     Parameters
     ----------
     criterion : "corrected_risk", "balanced_error" or "share_error"
+        The loss, which is computed from the shares of the held-out bags.
     """
 
     def __init__(self, criterion: str) -> None:
@@ -231,7 +243,7 @@ class BagScorer:
     ) -> float:
         observed = Observations.from_rows(y, require_ids(bags))
         scores = as_scores(estimator.decision_function(X), observed, observed.n_outcomes)
-        _require_it_takes(self.criterion, scores)
+        _check_class_count(self.criterion, scores)
         return as_score(CRITERIA[self.criterion](observed, scores))
 
     def get_metadata_routing(self) -> MetadataRequest:

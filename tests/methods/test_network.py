@@ -10,7 +10,7 @@ from bagwise.bags import Observations
 from bagwise.methods.network import LMMCMNetwork
 from bagwise.objectives.losses import TRAINABLE
 from bagwise.objectives.risk import CorrectedRisk
-from bagwise.pairing import sort_and_fold
+from bagwise.pairing import sorted_pairs
 from bagwise.selection import BagSearchCV
 from bagwise.solvers import relu
 
@@ -25,7 +25,7 @@ def test_scikit_learn_contract(estimator, check):
 @pytest.mark.parametrize("loss", TRAINABLE)
 def test_gradients_equal_finite_differences(bagged, loss):
     bags = Observations.from_rows(bagged.y, bagged.bags)
-    risk = CorrectedRisk.of(bags, sort_and_fold(bags), TRAINABLE[loss])
+    risk = CorrectedRisk.of(bags, sorted_pairs(bags), TRAINABLE[loss])
     weights = np.random.default_rng(0).normal(size=(4, 5))
 
     def plain(flat):

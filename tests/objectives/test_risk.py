@@ -9,7 +9,7 @@ from bagwise import corrected_risk, share_error
 from bagwise.bags import Observations
 from bagwise.objectives.losses import LOSSES, TRAINABLE, Loss
 from bagwise.objectives.risk import CorrectedRisk, corrected_loss
-from bagwise.pairing import pair_bags, sort_and_fold
+from bagwise.pairing import pair_bags, sorted_pairs
 from benchmarks import plain
 
 PLAIN_LOSSES = {
@@ -25,7 +25,7 @@ SCORES = np.linspace(-3, 3, 61)
 
 def risk_of(bagged, loss="logistic"):
     bags = Observations.from_rows(bagged.y, bagged.bags)
-    return CorrectedRisk.of(bags, sort_and_fold(bags), LOSSES[loss])
+    return CorrectedRisk.of(bags, sorted_pairs(bags), LOSSES[loss])
 
 
 def numbers(low, high, count):
@@ -77,7 +77,7 @@ def test_huge_scores_do_not_overflow(bagged):
 def test_pairs_fold_the_sorted_shares_and_drop_equal_ones():
     sizes, shares = [2, 4, 6, 2, 2, 4], np.array([0.5, 0.0, 0.5, 1.0, 0.5, 0.75])
     ids = np.repeat(np.arange(6), sizes)
-    pairs = sort_and_fold(Observations.from_rows(shares[ids], ids))
+    pairs = sorted_pairs(Observations.from_rows(shares[ids], ids))
     assert (pairs.higher.tolist(), pairs.lower.tolist()) == ([3, 5], [1, 0])
     np.testing.assert_allclose(pairs.weights, [16 / 17, 1 / 17])  # equal HM; gaps of 1 and ¼
 

@@ -112,9 +112,9 @@ class TableModel:
         NOT_NEGATIVE.check("context", self.context)
         SEED.check("random_state", self.random_state)
         margins = Margins.checked(groups, outcomes, groups_upper, outcomes_upper, totals)
-        n_coefficients = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
+        coefs_per_column = len(margins.groups.names) * (len(margins.outcomes.names) - 1)
         by_name = isinstance(groups, pd.DataFrame | pd.Series)
-        design = covariate_matrix(covariates, margins, by_name, n_coefficients)
+        design = covariate_matrix(covariates, margins, by_name, coefs_per_column)
         margins.warn_if_misleading()
 
         vars(self).pop("draws_", None)  # an interrupted fit must not leave old draws behind

@@ -21,7 +21,8 @@ class BlendedKernel:
     """k(x, x′) = exp(−γ‖x − x′‖²) + ⟨a(x), a(x′)⟩, between any row and the landmarks.
 
     a(x) holds the features themselves and, for each feature with more than two values, a Gaussian
-    radial basis function at every knot. The fields' names are part of the model file's format.
+    radial basis function at every knot. Such a feature is itself standardised and halved. The
+    fields' names are part of the model file's format.
     """
 
     gamma: float

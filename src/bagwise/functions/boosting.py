@@ -177,6 +177,8 @@ class _Ensemble:
         labelled_curvature = np.sum(hessians * step**2)
         if not labelled_curvature > 0:
             return
+        # The curvature of the count loss along the step: that of the totals, plus that of any
+        # labels.
         count_changes = counts.bags.sums(hessians * step)
         count_variances = counts.bags.sums(hessians) + 1e-12
         intercept_variances = components.between + components.within * counts.sampling_factors

@@ -31,11 +31,11 @@ class CensoredCounts(NamedTuple):
 def censored_counts(
     counts: Counts, scores: np.ndarray, components: VarianceComponents
 ) -> CensoredCounts:
-    """The distribution of each bag's count, given fitted scores that include contextual effects.
+    """The distribution of each bag's count, given the scores as they were fitted, with Γ = 0.
 
     The fitted scores are shrunken, so on their own they would put an extreme count too close to
-    its inner bound. They are therefore recalibrated to f + level + scale × (f − mean f), where the
-    level and the scale have standard normal priors.
+    the bound that is nearer the overall rate. They are therefore recalibrated to
+    f + level + scale × (f − mean f), where the level and the scale have standard normal priors.
     """
     n_bags = len(counts.bags)
     if not counts.is_censored.any():

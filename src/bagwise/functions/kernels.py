@@ -12,7 +12,7 @@ from bagwise.solvers.sparse_product import sparse_product
 TILE = 384  # rows and columns: a tile stays in the processor's cache
 # Smaller values change no sum, and would lead to subnormal numbers, which are slow.
 LEAST_EXPONENT = np.float32(-50)
-MOST_FILLED = 0.2  # the share of entries up to which skipping the zeros is faster than BLAS
+MAX_SPARSE_DENSITY = 0.2  # up to this fraction of nonzero entries, a sparse product beats BLAS
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class RadialKernel:
             "Use a low-rank form: rank=500 for LMMCM and InvCal, or CountLikelihood.",
         )
         kernel = np.empty((n_rows, n_rows), dtype=np.float32)
-        for gamma in gammas:  # the distances afresh: to keep them would double the memory
+        for gamma in gammas:  # recompute the distances, as storing them would double the memory
             for down, across, tile in self._distances(rows):
-                _decay(tile, gamma, out=tile)
+                _kernel_values(tile, gamma, out=tile)
                 kernel[down, across], kernel[across, down] = tile, tile.T
             yield kernel
 
@@ -48,7 +48,7 @@ class RadialKernel:
         dtype = self._precision(centres, max(gammas))
         for down, across, tile in self._distances(rows, centres, dtype):
             for gamma, coef, result in zip(gammas, coefs, results, strict=True):
-                values: np.ndarray = _decay(tile, gamma).astype(dtype, copy=False)
+                values: np.ndarray = _kernel_values(tile, gamma).astype(dtype, copy=False)
                 result[down] += values @ coef[across].astype(dtype, copy=False)
         return results
 
@@ -56,7 +56,7 @@ class RadialKernel:
         """K(rows, centres)."""
         kernel = np.empty((len(rows), len(centres)), dtype=np.float32)
         for down, across, tile in self._distances(rows, centres):
-            kernel[down, across] = _decay(tile, gamma, out=tile)
+            kernel[down, across] = _kernel_values(tile, gamma, out=tile)
         return kernel
 
     def group_means(
@@ -71,7 +71,7 @@ class RadialKernel:
         for down, across, tile in self._distances(rows[order]):
             (left, tops), (right, starts) = _runs(groups[down]), _runs(groups[across])
             for gamma, total in zip(gammas, sums, strict=True):
-                by_row = np.add.reduceat(_decay(tile, gamma), starts, axis=1)
+                by_row = np.add.reduceat(_kernel_values(tile, gamma), starts, axis=1)
                 part = np.add.reduceat(by_row, tops, dtype=np.float64)
                 total[left, right] += part / 2 if down == across else part
         sums += sums.transpose(0, 2, 1)
@@ -79,10 +79,10 @@ class RadialKernel:
         return sums
 
     def _precision(self, centres: np.ndarray, gamma: float) -> type:
-        """Float32 halves the time to score with a large model, where it keeps K within 1e-5."""
+        """The dtype for scoring. With many centres it is float32, if K stays accurate to 1e-5."""
         if self.squared and len(centres) > 2 * TILE:
-            reach = gamma * _norms(centres - centres.mean(axis=0)).max()
-            return np.float32 if reach < 100 else np.float64
+            largest_exponent = gamma * _norms(centres - centres.mean(axis=0)).max()
+            return np.float32 if largest_exponent < 100 else np.float64
         return np.float64
 
     def _distances(
@@ -95,7 +95,7 @@ class RadialKernel:
         # centring and float64. One-hot columns, however scaled, are mostly 0 about their median.
         sample = centres[:: 1 + len(centres) // 64]
         median = np.median(sample, axis=0)
-        sparse = np.mean(sample != median) < MOST_FILLED
+        sparse = np.mean(sample != median) < MAX_SPARSE_DENSITY
         origin, dtype = (median, np.float64) if sparse else (centres.mean(axis=0), dtype)
         multiply = sparse_product if sparse else np.matmul
         rights: list[tuple[slice, np.ndarray]] = []
@@ -127,7 +127,7 @@ def scale_gamma(rows: np.ndarray) -> float:
 
 
 def require_bag_kernels(n_bags: int, count: int) -> None:
-    cure = "Use a method that needs none: LMMCM with rank=500, or CountLikelihood."
+    cure = "Use a method with no kernel on bags: LMMCM with rank=500, or CountLikelihood."
     require_memory(8 * n_bags**2 * count, f"A kernel on {n_bags:,} bags", cure)
 
 
@@ -136,11 +136,13 @@ def _norms(rows: np.ndarray) -> np.ndarray:
 
 
 def _runs(groups: np.ndarray) -> tuple[slice, np.ndarray]:
-    """The groups in a sorted stretch, and where each starts."""
+    """For sorted group numbers, the slice of groups that occur and the index where each starts."""
     return slice(groups[0], groups[-1] + 1), np.flatnonzero(np.diff(groups, prepend=-1))
 
 
-def _decay(distances: np.ndarray, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+def _kernel_values(
+    distances: np.ndarray, gamma: float, out: np.ndarray | None = None
+) -> np.ndarray:
     exponents = np.multiply(distances, np.float32(-gamma), out=out)
     if exponents.min() < LEAST_EXPONENT:
         np.maximum(exponents, LEAST_EXPONENT, out=exponents)

@@ -76,17 +76,20 @@ def laplace_posterior(
     ).centred_draws(DRAWS, random)
 
     # Γ may replace a large part of the fit, and the linearisation does not hold that far away. So
-    # the regressors of a total are its bag's unweighted means, as in ecological regression.
+    # the regressors of a total are its bag's mean features over people, as in ecological
+    # regression, without the working weights.
     is_of_group = (working.component_weights[0] > 0) & model.counts.is_group[working.bags]
     is_total = is_of_group & bags.has_total[working.bags]
     bag_means = working.bag_regressors(bags.weighted_means(model.design.dense), bags.index)
     regressors = expanded.regressors(np.where(is_total[:, None], bag_means, linearised.regressors))
+    # If there are labels, widen the draws and shift them toward the working model's posterior mean.
     responses = regressors @ expanded.fitted + working.residuals
     regression = Regression(regressors, expanded.prior, variances)
 
     to_posterior_mean = regression.mean(responses) - expanded.fitted
     offsets = _mixture_offsets(draws, to_posterior_mean, 1 - is_total.mean(), random)
 
+    # The likelihood of Γ, from all the observations and from the totals alone.
     composition = _composition(model, columns, coefs)
     z = working.bag_regressors(composition.z, bags.index)
     data = _WorkingData(responses, variances, regressors, z)

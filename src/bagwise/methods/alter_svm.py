@@ -16,34 +16,36 @@ from bagwise.metrics import share_error_of
 from bagwise.objectives.relabel import best_labels
 from bagwise.solvers.smo import SVM
 
-FIRST_FRACTION = 1e-4
-GROWTH = 1.5
-LEAST_PROGRESS = 0.01
-MAX_ROUNDS = 100
+# Annealing starts from this fraction of C, and multiplies the cost by `COST_GROWTH` at each stage.
+INITIAL_COST_FRACTION = 1e-4
+COST_GROWTH = 1.5
+OBJECTIVE_TOLERANCE = 0.01  # a stage ends when a round changes the objective by less than this
+MAX_ROUNDS = 100  # of alternation, in each stage
 
 
 class AlterSVM(KernelMachine):
     """Minimise  ½‖w‖² + C Σ hinge(yᵢ, f(xᵢ)) + C_p Σ_bags size × |share of y − share|.
 
     Here f = ⟨w, φ(x)⟩ + b for the kernel exp(−γ‖x − x′‖), and the rows' labels y are unknowns too.
-    From a random half of them positive, the fit alternates an SVM with the best labels for it,
-    while the cost grows in stages from C / 10,000 to C. It finds a local minimum, which depends
-    much on the start.
+    The fit starts by labelling a random half of the rows positive. It then alternates between
+    fitting an SVM to the labels and choosing the best labels for that SVM, while the cost is
+    annealed from about C / 10,000 up to C. It finds a local minimum, which depends strongly on the
+    starting labels.
 
     Parameters
     ----------
     cost : float, default=1.0
         C, the cost of a row's hinge loss.
     share_cost : float, default=10.0
-        C_p, the cost of each row by which the labels miss a bag's count.
+        C_p, the cost for each unit of difference between a bag's positive labels and its count.
     gamma : float or "scale", default=0.1
-        γ. "scale" is 1 / (columns × variance of the scaled X).
+        γ in the kernel. "scale" is 1 / (the number of columns × the variance of the scaled X).
     scaling : "standard", "rank" or None, default="standard"
         Standardise each column on the training rows, or map it to normal scores by rank.
     n_init : int, default=1
         The number of random starts. The one with the least objective is kept.
     random_state : int, RandomState or None, default=None
-        Seeds the starts.
+        The random seed for the starting labels.
 
     Attributes
     ----------
@@ -52,7 +54,7 @@ class AlterSVM(KernelMachine):
     labels_ : array of 0 and 1
         The labels found for the training rows.
     objective_ : float
-        The value reached.
+        The final value of the objective.
     """
 
     default_grid: ClassVar = {
@@ -99,14 +101,14 @@ class AlterSVM(KernelMachine):
         ]
         kernels = self._kernel.matrices(rows, list(by_gamma))
         for kernel, models in zip(kernels, by_gamma.values(), strict=True):
-            for cost, peers in grouped(models, lambda model: model.cost).items():
-                share_costs = [model.share_cost for model in peers]
+            for cost, same_cost in grouped(models, lambda model: model.cost).items():
+                share_costs = [model.share_cost for model in same_cost]
                 runs = [
                     run
                     for start in starts
                     for run in _anneal(kernel, bags, start, cost, share_costs)
                 ]
-                yield from ((model, _best(runs, model.share_cost)) for model in peers)
+                yield from ((model, _best(runs, model.share_cost)) for model in same_cost)
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return share_error_of(bags, scores)
@@ -114,9 +116,9 @@ class AlterSVM(KernelMachine):
 
 @dataclass
 class _Run:
-    """The state of all the values of C_p that have so far chosen the same labels.
+    """The SVM and labels that are common to all values of C_p with the same labels so far.
 
-    C_p acts on the SVM only through the labels, so they need one fit between them.
+    C_p affects the SVM only through the labels, so one fit of the SVM serves all those values.
     """
 
     svm: SVM
@@ -125,6 +127,7 @@ class _Run:
 
 
 def _best(runs: Sequence[_Run], share_cost: float) -> dict[str, Any]:
+    """The fitted attributes of the run that has the least objective for this C_p."""
     best = min(runs, key=lambda run: run.objectives.get(share_cost, np.inf))
     return {
         "dual_coef_": best.svm.coef,
@@ -141,37 +144,41 @@ def _anneal(
     cost: float,
     share_costs: Sequence[float],
 ) -> list[_Run]:
+    """Raise the cost in stages to C, and alternate until convergence at each stage."""
     runs = [_Run(SVM.zero(len(labels)), labels, dict.fromkeys(share_costs, np.inf))]
-    stage_cost = FIRST_FRACTION * cost
+    stage_cost = INITIAL_COST_FRACTION * cost
     while stage_cost < cost:
-        stage_cost = min(GROWTH * stage_cost, cost)
-        runs = [ended for run in runs for ended in _stage(kernel, bags, run, stage_cost)]
+        stage_cost = min(COST_GROWTH * stage_cost, cost)
+        runs = [result for run in runs for result in _alternate(kernel, bags, run, stage_cost)]
     return runs
 
 
-def _stage(kernel: np.ndarray, bags: Observations, start: _Run, cost: float) -> Iterator[_Run]:
-    """Alternate at one cost until each C_p has settled. A run splits where they part ways."""
-    waiting = [(_Run(start.svm, start.labels, dict.fromkeys(start.objectives, np.inf)), 1)]
-    while waiting:
-        run, rounds = waiting.pop()
-        if run.labels.min() < run.labels.max():  # with one class left, the last model stays
+def _alternate(kernel: np.ndarray, bags: Observations, start: _Run, cost: float) -> Iterator[_Run]:
+    """Alternate SVM and label steps at one cost, until they converge for every value of C_p.
+
+    If two values of C_p choose different labels, or only one has converged, the run is split.
+    """
+    pending = [(_Run(start.svm, start.labels, dict.fromkeys(start.objectives, np.inf)), 1)]
+    while pending:
+        run, rounds = pending.pop()
+        if run.labels.min() < run.labels.max():  # with only one class, keep the previous SVM
             run.svm.solve(kernel, run.labels, cost)
         choices = best_labels(run.svm.scores, bags, cost, run.objectives)
         current = run.labels.tobytes()
         branches: dict[tuple[bytes, bool], _Run] = {}
-        for share_cost, (labels, miss) in zip(run.objectives, choices, strict=True):
-            objective, chosen = run.svm.objective(labels, cost) + miss, labels.tobytes()
-            settled = (
+        for share_cost, (labels, share_loss) in zip(run.objectives, choices, strict=True):
+            objective, chosen = run.svm.objective(labels, cost) + share_loss, labels.tobytes()
+            converged = (
                 chosen == current
-                or abs(run.objectives[share_cost] - objective) < LEAST_PROGRESS
+                or abs(run.objectives[share_cost] - objective) < OBJECTIVE_TOLERANCE
                 or rounds == MAX_ROUNDS
             )
-            key = (chosen, settled)
+            key = (chosen, converged)
             if key not in branches:
                 branches[key] = _Run(run.svm.copy() if branches else run.svm, labels, {})
             branches[key].objectives[share_cost] = objective
-        for (_, settled), branch in branches.items():
-            if settled:
+        for (_, converged), branch in branches.items():
+            if converged:
                 yield branch
             else:
-                waiting.append((branch, rounds + 1))
+                pending.append((branch, rounds + 1))

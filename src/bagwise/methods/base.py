@@ -140,6 +140,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         vars(self).update(attributes)
 
     def _functions(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
+        """Fit a path. A subclass that was written for release 0.1 defines `_solve` instead."""
         fit_path = solve_on_copies if hasattr(self, "_solve") else self._fit_path
         return fit_path(rows, observed, path)
 
@@ -185,6 +186,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         return given
 
     def _prepare(self, X: Any, *, warn: bool = True) -> Any:
+        """Validate new rows, and encode and scale them in the same way as the training rows."""
         check_is_fitted(self, "classes_")
         if isinstance(self.encoder_, Encoder) and not hasattr(X, "columns"):
             table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
@@ -211,6 +213,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 def column_of(y: ArrayLike, n_rows: int, noun: str) -> np.ndarray:
+    """y as a vector of `n_rows` entries. `noun` says what an entry is, for the error message."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     targets = column_or_1d(y, warn=True)
@@ -237,7 +240,7 @@ def outcomes_of(y: Any, bags: ArrayLike | None, n_rows: int) -> tuple[np.ndarray
 
 
 def _is_in_a_search() -> bool:
-    """Whether scikit-learn's model selection is calling, which passes shares and not labels."""
+    """Whether the caller is scikit-learn's model selection, whose y holds shares, not labels."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
     return any(name.startswith("sklearn.model_selection") for name in modules)
 

@@ -1,7 +1,7 @@
 """The steps by which `CountLikelihood` is fitted.
 
 1. Build the design: linear features, or the principal components of a kernel.
-2. Estimate the variance components, under the median of the hyperprior.
+2. Estimate the variance components, at the given penalty or at the median of the hyperprior.
 3. Fit the coefficients, either at a given penalty or averaged over hyperparameters.
 4. Add boosted trees, if cross-validation supports them.
 5. Calibrate the intercept, so that predictions without random intercepts have the right mean.
@@ -20,7 +20,7 @@ import numpy as np
 
 from bagwise.bags import Observations
 from bagwise.features.preparation import Rows
-from bagwise.folds import Splits, dealt, fold_numbers, split_by
+from bagwise.folds import Splits, fold_numbers, round_robin_splits, split_by
 from bagwise.functions.averaging import Grid, ModelAveraging, components_under
 from bagwise.functions.boosting import Boosting, Trees
 from bagwise.functions.design import Design
@@ -38,7 +38,7 @@ FEWEST_BAGS_TO_TUNE = 4
 # The kernel keeps two principal components for each observation, and at least this many.
 FEWEST_COMPONENTS = 256
 PATH_START = 1.0  # a fit at a given penalty follows the regularisation path down from this one
-FINAL_TOLERANCE_FACTOR = 0.01  # of that fit
+FINAL_TOLERANCE_FACTOR = 0.01  # multiplies the convergence tolerance at the end of that path
 
 DEFAULT_TREES = 100  # of the learner "boost", if there are too few bags to tune
 TREES, PATIENCE = range(10, 1001, 10), 5  # the numbers of trees that it tries otherwise
@@ -110,6 +110,7 @@ class CountFit:
         priors, bags = self.priors, self.counts.bags
         if self.settings.penalty != "auto":
             penalty, median = float(self.settings.penalty), priors.median
+            # The penalty scales the prior precision of the codes, as it does that of the rest.
             code_variance = median.code_variance * median.penalty / penalty
             return median._replace(penalty=penalty, code_variance=code_variance)
         typical_bag_is_a_small_sample = np.median(bags.group_sizes - 2 * bags.people) > 0
@@ -312,7 +313,7 @@ def _stratified_folds(bags: Observations, features: np.ndarray, n_folds: int) ->
     """
     feature_sums = np.bincount(bags.index, bags.row_weights * features.sum(axis=1))
     keys = np.vstack([feature_sums, bags.people, np.atleast_2d(bags.shares.T)]).round(6)
-    return dealt(bags.index, np.argsort(np.lexsort(keys)), n_folds)
+    return round_robin_splits(bags.index, np.argsort(np.lexsort(keys)), n_folds)
 
 
 def _as_intercept(contrasts: np.ndarray) -> float | np.ndarray:

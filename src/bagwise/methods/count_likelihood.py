@@ -305,7 +305,7 @@ class CountLikelihood(BagClassifier):
         return [fit.run().attributes() | survey for fit in fits]
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        """A fit has the dense columns of a sparse matrix first. `coef_` has the matrix's order."""
+        """Put `coef_` in the column order of a sparse X. The fit has the dense columns first."""
         encoder = attributes["encoder_"]
         if isinstance(encoder, SparseEncoder):
             order = np.argsort(np.append(encoder.dense, encoder.rest))
@@ -342,6 +342,7 @@ def observations_for(model: Any, n_rows: int, y: Any, bags: Any, **known: Any) -
 
 
 def _by_class(name: str, shares: Any, classes: np.ndarray) -> Any:
+    """Put a frame's columns in the order of `classes`. Other input is matched by position."""
     names = list(getattr(shares, "columns", []))
     if len(names) > 1 and set(names) == set(classes.tolist()):
         return shares[classes.tolist()]

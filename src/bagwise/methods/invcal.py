@@ -19,25 +19,26 @@ class InvCal(KernelMachine):
 
     Here f = ⟨w, φ(x)⟩ + b for the kernel exp(−γ‖x − x′‖), and p is the bag's share, kept at least
     1 / (number of rows) away from 0 and 1. As in the program behind Table S1, b is then set to the
-    bags' mean residual. Memory grows with the square of the bags, not of the rows.
+    bags' mean residual. Memory is quadratic in the number of bags, not in the number of rows.
 
     Parameters
     ----------
     share_cost : float, default=1.0
-        C_p, the cost of missing a bag's share.
+        C_p, the weight of the errors in the bags' shares, relative to the norm of f.
     epsilon : float, default=0.01
-        ε, the miss in a share that costs nothing.
+        ε, the error in a share below which there is no loss.
     gamma : float or "scale", default=0.1
-        γ. "scale" is 1 / (columns × variance of the scaled X).
+        γ in the kernel. "scale" is 1 / (the number of columns × the variance of the scaled X).
     rank : int, optional
         Use a Nyström approximation on this many random rows. Time and memory then grow in
         proportion to the rows, not to their square.
     scaling : "standard", "rank" or None, default="standard"
         Standardise each column on the training rows, or map it to normal scores by rank.
     solver : "smo" or "cvxpy", default="smo"
-        "cvxpy" hands the same dual to that package, as the authors did to CVX. It is far slower.
+        "smo" is sequential minimal optimisation. "cvxpy" solves the same dual problem with that
+        package, as the authors did with CVX, and is far slower.
     random_state : int, RandomState or None, default=None
-        Seeds the choice of rows for `rank`.
+        The random seed for the rows of the Nyström approximation.
 
     Attributes
     ----------
@@ -101,12 +102,15 @@ class InvCal(KernelMachine):
     def _regress(
         self, kernel: np.ndarray, bags: Observations
     ) -> tuple[np.ndarray, dict[str, float]]:
-        """Each bag's coefficient, and the intercept."""
-        least = 1 / len(bags.index)
-        shares = bags.shares.clip(least, 1 - least)
-        targets, tubes = logit(shares), self.epsilon / (shares * (1 - shares))
+        """Fit a support vector regression of the logits of the shares, with one point for each bag.
+
+        Return each bag's dual coefficient, and the intercept as a fitted attribute.
+        """
+        least_share = 1 / len(bags.index)
+        shares = bags.shares.clip(least_share, 1 - least_share)
+        targets, tube_widths = logit(shares), self.epsilon / (shares * (1 - shares))
         solve = solve_svr_by_cvxpy if self.solver == "cvxpy" else solve_svr
-        coef = solve(kernel, targets, tubes, self.share_cost)
+        coef = solve(kernel, targets, tube_widths, self.share_cost)
         return coef, {"intercept_": float(np.mean(targets - kernel @ coef))}
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:

@@ -14,12 +14,12 @@ from bagwise.methods.base import BagClassifier, Fitted
 
 RANK = whole_from(1) | one_of(None)
 
-ByGamma = dict[float, list[Any]]  # the models of a path
-Expansions = Iterator[tuple[Any, Fitted]]
+ByGamma = dict[float, list[Any]]  # the models of a path, grouped by their value of γ
+Expansions = Iterator[tuple[Any, Fitted]]  # each model, with its fitted kernel expansion
 
 
 class KernelMachine(BagClassifier):
-    """f(x) = Σ dual_coef_[i] k(centres_[i], x) + intercept_."""
+    """A classifier whose score is f(x) = Σ dual_coef_[i] k(centres_[i], x) + intercept_."""
 
     _kernel: ClassVar[RadialKernel]
     _allowed: ClassVar = {**BagClassifier._allowed, "gamma": POSITIVE | one_of("scale")}
@@ -53,14 +53,17 @@ class KernelMachine(BagClassifier):
     def _expansions(
         self, rows: np.ndarray, centres: np.ndarray, observed: Any, by_gamma: ByGamma
     ) -> Expansions:
-        """Each model with its `dual_coef_` and `intercept_`, in the order that shares most work."""
+        """Yield each model with its `dual_coef_` and `intercept_`.
+
+        The order is free, so that a subclass can reuse kernel matrices and warm starts.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define _expansions.")
 
     def _place(self, models: Sequence[Self], rows: np.ndarray, rank: int | None = None) -> ByGamma:
-        """For the `_solve` of a method written for release 0.1: set the centres and γ."""
+        """Set each model's centres and γ. Only methods written for release 0.1 call this."""
         centres, by_gamma = self._centres(rows, rank), self._by_gamma(rows, models)
-        for gamma, alike in by_gamma.items():
-            for model in alike:
+        for gamma, same_gamma in by_gamma.items():
+            for model in same_gamma:
                 model.centres_, model.gamma_ = centres, gamma
         return by_gamma
 

@@ -19,10 +19,13 @@ from bagwise.objectives.risk import CorrectedRisk
 from bagwise.solvers import lbfgs
 
 UNBOUNDED = (
-    "The squared loss is unbounded below at penalty={:g}, as some pairs have both shares on one "
-    "side of ½. Raise the penalty well above {:.3g}, or use loss='huber'."
+    "The squared loss is unbounded below at penalty={:g}, because in some pairs of bags both "
+    "shares are above ½ or both are below it. Raise the penalty well above {:.3g}, or use "
+    "loss='huber'."
 )
-UNFINISHED = "LMMCM used all {} steps at penalty={:g}. Raise max_iter or the penalty."
+NOT_CONVERGED = (
+    "LMMCM has not converged in {} steps at penalty={:g}. Raise max_iter or the penalty."
+)
 
 
 class LMMCM(KernelMachine):
@@ -32,43 +35,47 @@ class LMMCM(KernelMachine):
     2020).
 
     Bags are paired, and each pair gives an unbiased estimate of the balanced risk, if each class
-    looks the same in every bag. The risk is not convex: the fit follows its minimum from λ = 1
-    down to `penalty`, by factors of ten. Scores rank rows as if the two classes were equally
-    common, so there is no `predict_proba`.
+    has the same distribution of features in every bag. The risk is not convex, so the fit starts at
+    λ = 1 and lowers λ by factors of ten to `penalty`, with a warm start each time. The scores refer
+    to a population in which the two classes are equally common, so there is no `predict_proba`.
 
     Parameters
     ----------
     penalty : float, default=1e-3
-        λ. Smaller values fit the bags more closely.
+        The ridge penalty λ. Smaller values fit the bags more closely.
     gamma : float or "scale", default="scale"
-        γ. "scale" is 1 / (columns × variance of the scaled X).
+        γ in the kernel. "scale" is 1 / (the number of columns × the variance of the scaled X).
     loss : "logistic", "squared", "huber", "sigmoid" or "ramp", default="logistic"
-        "huber" is the modified Huber loss. With "squared", a pair whose shares are on one side of
-        ½ can leave a small penalty with no minimum: `fit` then raises a ValueError, and a search
-        warns and passes over it. To tune the loss, search with `criterion="balanced_error"`.
+        "huber" is the modified Huber loss. With "squared", the objective can be unbounded below at
+        a small penalty, if both shares of a pair are above ½ or both are below it. `fit` then
+        raises a ValueError, and a search skips that penalty with a warning. To tune the loss,
+        search with `criterion="balanced_error"`.
     pairing : "optimal", "sorted" or "random", default="optimal"
+        How the bags are paired. `pair_bags` describes this setting and the next three.
     weights : "optimal" or "uniform", default="optimal"
+        How the pairs are weighted in the risk.
     merging : "BP", "BM" or None, default=None
+        The scheme by which small bags are merged into larger ones, if any.
     block_size : int, default=4
-        How the bags are paired and weighed, or merged in blocks of K pairs: see `pair_bags`.
+        K, the number of pairs that are merged into one pair.
     rank : int, optional
         Use a Nyström approximation on this many random rows. Time and memory then grow in
         proportion to the rows, not to their square.
     scaling : "standard", "rank" or None, default="standard"
         Standardise each column on the training rows, or map it to normal scores by rank.
     tol : float, default=1e-6
-        Stop when a step lowers the objective by less than this, relatively.
+        The fit stops when a step lowers the objective by less than `tol` × max(|objective|, 1).
     max_iter : int, default=1000
-        The most steps for each λ on the way.
+        The maximum number of L-BFGS steps for each value of λ.
     random_state : int, RandomState or None, default=None
-        Seeds the choice of rows for `rank`, and random pairs.
+        The random seed for the rows of the Nyström approximation, and for random pairs.
 
     Attributes
     ----------
     centres_, dual_coef_, intercept_, gamma_
         f(x) = Σ dual_coef_[i] k(centres_[i], x), for scaled x. The intercept is 0.
     n_iter_ : int
-        The steps taken at the last λ.
+        The number of L-BFGS steps at the last value of λ.
     least_penalty_ : float
         The λ below which there is no minimum. It is 0 unless the loss is "squared".
     """
@@ -124,27 +131,31 @@ class LMMCM(KernelMachine):
         if self.rank is None:
             matrices = self._kernel.matrices(rows, list(by_gamma))
             for matrix, models in zip(matrices, by_gamma.values(), strict=True):
-                yield from self._descend(models, lbfgs.dense(matrix), risk)
+                yield from self._follow_path(models, lbfgs.dense(matrix), risk)
             return
         for gamma, models in by_gamma.items():
             nystroem = Nystroem.on(centres, self._kernel, gamma)
             features = nystroem.features(rows)
-            for model, fitted in self._descend(models, lbfgs.low_rank(features), risk):
+            for model, fitted in self._follow_path(models, lbfgs.low_rank(features), risk):
                 if isinstance(fitted, dict):  # from coefficients on the rows to the landmarks
                     weights = fitted["dual_coef_"].astype(np.float32) @ features
                     fitted["dual_coef_"] = nystroem.basis @ weights
                 yield model, fitted
 
-    def _descend(
+    def _follow_path(
         self, models: Sequence[Self], kernel: lbfgs.Product, risk: CorrectedRisk
     ) -> Expansions:
-        """Follow the minimum down to each model's penalty. The models share its stretches."""
-        reached: dict[float, tuple[np.ndarray, int]] = {}
+        """Follow the regularisation path to each model's penalty, solving each penalty once."""
+        solutions: dict[float, tuple[np.ndarray, int]] = {}
         quadratic = risk.loss is SQUARED
         least = lbfgs.least_penalty(kernel, risk.total) if quadratic else 0.0
 
         def diverges(function: np.ndarray) -> bool:
-            """Whether the descent has found a way down without end, which Lanczos missed."""
+            """Whether this function proves that the objective is unbounded below.
+
+            The Lanczos estimate of the least penalty can be too low. The function's Rayleigh
+            quotient is another lower bound on it, so the estimate is raised to that.
+            """
             nonlocal least
             coef, values = function
             least = max(least, -(risk.total @ values**2) / (coef @ values))
@@ -156,18 +167,18 @@ class LMMCM(KernelMachine):
             for penalty in _path_to(model.penalty):
                 if model.penalty <= least:
                     break
-                if penalty not in reached:
-                    reached[penalty] = lbfgs.minimise(
+                if penalty not in solutions:
+                    solutions[penalty] = lbfgs.minimise(
                         kernel, risk, penalty, function, self.tol, self.max_iter, give_up
                     )
-                function = reached[penalty][0]
+                function = solutions[penalty][0]
         for model in models:
             if model.penalty <= least:
                 yield model, ValueError(UNBOUNDED.format(model.penalty, least))
                 continue
-            function, steps = reached[float(model.penalty)]
+            function, steps = solutions[float(model.penalty)]
             if steps >= self.max_iter:
-                warnings.warn(UNFINISHED.format(steps, model.penalty), ConvergenceWarning, 2)
+                warnings.warn(NOT_CONVERGED.format(steps, model.penalty), ConvergenceWarning, 2)
             fitted = {"dual_coef_": function[lbfgs.COEF], "intercept_": 0.0, "n_iter_": steps}
             yield model, {**fitted, "least_penalty_": least}
 
@@ -176,8 +187,8 @@ class LMMCM(KernelMachine):
 
 
 def _path_to(penalty: float) -> list[float]:
-    """1, 0.1, ... while above the penalty, and then the penalty."""
+    """The regularisation path: those of 1, 0.1, ... that exceed the penalty, and the penalty."""
     path: list[float] = []
-    while (decade := 1 / 10 ** len(path)) > penalty:
-        path.append(decade)
+    while (power_of_ten := 1 / 10 ** len(path)) > penalty:
+        path.append(power_of_ten)
     return [*path, float(penalty)]

@@ -45,25 +45,27 @@ def fit_and_apply(
     cannot be fitted is left out, with a warning.
     """
 
-    def unshared(place: int) -> str:
-        return repr([v for name, v in candidates[place].items() if name not in estimator._shared])
+    def unshared_settings(position: int) -> str:
+        return repr(
+            [v for name, v in candidates[position].items() if name not in estimator._shared]
+        )
 
     results: dict[int, tuple[BagClassifier, np.ndarray]] = {}
-    for places in grouped(range(len(candidates)), unshared).values():
-        path = [configured(estimator, candidates[place]) for place in places]
+    for positions in grouped(range(len(candidates)), unshared_settings).values():
+        path = [configured(estimator, candidates[position]) for position in positions]
         first, models = path[0], {}
         table, weights = as_table(X, first, sparse=first._large), getattr(observed, "weights", None)
         encoder, scaler, rows = prepare(
             table, first.scaling, weights, large=first._large, warn=False
         )
         functions = list(first._functions(rows, observed, path))
-        for place, model, fitted in zip(places, path, functions, strict=True):
+        for position, model, fitted in zip(positions, path, functions, strict=True):
             if isinstance(fitted, ValueError):
                 warnings.warn(f"{fitted} The search skips it.", FitFailedWarning, stacklevel=4)
                 continue
             classes = np.arange(getattr(observed, "n_outcomes", 2))
             model._set_fitted(dict(fitted, encoder_=encoder, scaler_=scaler, classes_=classes))
-            models[place] = model
+            models[position] = model
         if fitted_path := list(models.values()):
             scores = fitted_path[0]._decide(fitted_path, fitted_path[0]._prepare(X_new, warn=False))
             results.update(zip(models, zip(fitted_path, scores, strict=True), strict=True))

@@ -281,16 +281,20 @@ class Counts:
         logits = self._logits(scores, self._rows)
         counts, log_quadrature_weights = self._counts_of_terms(scores, components)
         gradients = np.zeros(logits.shape)
-        skipped = np.zeros(len(counts))  # an infinite precision fixes the shift at 0, at no cost
+        skip_precisions = np.zeros(
+            len(counts)
+        )  # an infinite precision fixes the shift at 0, at no cost
         if used is not None:
-            skipped[~used[self._bag_of_term]] = np.inf
+            skip_precisions[~used[self._bag_of_term]] = np.inf
 
-        precisions = self._precisions(components)[self._bag_of_term] + skipped
+        precisions = self._precisions(components)[self._bag_of_term] + skip_precisions
         modes = self._tilt(
             logits, self._repeated_weights, self._ends, counts, precisions, gradients
         )
         weights, remaining = self._repeated_unlabelled_weights, self._unlabelled_counts(counts)
-        tilted = self._tilt(logits, weights, self._ends, remaining, skipped, gradients, sign=-1.0)
+        tilted = self._tilt(
+            logits, weights, self._ends, remaining, skip_precisions, gradients, sign=-1.0
+        )
         losses = modes.minima + modes.half_log_dets - tilted.minima + tilted.half_log_dets
         return _Terms(counts, losses - log_quadrature_weights, tilted, gradients)
 
@@ -322,6 +326,7 @@ class Counts:
         variance_at_bound = mode * (1 - mode / self.sizes.clip(1)) * (mode != mean)
         variance = np.maximum(variance, variance_at_bound)
         overdispersion = 1 + 2 / self._precisions(components) * variance
+        # The nodes span the counts within the bounds that have appreciable probability.
         radius = 2 + 5 * np.sqrt(variance * overdispersion)
 
         start = np.maximum(mode - radius, self._least - 0.5)[bag]

@@ -13,24 +13,25 @@ def best_labels(
 ) -> list[tuple[np.ndarray, float]]:
     """For each C_p, minimise C Σ hinge(yᵢ, fᵢ) + C_p Σ_bags |positives − size × share| over y.
 
-    Returns the labels (±1) and the second term. The gain from making a row positive rises with its
-    score, so a bag's positives are its top rows. Each lowers the miss by 1 until the count is
-    reached, and raises it by 1 after that. So a row is positive if its gain is above C_p times that
-    change, and no more of the order is needed than the row at which the count is passed.
+    Return the labels (±1) and the second term. Making a row positive lowers its hinge loss by an
+    amount that increases with its score, so a bag's positives are its highest-scoring rows. Each of
+    them lowers the count error |positives − size × share| by 1 until the count is reached, and
+    raises it by 1 after that. So a row is positive if its hinge loss falls by more than C_p times
+    that change. This needs only a partition of the bag's rows at the count, and not a full sort.
     """
     counts = bags.sizes * bags.shares
-    changes = _changes_of_miss(scores, bags.index, bags.sizes, counts)
+    changes = _count_error_changes(scores, bags.index, bags.sizes, counts)
     return [
-        _take_gainful(scores, changes, bags.index, counts, float(cost), float(share_cost))
+        _choose_labels(scores, changes, bags.index, counts, float(cost), float(share_cost))
         for share_cost in share_costs
     ]
 
 
 @compiled
-def _changes_of_miss(
+def _count_error_changes(
     scores: np.ndarray, index: np.ndarray, sizes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """What each row adds to |positives − count| when its bag's rows are taken from the top."""
+    """Each row's change to |positives − count|, if rows become positive in order of score."""
     starts, rows = np.cumsum(sizes), np.empty(len(scores), dtype=np.uint32)
     for row in range(len(scores)):
         starts[index[row]] -= 1
@@ -38,17 +39,17 @@ def _changes_of_miss(
     changes = np.empty(len(scores))
     for bag, count in enumerate(counts):
         members = rows[starts[bag] : starts[bag] + sizes[bag]]
-        _select(members, scores, int(count))
+        _quickselect(members, scores, int(count))
         for place, row in enumerate(members):
             changes[row] = min(max(2 * (place - count) + 1, -1.0), 1.0)
     return changes
 
 
 @compiled
-def _select(rows: np.ndarray, scores: np.ndarray, place: int) -> None:
-    """Reorder the rows so that `place` has its row by falling score, with the higher ones before.
+def _quickselect(rows: np.ndarray, scores: np.ndarray, place: int) -> None:
+    """Partition the rows by decreasing score, around the one that belongs at the index `place`.
 
-    This is quickselect. Of equal scores, the earlier row counts as higher.
+    Of two rows with equal scores, the earlier counts as higher.
     """
     low, high = 0, len(rows) - 1
     while low <= place <= high:
@@ -64,7 +65,7 @@ def _select(rows: np.ndarray, scores: np.ndarray, place: int) -> None:
 
 
 @compiled
-def _take_gainful(
+def _choose_labels(
     scores: np.ndarray,
     changes: np.ndarray,
     index: np.ndarray,
@@ -72,13 +73,16 @@ def _take_gainful(
     cost: float,
     share_cost: float,
 ) -> tuple[np.ndarray, float]:
-    labels, taken = np.empty(len(scores), dtype=np.float32), np.zeros(len(counts), dtype=np.int64)
+    labels, n_positive = (
+        np.empty(len(scores), dtype=np.float32),
+        np.zeros(len(counts), dtype=np.int64),
+    )
     for row in range(len(scores)):
         gain = cost * (max(0.0, 1.0 + scores[row]) - max(0.0, 1.0 - scores[row]))
         positive = gain > share_cost * changes[row]
         labels[row] = 2 * positive - 1
-        taken[index[row]] += positive
-    miss = 0.0
+        n_positive[index[row]] += positive
+    count_error = 0.0
     for bag, count in enumerate(counts):
-        miss += abs(taken[bag] - count)
-    return labels, share_cost * miss
+        count_error += abs(n_positive[bag] - count)
+    return labels, share_cost * count_error

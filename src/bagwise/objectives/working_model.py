@@ -32,7 +32,7 @@ class WorkingModel:
     residuals: np.ndarray  # the working response less the linear predictor
     working_variances: np.ndarray  # the inverse working weights, without the random intercept
     component_weights: np.ndarray  # (2, responses): the multiplier of each variance component
-    bags: np.ndarray
+    bags: np.ndarray  # the bag to which each response belongs
 
     def regressors(self, features: Any) -> Any:
         """The design matrix for these features of the rows, with a block for each contrast."""

@@ -1,1 +1,1 @@
-"""Numerical inner loops. They know nothing of bags or files."""
+"""Numerical inner loops. They take arrays, and do not depend on the classes for bags or files."""

@@ -1,4 +1,4 @@
-"""An SVM on any kernel matrix, in which the two classes weigh the same."""
+"""An SVM on a precomputed kernel matrix, in which the two classes have equal total weight."""
 
 import numpy as np
 from sklearn import config_context
@@ -8,9 +8,10 @@ from sklearn.svm import SVC
 def solve_balanced_svm(
     kernel: np.ndarray, positive: np.ndarray, cost: float
 ) -> tuple[np.ndarray, float]:
-    """The c and b of f = Kc + b.
+    """Return the coefficients c and the offset b of the decision function f = Kc + b.
 
-    With equal weights for all points, a small cost would give them all to the larger class.
+    The classes are balanced because otherwise, at a small cost, every point would be assigned to
+    the larger class.
     """
     labels = positive.astype(int)
     weights = len(labels) / (2 * np.bincount(labels))
@@ -22,12 +23,14 @@ def solve_balanced_svm(
 
 
 def _best_offset(scores: np.ndarray, labels: np.ndarray) -> float:
-    """Of the offsets with the least hinge loss, the nearest to halfway between the classes.
+    """The offset that minimises the hinge loss, and is nearest the midpoint of the class means.
 
-    At a small cost the loss is flat from about −1 to 1, far wider than the scores spread. LIBSVM
-    may then return an end of that range, which gives every point one sign.
+    At a small cost, the loss is constant for offsets from about −1 to 1, which is far wider than
+    the range of the scores. LIBSVM may return an end of that interval, and so put every point in
+    the same class.
     """
     counts = np.bincount(labels)
+    # The loss is piecewise linear in the offset, and is least where its slope changes sign.
     kinks = 2 * labels - 1 - scores
     order = np.argsort(kinks)
     slopes = np.cumsum(counts[1 - labels[order]]) - counts.prod()  # whole numbers, so 0 is exact

@@ -1,4 +1,7 @@
-"""Support vector regression whose targets are 0, or are unknown but must sum to enough in a group.
+"""Support vector regression in which some targets are known only through a bound on their sum.
+
+A row outside every group has the target 0. The targets of a group's rows are unknown, but are
+nonnegative and sum to at least the group's total D.
 
 With the targets eliminated, the problem and its dual, in signed coefficients c, are
 
@@ -9,7 +12,7 @@ where η is the least coefficient of a group. Sequential minimal optimisation on
 here, since η rises only if all the rows that are tied at it do. So the tied rows of each group
 form one more variable, a block, whose kernel column is the mean of theirs. A step moves weight
 between two variables, rows or blocks, chosen as in smo.py. These moves span every feasible
-direction, so where none gains, the solution is optimal.
+direction, so the solution is optimal when none of them increases the dual.
 """
 
 import warnings
@@ -120,15 +123,16 @@ def _start(
 
 
 def _solution(state: _State) -> Solution:
+    """Compute the offset, the fitted values, and the primal and dual objectives."""
     n_rows, inside, epsilon = len(state.groups), state.groups >= 0, state.epsilon
     coef, product = state.coef[:n_rows].copy(), state.product[:n_rows]
     offset = float(np.max(state.rising - state.product) + np.min(state.falling - state.product)) / 2
     values = product + offset
-    reach = values[inside] + epsilon
-    shortfalls = state.totals - np.bincount(state.groups[inside], reach.clip(0))
-    misses = (np.abs(values[~inside]) - epsilon, -reach, shortfalls)
+    upper_edges = values[inside] + epsilon
+    shortfalls = state.totals - np.bincount(state.groups[inside], upper_edges.clip(0))
+    violations = (np.abs(values[~inside]) - epsilon, -upper_edges, shortfalls)
     half_norm = coef @ product / 2
-    primal = half_norm + state.cost * sum(miss.clip(0).sum() for miss in misses)
+    primal = half_norm + state.cost * sum(violation.clip(0).sum() for violation in violations)
     dual = state.totals @ state.coef[n_rows:] - half_norm - epsilon * np.abs(coef).sum()
     return Solution(coef, offset, values, float(primal), float(dual))
 
@@ -147,20 +151,21 @@ def _ascend(kernel: np.ndarray, state: _State, tolerance: float, max_steps: int)
             return steps
         _fill_column(kernel, state, j, down)
         curvature = max(diagonal[i] + diagonal[j] - 2 * up[j], LEAST_CURVATURE)
-        step = min((top - (falling[j] - product[j])) / curvature, _room(state, i, j))
+        step = min((top - (falling[j] - product[j])) / curvature, _largest_step(state, i, j))
         _move(state, j, -step)
         _move(state, i, step)
-        _mark(state, i)
-        _mark(state, j)
-        following = _advance(state, up, down, step, top)
-        if _regroup(kernel, state, i, j):
-            following = _advance(state, up, down, 0.0, top)
-        i = following
+        _update_slopes(state, i)
+        _update_slopes(state, j)
+        next_i = _advance(state, up, down, step, top)
+        if _update_blocks(kernel, state, i, j):
+            next_i = _advance(state, up, down, 0.0, top)
+        i = next_i
     return max_steps
 
 
 @compiled
 def _fill_column(kernel: np.ndarray, state: _State, variable: int, column: np.ndarray) -> None:
+    """Write the kernel column of a row or a block, with an entry for every variable."""
     n_rows, links, counts = len(kernel), state.links, state.counts
     if variable < n_rows:
         share = 1.0
@@ -178,7 +183,8 @@ def _fill_column(kernel: np.ndarray, state: _State, variable: int, column: np.nd
 def _advance(state: _State, up: np.ndarray, down: np.ndarray, step: float, level: float) -> int:
     """Apply a step to Kc, and find the steepest variable that can rise.
 
-    The search compares in float32, as in smo.py, so slopes are taken from a `level` near the top.
+    The search compares in float32, as in smo.py. To keep precision, a `level` near the largest
+    slope is subtracted first.
     """
     product, rising, best = state.product, state.rising, LEAST
     for other in range(len(product)):
@@ -189,7 +195,10 @@ def _advance(state: _State, up: np.ndarray, down: np.ndarray, step: float, level
 
 @compiled
 def _find_partner(state: _State, i: int, column: np.ndarray, top: float) -> tuple[int, float]:
-    """Find the variable whose fall gains most as i rises, and the largest gap in slopes."""
+    """Choose the variable j to decrease as i increases, and return it with the optimality gap.
+
+    j gives the largest increase of the dual. The gap is the largest difference in slopes.
+    """
     product, falling, diagonal = state.product, state.falling, state.diagonal
     own, best, widest = diagonal[i], LEAST, LEAST
     for other in range(len(product)):
@@ -201,8 +210,8 @@ def _find_partner(state: _State, i: int, column: np.ndarray, top: float) -> tupl
 
 
 @compiled
-def _room(state: _State, i: int, j: int) -> float:
-    """The weight that can move from j to i before a slope changes."""
+def _largest_step(state: _State, i: int, j: int) -> float:
+    """The largest step from j to i before a variable reaches a bound or a kink of the dual."""
     n_rows, coef = len(state.groups), state.coef
     if i < n_rows:
         rise = -coef[i] if coef[i] < 0 else state.cost - coef[i]
@@ -226,6 +235,7 @@ def _room(state: _State, i: int, j: int) -> float:
 
 @compiled
 def _move(state: _State, variable: int, weight: float) -> None:
+    """Add weight to a variable. The tied rows of a block share it equally."""
     group = variable - len(state.groups)
     value = state.coef[variable] + (weight if group < 0 else weight / state.counts[group])
     for bound in (-state.cost, 0.0, state.cost):
@@ -238,23 +248,24 @@ def _move(state: _State, variable: int, weight: float) -> None:
 
 
 @compiled
-def _regroup(kernel: np.ndarray, state: _State, i: int, j: int) -> bool:
+def _update_blocks(kernel: np.ndarray, state: _State, i: int, j: int) -> bool:
     """After i rose and j fell, let rows leave and join the blocks. Return whether any did.
 
-    Where η = C, a step of length zero does just this, and so finds the rows that should fall.
+    If η = C, a step has the length zero and only moves row i out of its block. The rows that remain
+    in the block can then be decreased without it.
     """
     n_rows, coef, changed = len(kernel), state.coef, False
     slack = ROUNDING * state.cost
     if j < n_rows and state.groups[j] >= 0 and coef[j] <= coef[n_rows + state.groups[j]] + slack:
-        _toggle(kernel, state, j)
+        _toggle_tied(kernel, state, j)
         changed = True
     if i >= n_rows:
         for row in _members(state, i - n_rows):
             if not state.tied[row] and coef[row] <= coef[i] + slack:
-                _toggle(kernel, state, row)
+                _toggle_tied(kernel, state, row)
                 changed = True
     elif state.tied[i] and (coef[i] > coef[n_rows + state.groups[i]] or coef[i] == state.cost):
-        _toggle(kernel, state, i)
+        _toggle_tied(kernel, state, i)
         changed = True
     return changed
 
@@ -262,11 +273,11 @@ def _regroup(kernel: np.ndarray, state: _State, i: int, j: int) -> bool:
 @compiled
 def _tie_all(kernel: np.ndarray, state: _State) -> None:
     for row in state.members[state.starts[0] :]:
-        _toggle(kernel, state, row)
+        _toggle_tied(kernel, state, row)
 
 
 @compiled
-def _toggle(kernel: np.ndarray, state: _State, row: int) -> None:
+def _toggle_tied(kernel: np.ndarray, state: _State, row: int) -> None:
     """Put a row into its group's block, or take it out."""
     n_rows, group, links = len(kernel), state.groups[row], state.links
     block, sign, sums = n_rows + group, -1 if state.tied[row] else 1, links[group]
@@ -284,13 +295,13 @@ def _toggle(kernel: np.ndarray, state: _State, row: int) -> None:
     for member in _members(state, group):
         total += state.product[member] if state.tied[member] else 0.0
     state.product[block], state.diagonal[block] = total / count, sums[block] / count**2
-    _mark(state, row)
-    _mark(state, block)
+    _update_slopes(state, row)
+    _update_slopes(state, block)
 
 
 @compiled
-def _mark(state: _State, variable: int) -> None:
-    """Set a variable's slopes from where it now stands."""
+def _update_slopes(state: _State, variable: int) -> None:
+    """Set a variable's entries of `rising` and `falling` from its current coefficient."""
     value, cost, epsilon = state.coef[variable], state.cost, state.epsilon
     group = variable - len(state.groups)
     if group >= 0:

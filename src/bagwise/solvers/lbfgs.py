@@ -2,7 +2,7 @@
 
 A function f = Σ cᵢ k(xᵢ, ·) is held as the two rows (c, Kc): its coefficients and its values.
 Then ⟨f, g⟩ = c_f · Kc_g and the line search need no product with K, so a step needs only one, for
-the gradient. The kernel's ill conditioning, which slows L-BFGS on the coefficients, drops out.
+the gradient. Unlike L-BFGS on the coefficients, it is not slowed by an ill-conditioned kernel.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ COEF, VALUES = 0, 1
 
 
 def dense(matrix: np.ndarray) -> Product:
-    """The product with a symmetric, C-ordered float32 matrix, which reads half of it."""
+    """The product with a symmetric, C-ordered float32 matrix. Only one triangle is read."""
     return lambda coef: ssymv(1.0, matrix.T, coef)  # BLAS takes the transpose without a copy
 
 
@@ -42,8 +42,8 @@ def minimise(
     """Descend from `start`, and return the function reached and the number of steps.
 
     `kernel` multiplies by K. `risk` maps f's values to the risk and its gradient. The descent ends
-    when a step gains less than `tol` × max(|objective|, 1), or at a function for which `give_up`
-    is true.
+    when a step lowers the objective by less than `tol` × max(|objective|, 1), or at a function for
+    which `give_up` is true.
     """
 
     def evaluate(function: np.ndarray) -> tuple[float, np.ndarray]:
@@ -63,18 +63,18 @@ def minimise(
             direction = _direction(gradient, moves, changes, n_pairs)
         else:
             direction = gradient / (-2 * penalty)
-        descent = _inner(gradient, direction)
-        if not descent < 0:  # stationary, to within rounding
+        directional_derivative = _inner(gradient, direction)
+        if not directional_derivative < 0:  # stationary, to within rounding
             break
         length = 1.0
         while True:
             moved = function + length * direction
             new_objective, gradient_coef = evaluate(moved)
-            if new_objective <= objective + 1e-4 * length * descent:
+            if new_objective <= objective + 1e-4 * length * directional_derivative:
                 break
-            # The minimum of the parabola through what is known.
-            bend = new_objective - objective - length * descent
-            length *= max(0.1, -0.5 * length * descent / bend)
+            # Backtrack to the minimum of the interpolating parabola.
+            curvature = new_objective - objective - length * directional_derivative
+            length *= max(0.1, -0.5 * length * directional_derivative / curvature)
             if length < 1e-12:
                 return function, step
         if objective - new_objective <= tol * max(abs(new_objective), 1.0):
@@ -83,7 +83,7 @@ def minimise(
             return moved, step
         new_gradient = with_values(gradient_coef)
         move, change = moved - function, new_gradient - gradient
-        if _inner(move, change) > 0 and _inner(change, change) > 0:  # fails where it is concave
+        if _inner(move, change) > 0 and _inner(change, change) > 0:  # the curvature condition
             moves[n_pairs % MEMORY], changes[n_pairs % MEMORY] = move, change
             n_pairs += 1
         function, objective, gradient = moved, new_objective, new_gradient
@@ -104,7 +104,7 @@ def least_penalty(kernel: Product, weights: np.ndarray) -> float:
             coef = coef - (basis[:, VALUES] @ coef) @ basis[:, COEF]
         coef /= np.linalg.norm(coef) or 1.0
         function = np.array([coef, kernel(coef.astype(np.float32))])
-        if (square := _inner(function, function)) < 1e-5:  # all that is left is K's rounding
+        if (square := _inner(function, function)) < 1e-5:  # the remainder is rounding error
             break
         basis = np.concatenate([basis, [function / np.sqrt(square)]])
         coef = weights * basis[-1, VALUES]

@@ -1,6 +1,7 @@
 """Matchings of bags that maximise Σ HM(nᵢ, nⱼ)(γᵢ − γⱼ)², program (S14) of Scott and Zhang.
 
-A matching is an array of shape (pairs, 2) of bag numbers. It may leave out pairs that gain nothing.
+A matching is an array of shape (pairs, 2) of bag numbers. A pair's gain is its term in the sum,
+where HM is the harmonic mean, n is a bag's size and γ its share. Pairs with no gain may be omitted.
 """
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bagwise.solvers.compiled import compiled
 
-EXACT_UP_TO = 1000
+EXACT_UP_TO = 1000  # bags
 PARTNERS = 1500  # how many other pairs each pair tries an exchange with
 ROUNDING = 1e-13
 
@@ -17,8 +18,8 @@ def objective(shares: np.ndarray, sizes: np.ndarray, matching: np.ndarray) -> fl
     return float(_gains(shares, sizes, *matching.T).sum())
 
 
-def folded(shares: np.ndarray) -> np.ndarray:
-    """The lowest share with the highest, and so on inwards: optimal for equal sizes."""
+def sorted_matching(shares: np.ndarray) -> np.ndarray:
+    """Pair the k-th lowest share with the k-th highest. This is optimal for bags of equal size."""
     order = np.argsort(shares, kind="stable")
     half = len(shares) // 2
     return np.array([order[:half], order[::-1][:half]]).T
@@ -27,18 +28,19 @@ def folded(shares: np.ndarray) -> np.ndarray:
 def best(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The optimum, or for very many bags of unequal size an approximation to it."""
     if (sizes == sizes[0]).all():
-        return folded(shares)
-    order = np.lexsort((sizes, shares))  # so that the order of the bags settles no tie
+        return sorted_matching(shares)
+    order = np.lexsort((sizes, shares))  # so that ties do not depend on the order of the bags
     match = exact if len(shares) <= EXACT_UP_TO else approximate
     return order[match(shares[order], sizes[order])]
 
 
 def exact(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Edmonds's algorithm, on only the edges that can be in an optimum.
+    """Edmonds's blossom algorithm, on only the edges that can be in an optimal matching.
 
-    Giving each bag a partner who need not return the favour is an assignment problem, which is
-    much quicker and bounds the optimum from above. Its edges usually hold a matching that meets
-    the bound. If not, its prices rule out each edge that would lose more than the shortfall.
+    If bag i may choose j without j choosing i, the problem relaxes to a linear assignment, which is
+    much quicker to solve and gives an upper bound. The assignment's edges usually contain a
+    matching that attains the bound. Otherwise its dual variables (prices) exclude every edge whose
+    reduced cost exceeds the gap between the bound and that matching.
     """
     bags = np.arange(len(shares))
     gains = _gains(shares, sizes, bags[:, None], bags)
@@ -55,12 +57,13 @@ def exact(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def approximate(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Start from the fold, and let two pairs exchange partners whenever that gains.
+    """Local search from the sorted matching: two pairs exchange partners if that raises the sum.
 
-    It is never worse than the fold, and its time grows in proportion to the bags.
+    The result is never worse than the sorted matching, and the time is linear in the number of
+    bags.
     """
-    matching = folded(shares)
-    if len(shares) % 2:  # the odd bag's partner is a stand-in of no size, which gains nothing
+    matching = sorted_matching(shares)
+    if len(shares) % 2:  # pair the remaining bag with a dummy of size 0, for a gain of 0
         odd = np.setdiff1d(np.arange(len(shares)), matching)[0]
         matching = np.vstack([matching, [odd, len(shares)]])
     ends = np.ascontiguousarray(matching)
@@ -80,7 +83,7 @@ def _blossom(gains: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     import rustworkx  # here, since bags of one size never need it
 
     left, right = np.nonzero(np.triu(allowed & (gains > 0)))
-    # The solver takes whole numbers. A fixed jitter in the last places leaves it no tie to break.
+    # The solver needs integer weights. A fixed jitter in their last digits breaks any ties.
     jitter = np.random.default_rng(0).integers(2**16, size=len(left))
     weights = (gains[left, right] * 2.0**60).astype(np.int64) + jitter
     graph: rustworkx.PyGraph = rustworkx.PyGraph()
@@ -91,7 +94,7 @@ def _blossom(gains: np.ndarray, allowed: np.ndarray) -> np.ndarray:
 
 
 def _prices(gains: np.ndarray, partners: np.ndarray) -> np.ndarray:
-    """The assignment's dual: p ≥ 0 of least sum with pᵢ + pⱼ ≥ gainᵢⱼ, by Bellman and Ford."""
+    """The assignment's dual: the p ≥ 0 of least sum with pᵢ + pⱼ ≥ gainᵢⱼ, by Bellman–Ford."""
     bags = np.arange(len(gains))
     switches = gains - gains[bags, partners][:, None]
     columns, changed = np.zeros(len(gains)), bags
@@ -108,7 +111,10 @@ def _prices(gains: np.ndarray, partners: np.ndarray) -> np.ndarray:
 def _exchange(
     ends: np.ndarray, shares: np.ndarray, inverse_sizes: np.ndarray, strides: np.ndarray
 ) -> None:
-    """Each array has a row a pair. For each stride, a pair meets the one that far ahead."""
+    """For each stride, try to exchange partners between every pair i and the pair i + stride.
+
+    The first three arrays have the shape (pairs, 2), and are updated in place.
+    """
 
     def gain(pair: int, end: int, other: int, other_end: int) -> float:
         gap = shares[pair, end] - shares[other, other_end]

@@ -6,19 +6,20 @@ SCHEMES = ("BP", "BM")
 
 
 def merge(shares: np.ndarray, scheme: str, block_size: int) -> np.ndarray:
-    """Each bag's big bag: 2b for the lower side of block b, and 2b + 1 for the higher.
+    """Number each bag's merged bag: 2b for the lower side of block b, and 2b + 1 for the higher.
 
-    Neighbours form the pairs, so the bags should come shuffled. Blockwise-pairwise ("BP") sends the
-    higher bag of each pair to the higher side; blockwise-max ("BM") sends the higher half of the
-    block. The last block may be smaller, and an odd last bag gets a number of its own.
+    Consecutive bags form the pairs, so the caller should shuffle them. Blockwise-pairwise merging
+    ("BP") puts the bag with the higher share of each pair on the higher side. Blockwise-max merging
+    ("BM") puts the higher half of the block there. The last block may be smaller than the others.
+    If the number of bags is odd, the last bag is not merged.
     """
-    places = np.arange(len(shares) // 2 * 2)
-    blocks = places // (2 * block_size)
-    rivals = places // 2 if scheme == "BP" else blocks
-    ranked = np.lexsort((shares[places], rivals))
-    ranks = places - np.searchsorted(rivals, rivals)
+    positions = np.arange(len(shares) // 2 * 2)
+    blocks = positions // (2 * block_size)
+    comparison_sets = positions // 2 if scheme == "BP" else blocks
+    ranked = np.lexsort((shares[positions], comparison_sets))
+    ranks = positions - np.searchsorted(comparison_sets, comparison_sets)
     big_bags = np.full(len(shares), 2 * (blocks[-1] + 1))
-    big_bags[ranked] = 2 * blocks + (2 * ranks >= np.bincount(rivals)[rivals])
+    big_bags[ranked] = 2 * blocks + (2 * ranks >= np.bincount(comparison_sets)[comparison_sets])
     return big_bags
 
 

@@ -1,4 +1,4 @@
-"""Asking for memory before a loop needs it, so that waiting and arithmetic overlap."""
+"""Software prefetching of kernel rows, so that memory latency overlaps with arithmetic."""
 
 from typing import Any
 
@@ -10,16 +10,16 @@ from numba.extending import intrinsic
 from bagwise.solvers.compiled import compiled
 
 LINE = 16  # float32 values in a line of the processor's cache
-BLOCK = 256  # values that a loop takes between requests: LLVM vectorises no loop that makes one
+BLOCK = 256  # values between prefetches; LLVM does not vectorise a loop that contains one
 AHEAD = 4 * BLOCK
 
 
 @compiled
 def block_of(kernel: np.ndarray, row: int, start: int, guess: int) -> tuple[np.uint64, np.uint64]:
-    """The ends of a row's block at `start`.
+    """Return the limits of the row's block that begins at `start`, and prefetch later values.
 
-    It also asks for the values that come a little later. Near the row's end, those are the first
-    of `guess`, the row that is likely to be read next.
+    Near the end of the row, it prefetches the first values of the row `guess`, which is likely to
+    be read next.
     """
     width = len(kernel)
     if width > AHEAD:  # or else the whole matrix stays in the cache
@@ -27,7 +27,7 @@ def block_of(kernel: np.ndarray, row: int, start: int, guess: int) -> tuple[np.u
             at = row * width + first if first < width else (guess - 1) * width + first
             for line in range(0, BLOCK, LINE):
                 _request(kernel, at + line)  # harmless past the end, as nothing is read
-    # Unsigned places need no check for counting from the end.
+    # Numba does not check an unsigned index for being negative.
     return np.uint64(start), np.uint64(min(start + BLOCK, width))
 
 

@@ -4,10 +4,13 @@ The dual is written in signed coefficients c = α y:
 
     maximise  yᵀc − ½ cᵀKc   subject to   Σ c = 0,   0 ≤ yᵢcᵢ ≤ C
 
-Its gradient is the residual y − Kc. Each step moves weight to the row that can rise and has the
-largest residual, from the row that can fall and gains most by it. That choice (Fan, Chen and Lin,
-2005) and the stopping rule are LIBSVM's. A step is two vectorised float32 passes over the rows.
-Each pass reads one new row of K, and on thousands of rows its time is that of fetching the row.
+Its gradient is the residual y − Kc. Each step increases one coefficient and decreases another by
+the same amount. Of the coefficients that can increase, it takes the one with the largest residual.
+Of those that can decrease, it takes the one that then improves the dual most. This working set
+selection (Fan, Chen and Lin, 2005) and the stopping rule are LIBSVM's.
+
+A step is two vectorised float32 passes over the rows. Each pass reads one new row of K, and with
+thousands of rows its time is dominated by fetching that row from memory.
 """
 
 import warnings
@@ -22,7 +25,7 @@ from bagwise.solvers.keys import ROW, key, ordered
 from bagwise.solvers.prefetch import BLOCK, block_of
 
 MAX_STEPS = 10_000_000
-PLACES = np.arange(BLOCK, dtype=np.int32)  # in a block; a loop's own counter has 64 bits
+BLOCK_OFFSETS = np.arange(BLOCK, dtype=np.int32)  # in 32 bits, unlike a loop's own counter
 
 
 @dataclass
@@ -57,8 +60,9 @@ class SVM:
         if cost != self.cost:
             self._rescale(cost)
         labels = labels.astype(np.float32, copy=False)
-        # LIBSVM stops at a gap of 1e-3. At a small cost all scores lie closer than that, and any
-        # warm start would pass, so the tolerance follows the cost down to what float32 resolves.
+        # LIBSVM stops at a gap of 1e-3. At a small cost all scores differ by less than that, and
+        # any warm start would pass. So the tolerance is proportional to a small cost, but is no
+        # less than float32 can resolve.
         tolerance = min(1e-3, max(0.1 * self.cost, 1e-6))
         self.offset, gap = _solve(
             kernel, labels, self.cost, self.coef, self.product, tolerance, MAX_STEPS
@@ -68,7 +72,7 @@ class SVM:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def _rescale(self, cost: float) -> None:
-        """Go to the best multiple of the coefficients that the new box allows."""
+        """Scale the coefficients by the factor that is best for the dual, within the new bounds."""
         ratio = cost / self.cost
         norm = self.coef @ self.product
         best = np.abs(self.coef).sum() / norm if norm > 0 else np.inf
@@ -109,16 +113,16 @@ def _solve(
     _make_feasible(kernel, labels, lower, upper, coef, product)
     can_rise, can_fall = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
 
-    def mark(row: int) -> None:
-        """A row's label, or an infinity that hides it from a search, which then has no branch."""
+    def update_masks(row: int) -> None:
+        """Store the row's label, or ±∞ at a bound, so that searches skip it without a branch."""
         can_rise[row] = labels[row] if coef[row] < upper[row] else -np.inf
         can_fall[row] = labels[row] if coef[row] > lower[row] else np.inf
 
     for row in range(n_rows):
-        mark(row)
+        update_masks(row)
 
     up, negligible = np.float32(1), np.float32(tolerance / 2)
-    i = _shift_and_find_top(product, kernel[0], kernel, np.int64(0), np.float32(0), can_rise, up)
+    i = _step_and_argmax(product, kernel[0], kernel, np.int64(0), np.float32(0), can_rise, up)
     for _ in range(max_steps):
         top = can_rise[i] - product[i]
         j, gap = _find_partner(product, kernel, i, can_fall, top, negligible)
@@ -129,10 +133,11 @@ def _solve(
         step = min((top - (can_fall[j] - product[j])) / curvature, room_i, room_j)
         coef[i] = upper[i] if step == room_i else coef[i] + step
         coef[j] = lower[j] if step == room_j else coef[j] - step
-        mark(i)
-        mark(j)
-        i = _shift_and_find_top(product, kernel[i], kernel, j, np.float32(step), can_rise, up)
+        update_masks(i)
+        update_masks(j)
+        i = _step_and_argmax(product, kernel[i], kernel, j, np.float32(step), can_rise, up)
 
+    # The offset is the mean residual of the free support vectors, if there are any.
     residuals, n_free = 0.0, 0
     for row in range(n_rows):
         free = (lower[row] < coef[row]) & (coef[row] < upper[row])
@@ -159,18 +164,21 @@ def _make_feasible(
         excess += coef[row]
     bound = lower if excess > 0 else upper
     sign = np.float32(-1 if excess > 0 else 1)
-    movable, nothing = np.empty(len(coef), np.float32), np.empty(len(coef), np.float32)
+    movable, zero_column = np.empty(len(coef), np.float32), np.empty(len(coef), np.float32)
     for row in range(len(coef)):
-        movable[row], nothing[row] = sign * labels[row] if coef[row] != bound[row] else -np.inf, 0
+        movable[row], zero_column[row] = (
+            sign * labels[row] if coef[row] != bound[row] else -np.inf,
+            0,
+        )
     negligible = 1e-9 * (upper[0] - lower[0])
-    row = _shift_and_find_top(product, nothing, kernel, np.int64(0), np.float32(0), movable, sign)
+    row = _step_and_argmax(product, zero_column, kernel, np.int64(0), np.float32(0), movable, sign)
     while abs(excess) > negligible:
         room = bound[row] - coef[row]
         step = room if abs(room) <= abs(excess) else -excess
         coef[row] = bound[row] if step == room else coef[row] + step
         excess += step
         movable[row] = -np.inf
-        row = _shift_and_find_top(product, nothing, kernel, row, np.float32(-step), movable, sign)
+        row = _step_and_argmax(product, zero_column, kernel, row, np.float32(-step), movable, sign)
 
 
 @compiled
@@ -180,7 +188,7 @@ def _subtract(product: np.ndarray, column: np.ndarray, step: np.float32) -> None
 
 
 @compiled
-def _shift_and_find_top(
+def _step_and_argmax(
     product: np.ndarray,
     rise: np.ndarray,
     kernel: np.ndarray,
@@ -193,7 +201,7 @@ def _shift_and_find_top(
     best = key(np.float32(-np.inf), np.int64(0))
     for start in range(0, len(product), BLOCK):
         block, largest = block_of(kernel, fall, start, best & ROW), ordered(np.float32(-np.inf))
-        for row in range(*block):  # the values alone, which fit twice as many to a vector
+        for row in range(*block):  # first the maximum alone, which needs only 32-bit integers
             product[row] += step * (rise[row] - kernel[fall, row])
             largest = max(largest, ordered(targets[row] - sign * product[row]))
         if largest >= best >> 32:
@@ -211,24 +219,28 @@ def _find_partner(
     top: np.float32,
     negligible: np.float32,
 ) -> tuple[int, float]:
-    """Find the row whose fall gains most, and the largest gap in residuals.
+    """Choose the coefficient to decrease, and return its row and the largest gap in residuals.
 
-    A negligible gap counts as none. Between two nearly equal rows it may be mere rounding, and
-    would still promise the largest gain, so that they swap their weight for ever.
+    A negligible gap is treated as 0. Between two nearly identical rows it may be only rounding
+    error, but their small curvature would still predict the largest gain. The solver would then
+    move weight back and forth between them without end.
     """
-    # The gain only guides the choice, so its last bits can hold the row: twice the rows a vector.
+    # The gain need not be exact, so its low bits are replaced by the row's number. The result has
+    # 32 bits and not 64, so a vector instruction compares twice as many rows.
     mask = 1
     while mask < len(product):
         mask = 2 * mask + 1
     best: Any = np.int32(0)
-    widest = np.int32(0)
+    largest_gap = np.int32(0)
     for start in range(0, len(product), BLOCK):
         (first, last), largest = block_of(kernel, rise, start, best & mask), np.int32(0)
         for row in range(first, last):
             gap = top - (can_fall[row] - product[row])
             gap = gap if gap > negligible else np.float32(0)
             gain = np.float32(gap * gap / (np.float32(1.0000002) - kernel[rise, row]))
-            largest = max(largest, np.int32((gain.view(np.int32) & ~mask) | PLACES[row - first]))
-            widest = max(widest, np.float32(gap).view(np.int32))
+            largest = max(
+                largest, np.int32((gain.view(np.int32) & ~mask) | BLOCK_OFFSETS[row - first])
+            )
+            largest_gap = max(largest_gap, np.float32(gap).view(np.int32))
         best = max(best, np.int32(largest | start))
-    return int(best & mask), float(np.int32(widest).view(np.float32))
+    return int(best & mask), float(np.int32(largest_gap).view(np.float32))

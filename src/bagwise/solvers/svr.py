@@ -1,4 +1,4 @@
-"""Support vector regression with a tube of its own for each point, which LIBSVM does not offer."""
+"""Support vector regression with a separate ε for each point, which LIBSVM does not offer."""
 
 import warnings
 
@@ -14,7 +14,10 @@ MAX_STEPS = 10_000_000
 def solve_svr(
     kernel: np.ndarray, targets: np.ndarray, tubes: np.ndarray, cost: float
 ) -> np.ndarray:
-    """Maximise yᵀc − ½ cᵀKc − Σ εᵢ|cᵢ| subject to Σ c = 0 and |cᵢ| ≤ C, two coefficients a step."""
+    """Maximise yᵀc − ½ cᵀKc − Σ εᵢ|cᵢ| subject to Σ c = 0 and |cᵢ| ≤ C, and return c.
+
+    `tubes` holds the εᵢ. The method is sequential minimal optimisation.
+    """
     coef, gap = _solve(kernel, targets, tubes, float(cost), TOLERANCE, MAX_STEPS)
     if gap >= TOLERANCE:
         message = f"The SVR solver stopped after {MAX_STEPS:,} steps. Try a smaller cost."
@@ -25,7 +28,7 @@ def solve_svr(
 def solve_svr_by_cvxpy(
     kernel: np.ndarray, targets: np.ndarray, tubes: np.ndarray, cost: float
 ) -> np.ndarray:
-    """The same, with none of our own solving."""
+    """Solve the same problem as `solve_svr`, with cvxpy's general-purpose solver Clarabel."""
     try:
         import cvxpy as cp
     except ImportError:

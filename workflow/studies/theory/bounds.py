@@ -16,7 +16,7 @@ from bagwise.bags import Observations
 from bagwise.bounds import deviation_bound, epsilon_limit, merging_bound
 from bagwise.objectives.losses import LOGISTIC, TRAINABLE
 from bagwise.objectives.risk import CorrectedRisk, corrected_loss
-from bagwise.pairing import Pairs, pair_bags, sort_and_fold
+from bagwise.pairing import Pairs, pair_bags, sorted_pairs
 from studies.seeds import random_of
 from studies.theory.claims import Claim, Findings
 from studies.theory.models import draw_bags, triangle_rows
@@ -88,7 +88,7 @@ def _known_shares(independent: str, n_bags: int, random: np.random.Generator) ->
     shares = random.random(n_bags)
     counted, labels = _draw(shares, BAG_SIZE, independent, random)
     bags = Observations(counted.index, counted.sizes, shares)
-    pairs = sort_and_fold(bags)
+    pairs = sorted_pairs(bags)
     results = {
         "deviation": _deviation(bags, pairs, labels, random),
         "bound": deviation_bound(pairs, independent=independent, delta=DELTA),

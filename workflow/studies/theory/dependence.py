@@ -7,7 +7,7 @@ from scipy.stats import kstest
 from bagwise.bags import Observations
 from bagwise.objectives.losses import LOGISTIC
 from bagwise.objectives.risk import CorrectedRisk
-from bagwise.pairing import sort_and_fold
+from bagwise.pairing import sorted_pairs
 from studies.seeds import random_of
 from studies.theory.claims import Claim, Findings
 from studies.theory.models import GRID, draw_bags, triangle_risk, triangle_rows
@@ -56,7 +56,7 @@ def _measure(correlation: float, n_pairs: int) -> dict[str, float]:
     pair = Observations(
         np.repeat([0, 1], BAG_SIZE), sizes[:2], np.array(SHARES)
     )  # with the true shares
-    risk = CorrectedRisk.of(pair, sort_and_fold(pair))
+    risk = CorrectedRisk.of(pair, sorted_pairs(pair))
     risks = np.array([risk(scores)[0] for scores in _score(rows)])
     return {
         "correlation": correlation,

@@ -61,7 +61,7 @@ def _matching_claims() -> list[Claim]:
         return 1 - matching.objective(shares, sizes, ends) / optimum
 
     measure = f"the part of the exact objective that it loses on {len(sizes):,} bags"
-    folding = loss(matching.folded(shares), np.ones(len(sizes)))
+    folding = loss(matching.sorted_matching(shares), np.ones(len(sizes)))
     approximating = loss(matching.approximate(shares, sizes), sizes)
     return [
         Claim("sort_and_fold_is_optimal_for_equal_sizes", measure, folding, "=", 0, 1e-12),

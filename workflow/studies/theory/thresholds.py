@@ -7,7 +7,7 @@ import numpy as np
 
 from bagwise.bags import Observations
 from bagwise.objectives.risk import CorrectedRisk
-from bagwise.pairing import sort_and_fold
+from bagwise.pairing import sorted_pairs
 
 
 def proportion_risks(bags: Observations, order: np.ndarray, power: float = 1) -> np.ndarray:
@@ -25,7 +25,7 @@ def proportion_risks(bags: Observations, order: np.ndarray, power: float = 1) ->
 def corrected_errors(bags: Observations, order: np.ndarray) -> np.ndarray:
     """The corrected risk for the 0-1 loss, which estimates the balanced error."""
     bags.require_informative()
-    risk = CorrectedRisk.of(bags, sort_and_fold(bags))
+    risk = CorrectedRisk.of(bags, sorted_pairs(bags))
     return np.cumsum(np.append(risk.negative.sum(), (risk.positive - risk.negative)[order]))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bagwise.bags import SUM_TOLERANCE, Observations
 from bagwise.folds import split_by
 from bagwise.metrics import CRITERIA
-from bagwise.selection import TIE
+from bagwise.selection import TIE_TOLERANCE
 from studies.errors import StudyError
 
 
@@ -52,7 +52,7 @@ class PlainSearch:
             usable = losses[~np.isnan(losses).all(axis=1)]
             if not len(usable) or np.isnan(means := usable.mean(axis=0)).all():
                 raise StudyError(f"No fold can compare the settings by {self.criterion}.")
-            best = int(np.argmax(means <= np.nanmin(means) + TIE))
+            best = int(np.argmax(means <= np.nanmin(means) + TIE_TOLERANCE))
         self.best_params_ = points[best]
         self.best_estimator_ = self._fitted(self.best_params_, X, y, bags)
         return self
