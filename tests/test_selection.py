@@ -150,3 +150,13 @@ def test_an_undefined_fold_scores_zero_with_a_warning(scoring, bagged):
             LMMCM(), X, y, cv=BagKFold(), scoring=scoring, params={"bags": bags}
         )
     assert (scores == 0).tolist() == [False, True, False, False, False]
+
+
+def test_a_search_in_which_each_setting_fails_on_some_fold_chooses_none(bagged):
+    class Unreliable(InvCal):
+        def _criterion(self, bags, scores):
+            has_the_largest_bag = 40 in bags.sizes
+            return np.nan if has_the_largest_bag == (self.gamma == 1) else 0.0
+
+    with pytest.raises(ValueError, match="no setting has a fit in every fold"):
+        BagSearchCV(Unreliable(), {"gamma": [1, 0.1]}).fit(*bagged.data)

@@ -101,16 +101,15 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             X_train, X_test = _safe_indexing(rows, train), _safe_indexing(rows, test)
             fits = fit_and_apply(self.estimator, candidates, X_train, training, X_test)
             for candidate, (model, test_scores) in fits.items():
-                losses[fold, candidate], scores[candidate, test] = (
-                    self._loss(model, held_out, test_scores),
-                    test_scores,
-                )
+                losses[fold, candidate] = self._loss(model, held_out, test_scores)
+                scores[candidate, test] = test_scores
         usable = ~np.isnan(losses).all(axis=1)
-        if not usable.any():
+        is_comparable = usable.any() & ~np.isnan(losses[usable]).any(axis=0)
+        if not is_comparable.any():
             raise NoUsableFoldError(
                 "No fold can compare the settings: in each, the training bags or the held-out bags "
-                "all have the same share, or no setting has a fit. Use fewer folds or another "
-                "grid, or fit without a search."
+                "all have the same share, or no setting has a fit in every fold. Use fewer folds "
+                "or another grid, or fit without a search."
             )
         means = losses[usable].mean(axis=0)
         self.best_index_ = int(np.argmax(means <= np.nanmin(means) + TIE_TOLERANCE))
