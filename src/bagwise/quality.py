@@ -62,8 +62,8 @@ class Quality:
     label_auc : float or None
         Only with `labels`. The AUC of the held-out labels, averaged over the outcomes.
     label_calibration : array of shape (5, 3), or None
-        Only with `labels`. For each quintile of predicted probability: the mean prediction, the
-        observed rate and the number of people.
+        Only with `labels`. For each fifth of the labelled rows, by predicted probability: the mean
+        prediction, the observed rate and the number of people.
     """
 
     share_error: float
@@ -118,8 +118,9 @@ class Quality:
             )
         else:
             verdict = (
-                "No AUC can be estimated: that needs two outcomes with exact shares, and "
-                "enough bags, which must not be very small and whose shares must differ."
+                "No AUC can be estimated: that needs two outcomes with exact shares, no "
+                "fractional weights, and enough bags, which must not be very small and whose "
+                "shares must differ. The estimate must also be compatible with a value from 0 to 1."
             )
         return f"{shares}\n{verdict}"
 
@@ -138,8 +139,9 @@ def estimate_quality(
 ) -> Quality:
     """Estimate the quality of a model from held-out bags, without needing any labels.
 
-    A model that was tuned by cross-validation already has held-out scores, which are used. Any
-    other model is refitted on five folds.
+    A model that was tuned by cross-validation already has held-out scores, which are used. They
+    also chose its settings, so the result is slightly optimistic. Any other model is refitted on
+    five folds.
 
     Parameters
     ----------

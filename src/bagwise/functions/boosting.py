@@ -204,8 +204,9 @@ def _lightgbm() -> Any:
         import lightgbm
     except OSError as error:  # from loading its shared library
         raise ImportError(
-            "The learner 'boost' needs LightGBM, which cannot be loaded. Its wheels leave out the "
-            "OpenMP library: run `brew install libomp` on macOS, or `apt install libgomp1` on "
-            f"Debian or Ubuntu. The other learners work without it. The system said: {error}"
+            "The learner 'boost' needs LightGBM, as does 'auto' when there are many bags, and it "
+            "cannot be loaded. Its wheels leave out the OpenMP library: run `brew install libomp` "
+            "on macOS, or `apt install libgomp1` on Debian or Ubuntu. The learners 'kernel' and "
+            f"'linear' work without it. The system said: {error}"
         ) from error
     return lightgbm

@@ -137,7 +137,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
         return observed
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def _functions(self, rows: Any, observed: Any, path: Sequence[Self]) -> Iterable[Fitted]:
         """Fit a path. A subclass that was written for release 0.1 defines `_solve` instead."""

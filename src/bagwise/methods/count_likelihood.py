@@ -211,7 +211,7 @@ class CountLikelihood(BagClassifier):
         }
         observed = self._fit(X, y, bags, **known)
         if hasattr(self, "coef_"):
-            covariance = vars(self).pop("coef_covariance_")
+            covariance = self.__dict__.pop("coef_covariance_")
             self.contrast_errors_ = coefficients.contrast_errors(self, covariance)
         if hasattr(self, "held_out_scores_"):
             self.data_digest_ = digest(X, observed)
@@ -314,7 +314,7 @@ class CountLikelihood(BagClassifier):
         super()._set_fitted(attributes)
 
     def _decide(self, models: Sequence[Self], rows: Rows) -> np.ndarray:
-        return np.array([stored_function(vars(model)).scores(*rows) for model in models])
+        return np.array([stored_function(model.__dict__).scores(*rows) for model in models])
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return -float(
