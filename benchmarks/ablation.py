@@ -49,12 +49,8 @@ def with_priors(**changes: Any) -> AbstractContextManager[Any]:
     return patch.object(CountLikelihood, "_priors", replace(PRIORS, **changes))
 
 
-def _overdispersion(default: Outcome) -> float:
-    return default.model.bag_effect_**2 * np.median(default.group_sizes)
-
-
 def _tries_effects(default: Outcome) -> bool:
-    return _overdispersion(default) > PRIORS.least_overdispersion
+    return default.model.bag_effect_ > 0
 
 
 def _has_trees(default: Outcome) -> bool:
@@ -106,12 +102,6 @@ VARIANTS = (
         with_priors(log_odds_against_effects=0.0),
         STUDIES,
         _tries_effects,
-    ),
-    Variant(
-        "Bag effects tried however small",
-        with_priors(least_overdispersion=0.0),
-        (*STUDIES, "many bags", "unequal bags"),
-        lambda default: 0 < _overdispersion(default) <= PRIORS.least_overdispersion,
     ),
     Variant(
         "τ not profiled in cross-validation",

@@ -64,7 +64,6 @@ class Priors:
 
     # Random intercepts cost accuracy where the bags have none.
     log_odds_against_effects: float = 2.0  # "Even prior odds of bag effects"
-    least_overdispersion: float = 0.3  # τ² × the median size; "Bag effects tried however small"
 
     # The grid of τ for the likelihood of held-out bags; "τ not profiled in cross-validation".
     profiled_deviations: tuple[float, ...] = (

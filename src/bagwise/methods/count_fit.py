@@ -182,8 +182,7 @@ class CountFit:
         """A linear model is used for inference, so it always keeps its random intercepts."""
         if not self._estimates_tau or self.settings.learner == "linear":
             return (True,)
-        overdispersion = components.between * np.median(self.counts.bags.group_sizes)
-        return (False, True) if overdispersion > self.priors.least_overdispersion else (False,)
+        return (False, True) if components.between > 0 else (False,)
 
     def _may_add_trees(self, held_out: HeldOut) -> bool:
         dense = self.rows.dense
