@@ -86,7 +86,7 @@ VARIANTS = (
         patch.object(variance_components, "_refit_intercepts", lambda _, coefs, __: coefs),
         ("real_groups", "samples", "codes"),
     ),
-    Variant("No tuning", with_priors(fewest_candidates=1, most_candidates=1), STUDIES),
+    Variant("No tuning", with_priors(most_candidates=1), STUDIES),
     Variant("The power fixed at 1", with_priors(powers=(1.0,)), (*STUDIES, "many bags")),
     Variant("The codes' variance fixed at 1", with_priors(code_variances=(1.0,)), ("codes",)),
     Variant(
@@ -109,12 +109,6 @@ VARIANTS = (
         (*STUDIES, "unequal bags"),
     ),
     Variant("The best candidate alone", with_priors(least_relative_weight=1 - 1e-9), STUDIES),
-    Variant(
-        "30 candidates however few the bags",
-        with_priors(fewest_candidates=PRIORS.most_candidates),
-        STUDIES,
-        lambda default: len(default.group_sizes) < 2 * PRIORS.most_candidates,
-    ),
     Variant(  # the other two studies give the estimator their own folds
         "Random folds",
         patch.object(count_fit, "_stratified_folds", _random_folds),

@@ -80,10 +80,7 @@ class ModelAveraging:
     def _search(self) -> Hyperparameters:
         """Try the neighbours of the best candidate so far, until it has no untried neighbour."""
         best = candidate = self.median._replace(bag_effects=self.grid["bag_effects"][0])
-        priors = self.model.priors
-        # Few bags cannot distinguish many candidates.
-        limit = np.clip(self.held_out.n_bags // 2, priors.fewest_candidates, priors.most_candidates)
-        for _ in tracked("Tuning", range(limit)):
+        for _ in tracked("Tuning", range(self.model.priors.most_candidates)):
             self._cross_validate(candidate)
             best = max(self.log_weights, key=self.log_weights.__getitem__)
             untried = [near for near in self._neighbours(best) if near not in self.log_weights]

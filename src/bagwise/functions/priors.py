@@ -71,10 +71,7 @@ class Priors:
         *(0.45, 0.65, 0.9, 1.3, 1.8, 2.6),
     )
 
-    # The search tries one candidate for every two bags, within these limits; "30 candidates however
-    # few the bags".
-    fewest_candidates: int = 3
-    most_candidates: int = 30
+    most_candidates: int = 30  # that the search tries
     least_relative_weight: float = 0.02  # of a fit in the average; "The best candidate alone"
 
     # When the learner "auto" adds trees to the kernel; "No trees".
