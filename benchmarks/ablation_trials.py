@@ -59,15 +59,22 @@ class Simulation(NamedTuple):
     learner: str = "auto"
 
 
+def _interaction(X: np.ndarray) -> np.ndarray:
+    return X[:, 0] + X[:, 1] * X[:, 2]
+
+
+def _steps(X: np.ndarray) -> np.ndarray:
+    return np.where((X[:, 0] > 0) == (X[:, 1] > 0.5), 2.5, -2.5)
+
+
 SIMULATIONS = {
-    "unequal bags": Simulation(
-        np.geomspace(10, 2000, 30).astype(int), 0.0, lambda X: X[:, 0] + X[:, 1] * X[:, 2]
+    "unequal bags": Simulation(np.geomspace(10, 2000, 30).astype(int), 0.0, _interaction),
+    "one large bag": Simulation(
+        np.append(np.geomspace(10, 600, 30).astype(int), 15_000), 0.0, _interaction
     ),
-    "many bags": Simulation(
-        np.full(600, 8), 0.0, lambda X: np.where((X[:, 0] > 0) == (X[:, 1] > 0.5), 2.5, -2.5)
-    ),
+    "many bags": Simulation(np.full(600, 8), 0.0, _steps),
     "rare outcome": Simulation(np.full(60, 100), 1.0, lambda X: X[:, 0] - 0.6 * X[:, 1] - 4.5),
-    "boost": Simulation(np.full(100, 30), 0.0, lambda X: 2 * X[:, 0] - X[:, 1], "boost"),
+    "boost": Simulation(np.full(150, 64), 0.0, _steps, "boost"),
 }
 
 
