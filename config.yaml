@@ -126,7 +126,7 @@ beyond:
   ranges: [low, high]
   bag_sizes: [8, 32, 128, 512]
   seeds: [0, 1, 2, 3, 4]
-  methods: [invcal, alter_svm, lmmcm, count, lmmcm_scaled, invcal_tuned, soft_label, supervised]
+  methods: [invcal, alter_svm, lmmcm, count, lmmcm_scaled, invcal_tuned, soft_label, proportion_matching, supervised]
   bags: {adult: 16, magic: 12, synthetic: 12}
   folds: 5
   differences:  # the first method's AUC minus the second's; a pair is skipped unless both methods are run
@@ -134,6 +134,7 @@ beyond:
     - [count, lmmcm_scaled]
     - [count, invcal_tuned]
     - [count, soft_label]
+    - [count, proportion_matching]
     - [count, supervised]
     - [lmmcm_scaled, lmmcm]
     - [invcal_tuned, invcal]
@@ -151,7 +152,7 @@ natural:
     random_32: 32
     random_256: 256
   seeds: [0, 1, 2]  # a seed determines the folds, the Nyström landmarks and the random bags
-  methods: [count, soft_label, lmmcm, invcal_tuned, supervised]
+  methods: [count, proportion_matching, soft_label, lmmcm, invcal_tuned, supervised]
   folds: 5
   rank: 500  # the number of Nyström landmarks of each kernel method; the full kernel matrix would take 4 GB
   simulations: 600  # the number of simulated data sets on which `estimate_quality` is checked

@@ -7,8 +7,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = ("#E69F00", "#009E73", "#0072B2", "#D55E00", "#56B4E9", "#CC79A7", "#999999", "#000000")
+# Okabe and Ito's palette for colour-blind readers, with grey and a dark red in place of its yellow.
+PALETTE = (
+    *("#E69F00", "#009E73", "#0072B2", "#D55E00", "#56B4E9"),
+    *("#CC79A7", "#999999", "#000000", "#882255"),
+)
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
