@@ -42,5 +42,10 @@ def in_place(function: Function, **options: Any) -> Function:
     return compiled(function, **options)
 
 
+def inlined(function: Function) -> Function:
+    """For a step of an `in_place` loop. It is compiled as a part of the loop, so a call is free."""
+    return in_place(function, inline="always")
+
+
 def reordered_in_place(function: Function) -> Function:
     return in_place(function, **ANY_ORDER)

@@ -7,15 +7,46 @@ loop runs over the rows, because only a long loop is vectorised.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bagwise.solvers.compiled import compiled, in_place, reordered_in_place
+from bagwise.solvers.compiled import compiled, in_place, inlined, reordered_in_place
 from bagwise.solvers.exponential import exp
 
 MAX_STEPS = 300
 LARGEST_DRIFT = 25.0  # how far a shift may move before the exponentials are computed again
+GRADIENT_TOLERANCE = 1e-13  # for each person in the group
+STEP_TOLERANCE = 1e-5  # the error that remains after a Newton step is about its square
+# A Newton step is damped if its span (the range of its entries and 0) is longer than this. A full
+# step is sure to descend up to a span of 1.79, and saves iterations with many outcomes.
+LONGEST_FULL_STEP, LONGEST_FULL_STEP_MANY = 0.1, 1.5
+
+Results = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+class _Group(NamedTuple):
+    rows: range
+    counts: np.ndarray
+    rho: float  # the precision of the shift
+    people: float
+    n_present: int  # the number of outcomes that are not `_is_absent`
+    commonest: int  # the outcome with the largest count
+
+
+class _Workspace(NamedTuple):
+    """Arrays that are allocated once, and overwritten for each group."""
+
+    shift: np.ndarray  # t
+    base: np.ndarray  # the shift at which the rows' exponentials were computed
+    factors: np.ndarray  # exp(shift − base)
+    step: np.ndarray
+    expected: np.ndarray  # the expected counts
+    variance: np.ndarray  # V
+    inverse: np.ndarray  # of the Hessian V + ρI
+    complex_matrix: np.ndarray  # I + zV
+    by_row: np.ndarray  # scratch space, with an entry for each row of all groups
+    block: np.ndarray  # scratch space, with a column for each row of one group
 
 
 @compiled
@@ -28,7 +59,7 @@ def tilt(
     sign: float,
     gradients: np.ndarray,
     outcomes: Any,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> Results:
     """For each group, minimise  Σ w log Σ exp(logits + t) − t · counts + ½ρ‖t‖²  over the shift t.
 
     ρ is the group's entry in `precisions`. Return the minimum, t, the rows' probabilities q at t,
@@ -38,90 +69,193 @@ def tilt(
     - If ρ > 0, then z = 1/ρ. This is Laplace's approximation to the integral over a normal shift
       with the precision ρ. If ρ = ∞, then t = 0.
     - If ρ = 0, then z is imaginary. The log-determinant is then the normal approximation to
-      −log Q(counts), modified so that it tends to 0, and not to −∞, as V does. An outcome whose
-      count is 0 gets q = 0.
+      −log Q(counts), modified so that it tends to 0, and not to −∞, as V does. For two outcomes
+      whose count has the variance v, it is ¼ log(1 + (2πv)²). An outcome whose count is 0 gets
+      q = 0.
     """
     size, n_groups = len(outcomes), len(ends)
-    minima, half_log_dets, shifts = (
-        np.zeros(n_groups),
-        np.zeros(n_groups),
-        np.zeros((n_groups, size)),
-    )
-    q, by_row = np.empty(logits.shape), np.empty(logits.shape[1])
+    minima, half_log_dets = np.zeros(n_groups), np.zeros(n_groups)
+    shifts, q = np.zeros((n_groups, size)), np.empty(logits.shape)
     longest = np.diff(np.append(0, ends)).max() if size > 2 else 0
-    block = np.empty((size, longest))  # working space, with a column for each row of one group
-    shift, base, factors, expected = np.zeros(size), np.zeros(size), np.ones(size), np.zeros(size)
-    step, variance, inverse = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    complex_matrix = np.zeros((size, size), dtype=np.complex128)
-    for group in range(n_groups):
-        # Unsigned, so that no index is checked for being negative, which would block vectorising.
-        rows = range(np.uint64(ends[group - 1] if group else 0), np.uint64(ends[group]))
-        rho, people, n_present, commonest = precisions[group], 0.0, 0, int(np.intp(0))
-        for k in range(len(outcomes)):
-            people += counts[group, k]
-            commonest = k if counts[group, k] > counts[group, commonest] else commonest
-        for k in range(len(outcomes)):
-            absent = rho == 0 and counts[group, k] <= 0 < people
-            shift[k], base[k], factors[k] = 0.0, -np.inf if absent else 0.0, 1.0
-            n_present += not absent
-
-        # Find the shift by Newton's method. Until `_normalise`, q holds exp(logits + base), and
-        # `factors` holds exp(shift − base), so that an iteration needs no exponential of a row.
-        offset = _exponentiate(logits, weights, rows, base, q, by_row, outcomes)
-        searching = rho < np.inf and n_present > 1 and people > 0
-        for attempt in range(MAX_STEPS if searching else 0):
-            _expected_counts(q, weights, rows, factors, expected, by_row, outcomes)
-            if rho > 0 or attempt:  # a step of iterative scaling needs no Hessian
-                _covariance(q, weights, rows, factors, expected, variance, by_row, block, outcomes)
-                _invert_hessian(variance, rho, commonest, inverse, outcomes)
-            is_first_scaling = rho == 0 and attempt == 0
-            span, largest_gradient = _choose_step(
-                counts[group], expected, shift, rho, inverse, is_first_scaling, step, outcomes
-            )
-            if largest_gradient < 1e-13 * people:
-                break
-            # Newton's step cannot overshoot with this damping, whatever the logits. A full step
-            # still descends up to a span of 1.79, and saves iterations with many outcomes.
-            damped = span > (0.1 if size == 2 else 1.5) and not is_first_scaling
-            length, drift = math.log1p(span) / span if damped else 1.0, 0.0
-            for k in range(len(outcomes)):
-                if base[k] > -np.inf:
-                    shift[k] += length * step[k]
-                    factors[k] = math.exp(shift[k] - base[k])
-                    drift = max(drift, abs(shift[k] - base[k]))
-            if drift > LARGEST_DRIFT:
-                for k in range(len(outcomes)):
-                    base[k], factors[k] = shift[k] if base[k] > -np.inf else -np.inf, 1.0
-                offset = _exponentiate(logits, weights, rows, base, q, by_row, outcomes)
-            if span < 1e-5 and attempt:  # the remaining error is about the square of the step
-                break
-        minima[group] = offset + _normalise(
-            q, weights, rows, factors, sign, gradients, by_row, outcomes
-        )
-        if not searching:
-            continue
-
-        # Complete the minimum, and find the log-determinant with its gradient.
-        for k in range(len(outcomes)):
-            minima[group] += shift[k] * (0.5 * rho * shift[k] - counts[group, k])
-            shifts[group, k], factors[k] = shift[k], 1.0
-        _expected_counts(q, weights, rows, factors, expected, by_row, outcomes)
-        _covariance(q, weights, rows, factors, expected, variance, by_row, block, outcomes)
-        _invert_hessian(variance, rho, commonest, inverse, outcomes)
-        z = 1 / rho + 0j if rho else 2j * math.pi * n_present ** (-1 / (n_present - 1))
-        half_log_dets[group] = _half_log_det(variance, z, complex_matrix, outcomes)
-        if size == 2:
-            _add_trace_gradient(
-                q, weights, rows, variance, inverse, expected, step, gradients, by_row, outcomes
-            )
-        else:
-            _add_trace_gradient_many(
-                q, weights, rows, variance, inverse, expected, gradients, by_row, block
-            )
-    return minima, shifts, q, half_log_dets
+    work = _Workspace(
+        shift=np.zeros(size),
+        base=np.zeros(size),
+        factors=np.ones(size),
+        step=np.zeros(size),
+        expected=np.zeros(size),
+        variance=np.zeros((size, size)),
+        inverse=np.zeros((size, size)),
+        complex_matrix=np.zeros((size, size), dtype=np.complex128),
+        by_row=np.empty(logits.shape[1]),
+        block=np.empty((size, longest)),
+    )
+    results = (minima, shifts, q, half_log_dets)
+    _tilt_groups(
+        logits, weights, ends, counts, precisions, sign, gradients, results, work, outcomes
+    )
+    return results
 
 
 @in_place
+def _tilt_groups(
+    logits: np.ndarray,
+    weights: np.ndarray,
+    ends: np.ndarray,
+    counts: np.ndarray,
+    precisions: np.ndarray,
+    sign: float,
+    gradients: np.ndarray,
+    results: Results,
+    work: _Workspace,
+    outcomes: Any,
+) -> None:
+    """The loop of `tilt`. It is apart from the allocations, so that it counts no references."""
+    minima, shifts, q, half_log_dets = results
+    for number in range(len(ends)):
+        # Unsigned, so that no index is checked for being negative, which would block vectorising.
+        rows = range(np.uint64(ends[number - 1] if number else 0), np.uint64(ends[number]))
+        observed, rho = counts[number], precisions[number]
+        people, n_present, commonest = _summarise_counts(observed, rho, outcomes)
+        group = _Group(rows, observed, rho, people, n_present, commonest)
+        has_shift = rho < np.inf and n_present > 1 and people > 0
+
+        offset = _find_shift(logits, weights, group, has_shift, q, work, outcomes)
+        minima[number] = offset + _normalise(
+            q, weights, rows, work.factors, sign, gradients, work.by_row, outcomes
+        )
+        if has_shift:
+            for k in range(len(outcomes)):
+                shifts[number, k] = work.shift[k]
+                minima[number] += work.shift[k] * (0.5 * rho * work.shift[k] - observed[k])
+            half_log_dets[number] = _log_det_term(q, weights, group, gradients, work, outcomes)
+
+
+@inlined
+def _is_absent(count: float, rho: float, people: float) -> bool:
+    """Whether an outcome's shift is −∞, because nobody has it and no prior limits the shift."""
+    return rho == 0 and count <= 0 < people
+
+
+@inlined
+def _summarise_counts(counts: np.ndarray, rho: float, outcomes: Any) -> tuple[float, int, int]:
+    """The number of people, the number of outcomes that are present, and the commonest outcome."""
+    people, n_present, commonest = 0.0, 0, 0
+    for k in range(len(outcomes)):
+        people += counts[k]
+        commonest = k if counts[k] > counts[commonest] else commonest
+    for k in range(len(outcomes)):
+        n_present += not _is_absent(counts[k], rho, people)
+    return people, n_present, commonest
+
+
+@inlined
+def _find_shift(
+    logits: np.ndarray,
+    weights: np.ndarray,
+    group: _Group,
+    has_shift: bool,
+    exponentials: np.ndarray,
+    work: _Workspace,
+    outcomes: Any,
+) -> float:
+    """Find `work.shift` by Newton's method, or leave it at 0. Return `_exponentiate`'s offset.
+
+    exp(logits + shift) is kept as the product of `exponentials`, which are exp(logits + base), and
+    `work.factors`. So an iteration needs no exponential of a row, unless the shift has moved far.
+    """
+    rows, counts, rho, people, _, commonest = group
+    shift, base, factors, step, expected, variance, inverse, _, by_row, block = work
+    for k in range(len(outcomes)):
+        shift[k], factors[k] = 0.0, 1.0
+        base[k] = -np.inf if _is_absent(counts[k], rho, people) else 0.0
+    offset = _exponentiate(logits, weights, rows, base, exponentials, by_row, outcomes)
+    for iteration in range(MAX_STEPS if has_shift else 0):
+        # Without a prior, the first step is one of iterative scaling, which needs no Hessian.
+        is_scaling = rho == 0 and iteration == 0
+        _expected_counts(exponentials, weights, rows, factors, expected, by_row, outcomes)
+        if not is_scaling:
+            _covariance(
+                exponentials, weights, rows, factors, expected, variance, by_row, block, outcomes
+            )
+            _invert_hessian(variance, rho, commonest, inverse, outcomes)
+        span, largest_gradient = _choose_step(
+            counts, expected, shift, rho, inverse, is_scaling, step, outcomes
+        )
+        if largest_gradient < GRADIENT_TOLERANCE * people:
+            break
+        length = 1.0 if is_scaling else _step_length(span, outcomes)
+        drift = _take_step(length, step, shift, base, factors, outcomes)
+        if drift > LARGEST_DRIFT:
+            for k in range(len(outcomes)):
+                base[k], factors[k] = shift[k] if base[k] > -np.inf else -np.inf, 1.0
+            offset = _exponentiate(logits, weights, rows, base, exponentials, by_row, outcomes)
+        if span < STEP_TOLERANCE and iteration > 0:
+            break
+    return offset
+
+
+@inlined
+def _step_length(span: float, outcomes: Any) -> float:
+    """The damping factor of a Newton step. With it, the step cannot overshoot for any logits."""
+    longest = LONGEST_FULL_STEP if len(outcomes) == 2 else LONGEST_FULL_STEP_MANY
+    return math.log1p(span) / span if span > longest else 1.0
+
+
+@inlined
+def _take_step(
+    length: float,
+    step: np.ndarray,
+    shift: np.ndarray,
+    base: np.ndarray,
+    factors: np.ndarray,
+    outcomes: Any,
+) -> float:
+    """Update `shift` and `factors`. Return the largest distance of the shift from `base`."""
+    drift = 0.0
+    for k in range(len(outcomes)):
+        if base[k] > -np.inf:
+            shift[k] += length * step[k]
+            factors[k] = math.exp(shift[k] - base[k])
+            drift = max(drift, abs(shift[k] - base[k]))
+    return drift
+
+
+@inlined
+def _log_det_term(
+    q: np.ndarray,
+    weights: np.ndarray,
+    group: _Group,
+    gradients: np.ndarray,
+    work: _Workspace,
+    outcomes: Any,
+) -> float:
+    """Return ½ log |det(I + zV)| at the probabilities q, and add its gradient to `gradients`."""
+    rows, _, rho, _, n_present, commonest = group
+    _, _, factors, step, expected, variance, inverse, complex_matrix, by_row, block = work
+    for k in range(len(outcomes)):
+        factors[k] = 1.0  # q already includes the shift
+    _expected_counts(q, weights, rows, factors, expected, by_row, outcomes)
+    _covariance(q, weights, rows, factors, expected, variance, by_row, block, outcomes)
+    _invert_hessian(variance, rho, commonest, inverse, outcomes)
+    # n counts have a fixed sum, so the normal density is that of n − 1 of them. The product of V's
+    # n − 1 nonzero eigenvalues is n times their determinant, and the power of n cancels that.
+    z = 1 / rho + 0j if rho else 2j * math.pi * n_present ** (-1 / (n_present - 1))
+    half_log_det = _half_log_det(variance, z, complex_matrix, outcomes)
+
+    derivative = variance  # which `_half_log_det` has overwritten
+    direct, level = expected, step  # reused as scratch space
+    if len(outcomes) == 2:
+        _add_trace_gradient(
+            q, weights, rows, derivative, inverse, direct, level, gradients, by_row, outcomes
+        )
+    else:
+        _add_trace_gradient_many(
+            q, weights, rows, derivative, inverse, direct, gradients, by_row, block
+        )
+    return half_log_det
+
+
+@inlined
 def _choose_step(
     counts: np.ndarray,
     expected: np.ndarray,
@@ -171,7 +305,10 @@ def _exponentiate(
     maxima: np.ndarray,
     outcomes: Any,
 ) -> float:
-    """Write exp(logits + base), scaled to a maximum of 1 in each row. Return Σ w log scale."""
+    """Write exp(logits + base), divided by its maximum in each row.
+
+    Return the offset Σ w log maximum, which that division takes out of Σ w log Σ exp.
+    """
     for row in rows:
         maxima[row] = -np.inf
     for k in range(len(outcomes)):
@@ -313,6 +450,9 @@ def _add_trace_gradient(
     For one row it is w q (a − q · a), where a = level − 2 D q. The shift depends on the logits too.
     So the first pass sums the gradient at a fixed shift, and the second pass includes the change of
     the shift, by the implicit function theorem.
+
+    `level` starts as the diagonal of D. The first pass leaves its sum in `direct`, and the product
+    of that with `inverse`, the inverse Hessian, is subtracted from `level`. `means` holds q · a.
     """
     for k in range(len(outcomes)):
         level[k] = derivative[k, k]
@@ -351,7 +491,7 @@ def _add_trace_gradient_many(
     means: np.ndarray,
     a: np.ndarray,
 ) -> None:
-    """The same for more than two outcomes. It stores a between the passes, as that is costly."""
+    """The same for more than two outcomes. It stores `a`, which is costly to compute twice."""
     size, first = len(q), rows.start
     for k in range(size):
         level = derivative[k, k]
@@ -385,7 +525,10 @@ def _add_trace_gradient_many(
 def _invert_hessian(
     variance: np.ndarray, rho: float, pinned: int, out: np.ndarray, outcomes: Any
 ) -> None:
-    """(V + ρI)⁻¹. If ρ = 0, a common shift is not identified, so one outcome's shift is pinned."""
+    """(V + ρI)⁻¹. If ρ = 0, a common shift is not identified, so one outcome's shift is pinned.
+
+    Doubling its diagonal entry does that. The other entries get only a ridge against rounding.
+    """
     for k in range(len(outcomes)):
         for m in range(len(outcomes)):
             out[k, m] = variance[k, m]
