@@ -14,7 +14,7 @@ import numpy as np
 from bagwise.bags import Observations
 from bagwise.functions.composition import composition_axes
 from bagwise.functions.design import Function
-from bagwise.functions.mixed_model import MixedModel
+from bagwise.functions.mixed_model import Linearised, MixedModel
 from bagwise.objectives.counts import VarianceComponents
 from bagwise.solvers.gaussian import Regression
 
@@ -39,7 +39,7 @@ class Context:
     totals_score: np.ndarray
     response: Function  # the derivative of the fitted function with respect to each entry of Γ
     aligned: np.ndarray  # the Γ that would double the fitted differences between bags
-    noise: np.ndarray  # the variance of each bag's working response, without its random intercept
+    noise: np.ndarray  # the variances of the bags' working responses, without the random intercept
 
 
 @dataclass(frozen=True)
@@ -66,49 +66,33 @@ def laplace_posterior(
     prior: np.ndarray,
     components: VarianceComponents,
 ) -> Posterior:
-    """Approximate the posterior by that of the working model at the fitted `scores`."""
-    bags, expanded = model.counts.bags, _Expanded.of(model, columns, coefs, prior)
+    """Approximate the posterior by that of the working model at the fitted `scores`.
+
+    `columns` are the rows' scaled dense features, before any kernel is applied to them.
+    """
+    expanded = _Expanded.of(model, columns, coefs, prior)
     linearised = model.linearised_at_scores(scores, components)
     working, variances = linearised.working, linearised.variances_for_all_bags(components)
     random = np.random.default_rng(0)
-    draws = Regression(
-        expanded.regressors(linearised.regressors), expanded.prior, variances
-    ).centred_draws(DRAWS, random)
+    draws = _centred_draws(expanded, linearised.regressors, variances, random)
 
-    # Γ may replace a large part of the fit, and the linearisation does not hold that far away. So
-    # the regressors of a total are its bag's mean features over people, as in ecological
-    # regression, without the working weights.
-    is_of_group = (working.component_weights[0] > 0) & model.counts.is_group[working.bags]
-    is_total = is_of_group & bags.has_total[working.bags]
-    bag_means = working.bag_regressors(bags.weighted_means(model.design.dense), bags.index)
-    regressors = expanded.regressors(np.where(is_total[:, None], bag_means, linearised.regressors))
-    # If there are labels, widen the draws and shift them toward the working model's posterior mean.
+    # The ecological regression, from which the posterior mean and the likelihood of Γ are found.
+    is_of_group = working.is_of_bag & model.counts.is_group[working.bags]
+    is_total = is_of_group & model.counts.bags.has_total[working.bags]
+    regressors = expanded.regressors(_ecological_regressors(model, linearised, is_total))
     responses = regressors @ expanded.fitted + working.residuals
     regression = Regression(regressors, expanded.prior, variances)
 
+    # If there are labels, widen the draws and shift them toward that posterior mean.
     to_posterior_mean = regression.mean(responses) - expanded.fitted
     offsets = _mixture_offsets(draws, to_posterior_mean, 1 - is_total.mean(), random)
 
-    # The likelihood of Γ, from all the observations and from the totals alone.
     composition = _composition(model, columns, coefs)
-    z = working.bag_regressors(composition.z, bags.index)
+    z = working.bag_regressors(composition.z, model.counts.bags.index)
     data = _WorkingData(responses, variances, regressors, z)
-    given_all = given_totals = _context_likelihood(regression, data)
-    if not is_total.all():
-        totals = _WorkingData(*(values[is_total] for values in data))
-        on_totals = Regression(totals.regressors, expanded.prior, totals.variances)
-        given_totals = _context_likelihood(on_totals, totals)
+    noise = working.working_variances[is_of_group]
+    context = _context(expanded, regression, data, is_total, composition, noise)
 
-    context = Context(
-        axes=composition.axes,
-        information=given_all.information,
-        score=given_all.score,
-        totals_information=given_totals.information,
-        totals_score=given_totals.score,
-        response=expanded.function(-given_all.aliases),
-        aligned=composition.aligned.ravel(),
-        noise=working.working_variances[is_of_group],
-    )
     code_deviations = np.sqrt(model.code_variances(coefs, prior, components))
     return Posterior(expanded.function(offsets), context, code_deviations)
 
@@ -190,10 +174,32 @@ def _linear_effects(
     sample = slice(None, None, int(np.ceil(len(columns) / MOST_ROWS_FOR_SLOPES)))
     features, columns = features[sample].astype(float), columns[sample].astype(float)
     columns, noise = columns - columns.mean(axis=0), np.ones(len(columns))
+    # Two ridge regressions: of the scores on the columns, and of the columns on the features.
     slopes = Regression(columns, np.ones(columns.shape[1]), noise).mean(coefs @ features.T)
     strongest = np.argsort((slopes**2).sum(axis=0) * columns.var(axis=0))[-MOST_COLUMNS:]
     as_features = Regression(features, prior, noise).mean(columns[:, strongest].T)
     return np.einsum("cj,jf->cfj", slopes[:, strongest], as_features).reshape(coefs.size, -1)
+
+
+def _centred_draws(
+    expanded: _Expanded, dense: np.ndarray, variances: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Draws of the coefficients and the multipliers, less their posterior mean."""
+    regression = Regression(expanded.regressors(dense), expanded.prior, variances)
+    return regression.centred_draws(DRAWS, random)
+
+
+def _ecological_regressors(
+    model: MixedModel, linearised: Linearised, is_total: np.ndarray
+) -> np.ndarray:
+    """The working model's regressors, where those of a total are its bag's means over people.
+
+    Γ may replace a large part of the fit, and the linearisation does not hold that far away. So the
+    means are taken as in ecological regression, without the working weights.
+    """
+    bags = model.counts.bags
+    means = linearised.working.bag_regressors(bags.weighted_means(model.design.dense), bags.index)
+    return np.where(is_total[:, None], means, linearised.regressors)
 
 
 def _mixture_offsets(
@@ -281,3 +287,29 @@ def _whitening(
     values, vectors = np.linalg.eigh(covariance)
     kept = values > LEAST_EIGENVALUE * max(values.max(), LEAST_EIGENVALUE)
     return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _context(
+    expanded: _Expanded,
+    regression: Regression,
+    data: _WorkingData,
+    is_total: np.ndarray,
+    composition: _Composition,
+    noise: np.ndarray,
+) -> Context:
+    """The likelihood of Γ, from all the observations and from the totals alone."""
+    given_all = given_totals = _context_likelihood(regression, data)
+    if not is_total.all():
+        totals = _WorkingData(*(values[is_total] for values in data))
+        on_totals = Regression(totals.regressors, expanded.prior, totals.variances)
+        given_totals = _context_likelihood(on_totals, totals)
+    return Context(
+        axes=composition.axes,
+        information=given_all.information,
+        score=given_all.score,
+        totals_information=given_totals.information,
+        totals_score=given_totals.score,
+        response=expanded.function(-given_all.aliases),
+        aligned=composition.aligned.ravel(),
+        noise=noise,
+    )

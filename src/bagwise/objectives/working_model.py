@@ -34,6 +34,11 @@ class WorkingModel:
     component_weights: np.ndarray  # (2, responses): the multiplier of each variance component
     bags: np.ndarray  # the bag to which each response belongs
 
+    @property
+    def is_of_bag(self) -> np.ndarray:
+        """Whether each response is a bag's, and not a labelled row's. Only a bag's includes τ²."""
+        return self.component_weights[0] > 0
+
     def regressors(self, features: Any) -> Any:
         """The design matrix for these features of the rows, with a block for each contrast."""
         maps = [averaging.astype(features.dtype) for averaging in self.averaging]
@@ -91,38 +96,31 @@ def working_model(
     counts: Counts, scores: np.ndarray, components: VarianceComponents, used: np.ndarray
 ) -> WorkingModel:
     """Linearise the bags in the mask `used`, at scores of shape (rows, contrasts)."""
-    loss, index, width = counts(scores, components, used), counts.bags.index, scores.shape[1]
+    loss = counts(scores, components, used)
     intercepts, p = counts.conditional_modes(scores, components, loss.counts)
     used = used & (loss.counts.sum(axis=1) > 0)
     bags, rows = np.flatnonzero(used), _rows_of(counts, p, used)
-    weights = counts.weights[rows.numbers]
-    sum_by_bag = csr_array((weights, (rows.bags, np.arange(len(weights)))))
+    expected_counts, V = _moments_of_counts(counts, rows)
 
-    # V is the covariance matrix of a bag's counts. Along its eigenvectors, the bag's working
-    # responses are uncorrelated.
-    V = _Eigen.of(
-        (sum_by_bag @ rows.covariances.reshape(len(weights), -1)).reshape(-1, width, width)
-    )
-    inverse_V = V.vectors / V.values[:, :, None]
-    row_weights = weights[:, None, None] * (inverse_V[rows.bags] @ rows.covariances)
-    count_residuals = (loss.counts[bags] - sum_by_bag @ rows.p) @ counts.contrasts.T
+    # A bag's working residual is its random intercept plus V⁻¹ (counts − expected counts). Its
+    # responses are taken along the eigenvectors of V, so that they are uncorrelated.
+    count_residuals = (loss.counts[bags] - expected_counts) @ counts.contrasts.T
     residuals = V.rotate(intercepts[bags]) + V.rotate(count_residuals) / V.values
 
-    # A censored count has only a fraction of the information of an observed one.
+    # Censoring scales a response's residual and its marginal variance by the same factor.
     component_weights = np.array([np.ones(len(bags)), counts.sampling_factors[bags]])
     intercept_variances = (np.array(components) @ component_weights)[:, None]
-    marginal_variances = V.values * (1 + intercept_variances * V.values)
-    missing_fraction = loss.count_variances[bags, None] / marginal_variances
-    observed_fraction = (1 - missing_fraction).clip(LEAST_OBSERVED_FRACTION)
+    observed_fraction = _observed_fraction(loss.count_variances[bags], V, intercept_variances)
     variances = (1 / V.values + intercept_variances) / observed_fraction - intercept_variances
 
+    n_contrasts = len(counts.contrasts)
     of_bags = WorkingModel(
-        averaging=_block_matrices(row_weights, rows.bags, rows.numbers, (len(bags), len(index))),
+        averaging=_averaging_matrices(counts, rows, V),
         centring=None,
         residuals=(residuals / observed_fraction).ravel(),
         working_variances=variances.ravel(),
-        component_weights=component_weights.repeat(width, axis=1),
-        bags=bags.repeat(width),
+        component_weights=component_weights.repeat(n_contrasts, axis=1),
+        bags=bags.repeat(n_contrasts),
     )
     return _with_labelled_rows(of_bags, counts, rows, V)
 
@@ -137,6 +135,35 @@ def _rows_of(counts: Counts, p: np.ndarray, used: np.ndarray) -> _Rows:
         centred = counts.contrasts[None] - (p @ counts.contrasts.T)[:, :, None]
         covariances = (centred * p[:, None]) @ centred.swapaxes(1, 2)
     return _Rows(numbers, (used.cumsum() - 1)[index[numbers]], p, covariances)
+
+
+def _moments_of_counts(counts: Counts, rows: _Rows) -> tuple[np.ndarray, _Eigen]:
+    """Each bag's expected counts, and their covariance matrix V in contrasts."""
+    n_rows, n_contrasts = len(rows.numbers), len(counts.contrasts)
+    sum_by_bag = csr_array((counts.weights[rows.numbers], (rows.bags, np.arange(n_rows))))
+    covariances = sum_by_bag @ rows.covariances.reshape(n_rows, -1)
+    return sum_by_bag @ rows.p, _Eigen.of(covariances.reshape(-1, n_contrasts, n_contrasts))
+
+
+def _observed_fraction(
+    censored_variances: np.ndarray, V: _Eigen, intercept_variances: np.ndarray
+) -> np.ndarray:
+    """The fraction of each count's information that censoring leaves. It is 1 for an exact count.
+
+    The missing information is the count's variance within its bounds, over that without them.
+    """
+    marginal_variances = V.values * (1 + intercept_variances * V.values)
+    missing_fraction = censored_variances[:, None] / marginal_variances
+    return (1 - missing_fraction).clip(LEAST_OBSERVED_FRACTION)
+
+
+def _averaging_matrices(counts: Counts, rows: _Rows, V: _Eigen) -> list[csr_array]:
+    """The maps from scores to the bags' responses. A row is weighted by its share of V."""
+    rotated_inverse = V.vectors / V.values[:, :, None]
+    weights = counts.weights[rows.numbers]
+    row_weights = weights[:, None, None] * (rotated_inverse[rows.bags] @ rows.covariances)
+    shape = (len(V.values), len(counts.weights))
+    return _block_matrices(row_weights, rows.bags, rows.numbers, shape)
 
 
 def _with_labelled_rows(
@@ -177,7 +204,11 @@ def _centring(row_V: _Eigen, bag_V: _Eigen, bag_of_row: np.ndarray) -> csr_array
 def _block_matrices(
     blocks: np.ndarray, places: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
 ) -> list[csr_array]:
-    """For each l, the sparse matrix with blocks[i, j, l] at (places[i] × width + j, columns[i])."""
+    """One sparse matrix for each contrast c, with `width` rows (responses) for each place.
+
+    Matrix c has blocks[i, j, c] in the row places[i] × width + j and the column columns[i]. `shape`
+    gives the numbers of places and of columns.
+    """
     width = blocks.shape[1]
     at = ((places[:, None] * width + np.arange(width)).ravel(), columns.repeat(width))
     # The matrices share their pattern, so its entries are sorted only once.
