@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from bagwise._support.settings import POSITIVE, whole_from
 from bagwise.bags import Observations
 from bagwise.functions.kernels import GAUSSIAN
 from bagwise.functions.nystroem import Nystroem
+from bagwise.methods.base import Fitted
 from bagwise.methods.kernel_machine import RANK, ByGamma, Expansions, KernelMachine
 from bagwise.methods.risk_settings import RISK_SETTINGS, training_risk
 from bagwise.metrics import corrected_risk_of
@@ -146,44 +148,67 @@ class LMMCM(KernelMachine):
         self, models: Sequence[Self], kernel: lbfgs.Product, risk: CorrectedRisk
     ) -> Expansions:
         """Follow the regularisation path to each model's penalty, solving each penalty once."""
-        solutions: dict[float, tuple[np.ndarray, int]] = {}
-        quadratic = risk.loss is SQUARED
-        least = lbfgs.least_penalty(kernel, risk.total) if quadratic else 0.0
-
-        def diverges(function: np.ndarray) -> bool:
-            """Whether this function proves that the objective is unbounded below.
-
-            The Lanczos estimate of the least penalty can be too low. The function's Rayleigh
-            quotient is another lower bound on it, so the estimate is raised to that.
-            """
-            nonlocal least
-            coef, values = function
-            least = max(least, -(risk.total @ values**2) / (coef @ values))
-            return penalty <= least
-
-        give_up = diverges if quadratic else None
+        path = _RegularisationPath(kernel, risk, self.tol, self.max_iter)
         for model in models:
-            function = np.zeros((2, len(risk.total)))
-            for penalty in _path_to(model.penalty):
-                if model.penalty <= least:
-                    break
-                if penalty not in solutions:
-                    solutions[penalty] = lbfgs.minimise(
-                        kernel, risk, penalty, function, self.tol, self.max_iter, give_up
-                    )
-                function = solutions[penalty][0]
-        for model in models:
-            if model.penalty <= least:
-                yield model, ValueError(UNBOUNDED.format(model.penalty, least))
-                continue
-            function, steps = solutions[float(model.penalty)]
-            if steps >= self.max_iter:
-                warnings.warn(NOT_CONVERGED.format(steps, model.penalty), ConvergenceWarning, 2)
-            fitted = {"dual_coef_": function[lbfgs.COEF], "intercept_": 0.0, "n_iter_": steps}
-            yield model, {**fitted, "least_penalty_": least}
+            path.solve_down_to(model.penalty)
+        for model in models:  # only now is the least penalty final
+            yield model, self._fitted_at(model.penalty, path)
+
+    def _fitted_at(self, penalty: float, path: "_RegularisationPath") -> Fitted:
+        if penalty <= path.least_penalty:
+            return ValueError(UNBOUNDED.format(penalty, path.least_penalty))
+        function, steps = path.solutions[float(penalty)]
+        if steps >= self.max_iter:
+            warnings.warn(NOT_CONVERGED.format(steps, penalty), ConvergenceWarning, stacklevel=3)
+        return {
+            "dual_coef_": function[lbfgs.COEF],
+            "intercept_": 0.0,
+            "n_iter_": steps,
+            "least_penalty_": path.least_penalty,
+        }
 
     def _criterion(self, bags: Observations, scores: np.ndarray) -> float:
         return corrected_risk_of(bags, scores)
+
+
+class _RegularisationPath:
+    """The solutions at decreasing penalties, each of which starts from the one before.
+
+    With the squared loss there is no minimum at or below `least_penalty`. That is estimated at the
+    start, and may rise during a descent.
+    """
+
+    def __init__(
+        self, kernel: lbfgs.Product, risk: CorrectedRisk, tol: float, max_iter: int
+    ) -> None:
+        self.kernel, self.risk, self.tol, self.max_iter = kernel, risk, tol, max_iter
+        self.is_quadratic = risk.loss is SQUARED
+        self.least_penalty = lbfgs.least_penalty(kernel, risk.total) if self.is_quadratic else 0.0
+        self.solutions: dict[float, tuple[np.ndarray, int]] = {}  # the function, and its steps
+
+    def solve_down_to(self, target: float) -> None:
+        """Solve each penalty on the way to `target`, unless that proves to have no minimum."""
+        function = np.zeros((2, len(self.risk.total)))
+        for penalty in _path_to(target):
+            if target <= self.least_penalty:
+                return
+            if penalty not in self.solutions:
+                give_up = partial(self._diverges, penalty) if self.is_quadratic else None
+                self.solutions[penalty] = lbfgs.minimise(
+                    self.kernel, self.risk, penalty, function, self.tol, self.max_iter, give_up
+                )
+            function, _ = self.solutions[penalty]
+
+    def _diverges(self, penalty: float, function: np.ndarray) -> bool:
+        """Whether this function proves that the objective is unbounded below.
+
+        The Lanczos estimate of the least penalty can be too low. The function's Rayleigh quotient
+        is another lower bound on it, so the estimate is raised to that.
+        """
+        coef, values = function
+        rayleigh_quotient = -(self.risk.total @ values**2) / (coef @ values)
+        self.least_penalty = max(self.least_penalty, rayleigh_quotient)
+        return penalty <= self.least_penalty
 
 
 def _path_to(penalty: float) -> list[float]:
