@@ -188,22 +188,26 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _prepare(self, X: Any, *, warn: bool = True) -> Any:
         """Validate new rows, and encode and scale them in the same way as the training rows."""
         check_is_fitted(self, "classes_")
-        if isinstance(self.encoder_, Encoder) and not hasattr(X, "columns"):
-            table = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
-            table = pd.DataFrame(table, columns=self.encoder_.names)
-        elif isinstance(self.encoder_, Encoder):
-            table = as_table(X)
-        else:
-            table = as_table(
-                np.asarray(X) if hasattr(X, "columns") else X, self, sparse=self._large
-            )
-            validate_data(self, X, skip_check_array=True, reset=False)
-            table = (
-                csr_array(table) if self.encoder_ else table.toarray() if issparse(table) else table
-            )
+        table = self._as_frame(X) if isinstance(self.encoder_, Encoder) else self._as_matrix(X)
         rows = self.encoder_.transform(table, warn=warn) if self.encoder_ else table
         self.scaler_.apply(rows)
         return with_codes(rows, self.encoder_, table, warn=warn) if self._large else rows
+
+    def _as_frame(self, X: Any) -> Any:
+        """New rows for a model that was fitted on a frame. An array gets its column names."""
+        if hasattr(X, "columns"):
+            return as_table(X)
+        values = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=False)
+        return pd.DataFrame(values, columns=self.encoder_.names)
+
+    def _as_matrix(self, X: Any) -> Any:
+        """New rows for a model that was fitted on a matrix. They are sparse only if that was."""
+        values = np.asarray(X) if hasattr(X, "columns") else X
+        matrix = as_table(values, self, sparse=self._large)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        if self.encoder_:  # of a sparse matrix
+            return csr_array(matrix)
+        return matrix.toarray() if issparse(matrix) else matrix
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
