@@ -66,7 +66,14 @@ class BagLabels(Partition):
 
 @dataclass(frozen=True)
 class Observations(Partition):
-    """Everything that is known about the outcome. Fitting, splitting and scoring all take it."""
+    """Everything that is known about the outcome. Fitting, splitting and scoring all take it.
+
+    A bag has three sizes. `sizes` counts its rows, and `people` sums their weights. `group_sizes`
+    counts the people to whom its shares refer, who are more than that if the rows are a sample.
+
+    The field `totals` holds those group sizes, as the argument of `fit` does. Elsewhere, as in
+    `has_total`, a bag's total is its count of each outcome.
+    """
 
     shares: np.ndarray  # each bag's label proportion; (bags, K) for more than two outcomes
     totals: np.ndarray | None = None  # the size of each whole group, if its rows are a sample
@@ -102,9 +109,9 @@ class Observations(Partition):
         low, high = _share_ranges(rows, shares, y_upper, may_lack_total and bags is not None)
         observed = cls(index, np.bincount(index), low, upper=high)
         classes = list(range(observed.n_outcomes) if classes is None else classes)
-        design = None if survey_weight is None else _design_weights(rows, survey_weight)
+        design_weights = None if survey_weight is None else _design_weights(rows, survey_weight)
         if sample_weight is not None:
-            is_respondent = design is not None and ~np.isnan(design)
+            is_respondent = design_weights is not None and ~np.isnan(design_weights)
             weights = rows.numbers("sample_weight", sample_weight, is_respondent)
             rows.refuse(weights < 0, "sample_weight is negative in {bag}: {0:g}.", weights)
             observed = replace(observed, weights=weights)
@@ -112,11 +119,11 @@ class Observations(Partition):
             observed = replace(observed, labels=rows.labels(labels, classes))
         if totals is not None:
             observed = observed._with_totals(rows, totals)
-        if design is None and observed._has_design_weights:
+        if design_weights is None and observed._has_design_weights:
             warnings.warn(DESIGN_WEIGHTS, stacklevel=2)
-            design = observed.weights
-        if design is not None:
-            observed = observed._with_survey(rows, design)
+            design_weights = observed.weights
+        if design_weights is not None:
+            observed = observed._with_survey(rows, design_weights)
         return observed._checked(rows, classes)
 
     def _with_totals(self, rows: RowChecks, totals: ArrayLike) -> Self:
@@ -137,25 +144,26 @@ class Observations(Partition):
         exceed = self._labels_exceed_counts.any() or (self.people > self.totals + 0.5).any()
         return bool(exceed or (self.weights % 1).any())
 
-    def _with_survey(self, rows: RowChecks, design: np.ndarray) -> Self:
+    def _with_survey(self, rows: RowChecks, design_weights: np.ndarray) -> Self:
         """Separate the respondents from the population, and normalise their design weights.
 
         The weights are scaled to sum to Kish's effective sample size. If a bag has a size in
         `totals` but no rows except respondents, they also serve as its sample of the population.
         """
-        is_respondent = ~np.isnan(design)
+        is_respondent = ~np.isnan(design_weights)
         if not is_respondent.any():
             return self
-        labels = np.full(len(design), -1) if self.labels is None else self.labels
+        labels = np.full(len(design_weights), -1) if self.labels is None else self.labels
         message = "Row {row}, of {bag}, has a survey_weight but no answer. Give it in `labels`."
         rows.refuse(is_respondent & (labels < 0), message)
-        if not design[is_respondent].any():
+        if not design_weights[is_respondent].any():
             raise ValueError("Every survey_weight is zero.")
-        effective = _kish_scaled(np.nan_to_num(design))
+        effective = _kish_scaled(np.nan_to_num(design_weights))
         weights = np.where(is_respondent, 0, self.row_weights)
         if self.totals is not None:
             has_no_rows = np.bincount(self.index, weights) == 0
             sampled = np.bincount(self.index, effective).clip(1e-300)
+            # As a sample, the respondents are scaled down if they would outnumber their group.
             scale = has_no_rows * np.nan_to_num(self.totals / sampled).clip(max=1)
             weights = weights + effective * scale[self.index]
         answers = (labels[:, None] == np.arange(self.n_outcomes)) * effective[:, None]
@@ -177,11 +185,8 @@ class Observations(Partition):
             rows.refuse((self.totals + 0.5 < self.people)[index], too_few)
             checked = replace(self, totals=np.fmax(self.totals, self.people))
         if self.labels is not None:
-            known, most, exceeds = (
-                checked.known_counts,
-                checked.count_limits[1],
-                checked._labels_exceed_counts,
-            )
+            known, (_, most) = checked.known_counts, checked.count_limits
+            exceeds = checked._labels_exceed_counts
             message = "The {bag} has {0:g} people labelled {2!r}, but a count of only {1:g}."
             for k, name in enumerate(classes):
                 shown = (known[index, k], most[index, k], [name] * len(index))
@@ -300,10 +305,8 @@ def _share_ranges(
         is_below = (high < low - SHARE_TOLERANCE).reshape(len(low), -1).any(axis=1)
         rows.refuse(is_below[rows.index], "y_upper is below y for {bag}.")
     has_ranges = y_upper is not None or np.isnan(low).any()
-    low, high = (
-        np.nan_to_num(low, nan=0),
-        np.nan_to_num(np.maximum(high, np.nan_to_num(low)), nan=1),
-    )
+    low = np.nan_to_num(low, nan=0)  # an unknown share lies between 0 and 1
+    high = np.nan_to_num(np.maximum(high, low), nan=1)
     if low.ndim == 2:
         sums = np.clip(1, low.sum(axis=1), high.sum(axis=1))
         message = "The shares of {bag} sum to {0:.6g}, not 1. Add a column for the rest."
@@ -331,7 +334,7 @@ def midpoints(low: np.ndarray, high: np.ndarray, sums: np.ndarray) -> np.ndarray
 
 def _design_weights(rows: RowChecks, survey_weight: ArrayLike) -> np.ndarray:
     """The checked survey weights, which are NaN in the population's rows."""
-    design = rows.numbers("survey_weight", survey_weight, True)
+    design = rows.numbers("survey_weight", survey_weight, may_lack=True)
     rows.refuse(design < 0, "survey_weight is negative in row {row}, of {bag}: {0:g}.", design)
     return design
 

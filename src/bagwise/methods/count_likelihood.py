@@ -128,7 +128,7 @@ class CountLikelihood(BagClassifier):
     best_params_: dict[str, Any]
     intercept_: Any
     bag_effect_: float
-    sampling_variance_: float
+    sampling_variance_: float  # s², the variance of the scores within a bag; 0 without samples
 
     def __init__(
         self,

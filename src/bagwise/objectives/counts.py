@@ -57,7 +57,8 @@ NO_RANDOM_EFFECTS = VarianceComponents()
 def contrasts(n_outcomes: int) -> np.ndarray:
     """The Helmert matrix that maps K − 1 contrasts to K logits, which sum to 0.
 
-    It treats all outcomes alike. With two outcomes, the one contrast is the log-odds.
+    It treats all outcomes alike. With two outcomes, the one contrast is the log-odds. The rows are
+    orthogonal with the squared norm ½, so twice the transpose maps logits back to contrasts.
     """
     return -helmert(n_outcomes) / np.sqrt(2)
 
@@ -114,6 +115,19 @@ class Counts:
     term unless its count is censored. The rows of a bag are repeated once for each of its terms.
     """
 
+    # For each row:
+    weights: np.ndarray  # the people it represents in its whole group, and any respondents
+    known: np.ndarray  # for each outcome, those of them who are known to have it
+    unlabelled_weights: np.ndarray  # the rest of them
+    # For each bag:
+    sizes: np.ndarray  # the people whom its counts cover; `bags.sizes` is its number of rows
+    low: np.ndarray  # for each outcome, the least count
+    high: np.ndarray  # and the greatest
+    labelled_counts: np.ndarray  # the known labels, which are included in those counts
+    respondent_counts: np.ndarray  # the respondents' answers, which are not
+    sampling_factors: np.ndarray  # 1/n − 1/N, which is 0 unless the rows are a sample
+    is_censored: np.ndarray  # whether its likelihood is a sum over the counts within its bounds
+
     def __init__(self, bags: Observations) -> None:
         self.bags, self.contrasts = bags, contrasts(bags.n_outcomes)
         self._weight_rows()
@@ -126,7 +140,7 @@ class Counts:
         bags, people, has_total = self.bags, self.bags.people, self.bags.has_total
         sizes = bags.group_sizes * has_total
         with np.errstate(all="ignore"):
-            self.sampling_factors = np.nan_to_num(1 / people - 1 / sizes, neginf=0)  # 1/n − 1/N
+            self.sampling_factors = np.nan_to_num(1 / people - 1 / sizes, neginf=0)
             expanded = bags.row_weights * np.nan_to_num(sizes / people)[bags.index]
         self.known, self.labelled_counts = bags.known, bags.known_counts
         self.weights = np.where(has_total[bags.index], expanded, self.known.sum(axis=1))
@@ -245,7 +259,10 @@ class Counts:
 
     @cached_property
     def is_group(self) -> np.ndarray:
-        """Whether each bag is informative about τ, unlike one person or one labelled row."""
+        """Whether each bag is a group of people, and so is informative about τ.
+
+        One person is not. Nor is a single weighted row with one outcome, which is just a label.
+        """
         has_one_outcome = (self.bags.count_limits[1] > 0).sum(axis=1) <= 1
         is_a_label = (self.bags.sizes == 1) & has_one_outcome & (self.sampling_factors == 0)
         return (self.bags.group_sizes > 1) & ~is_a_label
@@ -270,6 +287,7 @@ class Counts:
             has_integer_weights = np.bincount(self._term_of_row, weights % 1) == 0
             exact = np.flatnonzero(is_feasible & has_integer_weights)
             log_q = lattice.condition(unlabelled.q, weights, self._ends, counts, exact, posteriors)
+            # Take out the approximation to −log Q(c), and put in the exact value.
             losses[exact] -= log_q + unlabelled.half_log_dets[exact]
         losses, term_weights = self._sum_terms(losses, scores)
         return losses, unlabelled.q, term_weights
@@ -281,9 +299,8 @@ class Counts:
         logits = self._logits(scores, self._rows)
         counts, log_quadrature_weights = self._counts_of_terms(scores, components)
         gradients = np.zeros(logits.shape)
-        skip_precisions = np.zeros(
-            len(counts)
-        )  # an infinite precision fixes the shift at 0, at no cost
+        # An infinite precision fixes the shift at 0, so a bag that is not used costs no search.
+        skip_precisions = np.zeros(len(counts))
         if used is not None:
             skip_precisions[~used[self._bag_of_term]] = np.inf
 
@@ -295,6 +312,8 @@ class Counts:
         tilted = self._tilt(
             logits, weights, self._ends, remaining, skip_precisions, gradients, sign=-1.0
         )
+        # In the module's identity, `modes` gives Σ w lse(f) with the intercept integrated out. In
+        # `tilted`, the minimum is Σ w lse(f + t) − t · c, and the log-determinant is for −log Q(c).
         losses = modes.minima + modes.half_log_dets - tilted.minima + tilted.half_log_dets
         return _Terms(counts, losses - log_quadrature_weights, tilted, gradients)
 
@@ -319,22 +338,27 @@ class Counts:
         self, scores: np.ndarray, components: VarianceComponents
     ) -> tuple[np.ndarray, np.ndarray]:
         """Gauss–Legendre nodes and weights, within five standard deviations of the modal count."""
-        bag, index, p = self._bag_of_term, self.bags.index, expit(np.ravel(scores))
-        mean = np.bincount(index, self.weights * p) - self.respondent_counts[:, 1]
-        mode = mean.clip(self._least, self._most)
-        variance = np.bincount(index, self.weights * (p * (1 - p)))
-        variance_at_bound = mode * (1 - mode / self.sizes.clip(1)) * (mode != mean)
-        variance = np.maximum(variance, variance_at_bound)
-        overdispersion = 1 + 2 / self._precisions(components) * variance
-        # The nodes span the counts within the bounds that have appreciable probability.
-        radius = 2 + 5 * np.sqrt(variance * overdispersion)
-
+        bag, (mode, radius) = self._bag_of_term, self._likely_counts(scores, components)
         start = np.maximum(mode - radius, self._least - 0.5)[bag]
         half_width = (np.minimum(mode + radius, self._most + 0.5)[bag] - start) / 2
         nodes, weights = np.polynomial.legendre.leggauss(QUADRATURE_NODES)
         positives = start + half_width * (nodes[self._place_of_term] + 1)
         least, most = self.labelled_counts[bag, 1], (self.sizes - self.labelled_counts[:, 0])[bag]
         return positives.clip(least, most), half_width * weights[self._place_of_term]
+
+    def _likely_counts(
+        self, scores: np.ndarray, components: VarianceComponents
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each bag's modal count within its bounds, and a radius that holds nearly all the mass."""
+        index, p = self.bags.index, expit(np.ravel(scores))
+        mean = np.bincount(index, self.weights * p) - self.respondent_counts[:, 1]
+        mode = mean.clip(self._least, self._most)
+        variance = np.bincount(index, self.weights * (p * (1 - p)))
+        # If the mean is outside the bounds, the binomial variance at the nearer one may be larger.
+        variance_at_bound = mode * (1 - mode / self.sizes.clip(1)) * (mode != mean)
+        variance = np.maximum(variance, variance_at_bound)
+        overdispersion = 1 + 2 / self._precisions(components) * variance
+        return mode, 2 + 5 * np.sqrt(variance * overdispersion)
 
     def _unlabelled_counts(self, counts: np.ndarray) -> np.ndarray:
         """Each term's counts without the labelled people and the respondents."""
