@@ -96,7 +96,8 @@ class Quality:
         test = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
         if self.label_calibration is not None:
             pairs = ", ".join(
-                f"{p:.0%} (observed {seen:.0%})" for p, seen, _ in self.label_calibration
+                f"{predicted:.0%} (observed {seen:.0%})"
+                for predicted, seen, _ in self.label_calibration
             )
             verdict = (
                 f"The known labels have an AUC of {self.label_auc:.3f} when held out. By "
@@ -319,11 +320,9 @@ def _with_assumption_test(
     if np.isnan(p_value):
         return quality
     quality = replace(quality, assumption_p_value=p_value, assumption_holds=p_value > TEST_LEVEL)
-    return (
-        _with_individual_measures(quality, scores, folds, bags)
-        if quality.assumption_holds
-        else quality
-    )
+    if not quality.assumption_holds:
+        return quality
+    return _with_individual_measures(quality, scores, folds, bags)
 
 
 def _can_be_tested(bags: Observations) -> bool:
@@ -363,12 +362,6 @@ def _with_individual_measures(
     if not -margin <= auc <= 1 + margin:  # no AUC is compatible, so the assumption must be false
         return quality
 
-    # The ROC curve: at each threshold, the slope is the true minus the false positive rate.
-    above = [scores > cut for cut in np.quantile(scores, np.linspace(1, 0, ROC_POINTS + 1)[1:-1])]
-    rate_differences = np.array([centred @ flags / sum_of_squares for flags in above])
-    false_positive_rates = (
-        np.array([flags.mean() for flags in above]) - shares.mean() * rate_differences
-    )
     low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
     balanced_error = 0.5 - 0.5 * centred @ (scores > 0) / sum_of_squares
     return replace(
@@ -376,11 +369,19 @@ def _with_individual_measures(
         auc=float(np.clip(auc, 0, 1)),
         auc_interval=(low, high),
         balanced_error=float(np.clip(balanced_error, 0, 1)),
-        roc=(
-            _monotone_rates(false_positive_rates),
-            _monotone_rates(false_positive_rates + rate_differences),
-        ),
+        roc=_roc_curve(scores, centred, shares.mean()),
     )
+
+
+def _roc_curve(
+    scores: np.ndarray, centred_shares: np.ndarray, overall_share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each threshold, the slope on the shares is the true minus the false positive rate."""
+    sum_of_squares = centred_shares @ centred_shares
+    above = [scores > cut for cut in np.quantile(scores, np.linspace(1, 0, ROC_POINTS + 1)[1:-1])]
+    slopes = np.array([centred_shares @ flags / sum_of_squares for flags in above])
+    false_positive_rates = np.array([flags.mean() for flags in above]) - overall_share * slopes
+    return _monotone_rates(false_positive_rates), _monotone_rates(false_positive_rates + slopes)
 
 
 def _monotone_rates(estimates: np.ndarray) -> np.ndarray:

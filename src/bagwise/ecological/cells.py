@@ -92,6 +92,7 @@ class Cells:
         )
         if sizes_known or len(among) == 1:
             return by_subgroup
+        # Any count that may be 0 or positive, beside others that may be too, gives rates 0 to 1.
         zeros, ones = np.zeros(by_subgroup.least.shape), np.ones(by_subgroup.least.shape)
         return CountBounds(zeros, ones, zeros, ones)
 

@@ -57,7 +57,7 @@ class Priors:
     largest_association: float = 1.0
     # The weight, as a number of units, with which the covariance T of the random effects is shrunk
     # toward a multiple of the identity. It gained nothing on those districts, and is kept so that T
-    # is regular when there are fewer units than outcomes.
+    # is invertible when there are fewer units than outcomes.
     covariance_shrinkage: float = 3.0
 
     # Conventional values, which were not tuned.

@@ -94,7 +94,7 @@ def _draw_main_effects(
     centres: np.ndarray,
     random: np.random.Generator,
 ) -> float:
-    """Draw the row effects and then the column effects, each given the other.
+    """Draw the row effects with the column effects integrated out, and then those given the rows.
 
     Write their sum for each cell to `centres`, and return the log-rates' residual sum of squares.
     """
@@ -216,8 +216,10 @@ def _likelihood_slice(
     line: tuple[np.ndarray, np.ndarray, int],
     random: np.random.Generator,
 ) -> tuple[float, float]:
-    """The interval of distances along the line on which the likelihood is above a random level
-    and all rates are positive. The log-likelihood is quadratic in the distance.
+    """The distances along the line at which the likelihood is above a random level.
+
+    They form an interval, because the log-likelihood is quadratic in the distance. It is shortened
+    so that all rates stay positive.
     """
     cells, steps, count = line
     low, high, slope, curvature = -np.inf, np.inf, 0.0, 0.0

@@ -23,8 +23,11 @@ def composition_axes(means: np.ndarray, people: np.ndarray, most: int | None = N
     variances sum to at most 1.
     """
     variances, directions = np.linalg.eigh(means.T * (people / people.sum()) @ means)
-    true_variances = variances - 1 / people.mean()
-    kept = np.flatnonzero(true_variances > LEAST_VARIANCE)[-(most or len(true_variances)) :]
+    sampling_variance = 1 / people.mean()  # that of a bag's mean is 1/n, averaged over people
+    true_variances = variances - sampling_variance
+    kept = np.flatnonzero(true_variances > LEAST_VARIANCE)
+    if most:
+        kept = kept[-most:]
     reliabilities = true_variances[kept] / variances[kept]
     shares = reliabilities / max(1, reliabilities.sum())
     return Axes(directions[:, kept], reliabilities, np.sqrt(shares / variances[kept]))

@@ -13,10 +13,11 @@ from bagwise.solvers.gaussian import Regression
 # With more working responses than this, leaving out a fold hardly changes the information, so all
 # folds share one preconditioner.
 MOST_RESPONSES_BY_FOLD = 200
-# With many outcomes, only this many coefficients get a full matrix, and the others a diagonal,
+# With many outcomes, only this many coefficients get a full matrix, and the others a diagonal.
 MOST_JOINT_COEFFICIENTS = 800
-# unless their design effect (the variance of a bag's sum, over that in random bags) is this large.
-MOST_DESIGN_EFFECT = 3.0
+# All get a full matrix if the others' design effect is this large. That is the variance of a bag's
+# sum over that in random bags, and is measured on the first few of the others.
+MOST_DESIGN_EFFECT, MEASURED_COMPONENTS = 3.0, 10
 
 
 def preconditioners(
@@ -62,9 +63,10 @@ def _partly_diagonal_suffices(model: MixedModel) -> bool:
     design, bags, n_contrasts = model.design, model.counts.bags, model.n_contrasts
     if design.kernel is None or not 1 < n_contrasts < MOST_JOINT_COEFFICIENTS:
         return False
-    if n_contrasts * min(design.n_dense - 2, len(bags)) <= MOST_JOINT_COEFFICIENTS:
+    n_components, n_leading = design.n_dense - 1, MOST_JOINT_COEFFICIENTS // n_contrasts
+    if min(n_components - 1, len(bags)) <= n_leading:  # the full inverse is hardly larger
         return False
-    first_minor = design.dense[:, MOST_JOINT_COEFFICIENTS // n_contrasts : -1][:, :10]
+    first_minor = design.dense[:, n_leading:n_components][:, :MEASURED_COMPONENTS]
     weighted = model.counts.weights[:, None] * first_minor
     design_effect = np.sum(bags.sums(weighted) ** 2) / np.sum(weighted * first_minor)
     return bool(design_effect < MOST_DESIGN_EFFECT)

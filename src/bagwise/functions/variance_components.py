@@ -48,6 +48,7 @@ def _reml_step(
     coefs = _refit_intercepts(model, coefs, components)
     working, regressors, _ = model.linearised(coefs, components, SMALL_BUDGET)
     responses = regressors @ model.dense_part(coefs - model.null_coefs) + working.residuals
+    # A half-normal prior's negative log-density, τ² / (2 scale²), is linear in the variance.
     prior_gradient = 0.5 / np.array([model.priors.between_scale, model.priors.within_scale]) ** 2
 
     # A component v is optimised as log(1 + v / unit). At its unit, it adds as much to the variance
@@ -87,7 +88,8 @@ def _refit_intercepts(
     working, regressors, _ = model.linearised(coefs, components, SMALL_BUDGET)
     column, n_dense = model.design.intercept_column, model.design.n_dense
     prior = np.full(model.n_contrasts, model.priors.intercept_variance)
-    regression = Regression(regressors[:, column::n_dense], prior, working.variances(components))
+    of_intercepts = regressors[:, column::n_dense]  # one column in each contrast's block
+    regression = Regression(of_intercepts, prior, working.variances(components))
     refitted = coefs.copy()
     refitted[:, column] += regression.mean(working.residuals)
     return refitted

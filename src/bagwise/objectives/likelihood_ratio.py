@@ -21,10 +21,10 @@ def ratio_sum_bound(sizes: ArrayLike, beta: float, delta: float) -> np.ndarray:
 
     β is the exponent of the noise condition. The larger it is, the fewer rows are ambiguous.
     """
-    n, log_odds = np.asarray(sizes, dtype=np.float64), -np.log(delta)
+    n, log_inverse_delta = np.asarray(sizes, dtype=np.float64), -np.log(delta)
     mean = (beta + 4) / (2 * (beta + 1) * (beta + 2))
     variance = (4 * beta + 1) / (2 * (beta + 1) ** 2 * (2 * beta + 3))
-    return n * mean + np.sqrt(n * variance * log_odds) + log_odds / 3
+    return n * mean + np.sqrt(n * variance * log_inverse_delta) + log_inverse_delta / 3
 
 
 def bag_targets(sizes: np.ndarray, beta: float, delta: float) -> np.ndarray:
@@ -63,8 +63,9 @@ def calibration_transform(loss: Loss, points: int = 500) -> tuple[np.ndarray, ..
     """Theorem 2: θ = 2η − 1 from −1 to nearly 1, H⁻ − H there, and its convex envelope ψ.
 
     `loss` is convex in the predicted ratio and 0 at the true one. So H is 0, and the best
-    prediction on the wrong side of 1 is 1 itself. Both sides of ψ have their minimum at 0, so one
-    envelope serves: its slopes are the isotonic regression of those of H⁻ − H.
+    prediction on the wrong side of 1 is 1 itself. H⁻ − H is least at θ = 0, so one envelope over
+    all θ equals the two over θ ≤ 0 and θ ≥ 0. Its slopes are the isotonic regression of those of
+    H⁻ − H.
     """
     theta = np.arange(-points, points) / points
     excess = loss((1 + theta) / (1 - theta), 1.0)

@@ -65,19 +65,18 @@ class TargetLoss:
 
 
 def easy_targets(bags: Observations, overall: float) -> np.ndarray:
-    """EasyLLP's surrogate labels k(α − p) + p, which are unbiased if the bags are random."""
+    """EasyLLP's labels size × (share − overall) + overall, which are unbiased in random bags."""
     return (bags.sizes * (bags.shares - overall) + overall)[bags.index]
 
 
 def mean_map_targets(bags: Observations) -> np.ndarray:
     """Surrogate labels t for which the mean of (2t − 1) φ(x) is p μ₊ − (1 − p) μ₋, for any φ.
 
-    The class means μ₊ and μ₋ are estimated by regressing the bags' mean features on their shares.
-    The logistic loss depends on the labels only through that vector. It is linear in the bags' mean
-    features, so it can be written as a weighted mean over the rows.
+    The logistic loss depends on the labels only through that vector. p is the overall share. The
+    class means μ₊ and μ₋ are estimated by regressing the bags' mean features on their shares. So
+    the vector is linear in those means, and can be written as a weighted mean over the rows.
     """
     overall = bags.y.mean()
-    by_bag = [overall, overall - 1] @ np.linalg.pinv(
-        np.column_stack([bags.shares, 1 - bags.shares])
-    )
+    to_class_means = np.linalg.pinv(np.column_stack([bags.shares, 1 - bags.shares]))
+    by_bag = [overall, overall - 1] @ to_class_means  # the weight of each bag's mean features
     return (1 + len(bags.index) * by_bag / bags.sizes)[bags.index] / 2

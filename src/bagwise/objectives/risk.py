@@ -30,7 +30,7 @@ class CorrectedRisk:
 
     positive: np.ndarray
     negative: np.ndarray
-    total: np.ndarray  # their sum, which is negative where a κ is above ½
+    total: np.ndarray  # their sum: negative in a higher bag if γ⁻ > ½, and in a lower if γ⁺ < ½
     loss: Loss
 
     @classmethod
@@ -50,9 +50,8 @@ class CorrectedRisk:
         if_positive, positive_derivative = self.loss.of_margin(scores)
         if_negative, negative_derivative = self.loss.of_margin(-scores)
         value = self.positive @ if_positive + self.negative @ if_negative
-        return float(
-            value
-        ), self.positive * positive_derivative - self.negative * negative_derivative
+        gradient = self.positive * positive_derivative - self.negative * negative_derivative
+        return float(value), gradient
 
     def _logistic(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The same, with one exponential in place of four."""

@@ -18,7 +18,7 @@ class Regression:
         self.is_dual = len(noise) < len(prior)
         A = self.whitened
         gram = A @ A.T if self.is_dual else A.T @ A
-        gram[np.diag_indices(len(gram))] += 1 + 1e-15 * gram.trace()
+        gram[np.diag_indices(len(gram))] += 1 + 1e-15 * gram.trace()  # I, and a jitter
         self.factor = cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
 
     def covariance_times(self, vectors: np.ndarray) -> np.ndarray:
@@ -36,7 +36,11 @@ class Regression:
         return self._solve((standardised @ self.whitened).T).T * self.prior_sd
 
     def centred_draws(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """Draws from the posterior of w, less its mean."""
+        """Draws from the posterior of w, less its mean.
+
+        A normal vector whose covariance is the posterior precision is the sum of a part from the
+        prior and one from the noise. Multiplying it by the posterior covariance gives a draw.
+        """
         from_prior = random.standard_normal((count, len(self.prior_sd)))
         from_noise = random.standard_normal((count, len(self.noise_sd)))
         return self.covariance_times((from_prior + from_noise @ self.whitened) / self.prior_sd)
