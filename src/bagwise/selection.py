@@ -50,7 +50,8 @@ class BagSearchCV(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         is skipped if its training bags all have the same share, or if the criterion is undefined
         on its held-out bags.
     criterion : "corrected_risk", "balanced_error", "share_error" or None, default=None
-        The loss on held-out bags that is minimised. None selects the estimator's own loss.
+        The loss on held-out bags that is minimised. None selects the estimator's own loss. A named
+        criterion uses only the bags' shares, and not `totals` or `labels`.
 
     Attributes
     ----------
