@@ -172,20 +172,21 @@ class _Ensemble:
 
         A tree's positive and negative steps cancel within a bag, so the ratio is far below 1. It is
         measured along the last tree, and averaged geometrically with the previous estimate.
+        For row Hessians h and a step d, the labelled loss has the curvature Σ h d². A bag's total
+        has (Σ h d)² / (V (1 + τ² V)), where V = Σ h is the variance of its count.
         """
         counts, components = self.counts, self.components
-        labelled_curvature = np.sum(hessians * step**2)
+        row_curvatures = hessians * step**2
+        labelled_curvature = np.sum(row_curvatures)
         if not labelled_curvature > 0:
             return
-        # The curvature of the count loss along the step: that of the totals, plus that of any
-        # labels.
         count_changes = counts.bags.sums(hessians * step)
         count_variances = counts.bags.sums(hessians) + 1e-12
         intercept_variances = components.between + components.within * counts.sampling_factors
         overdispersion = 1 + intercept_variances[:, None] * count_variances
         labelled_fraction = 1 - counts.unlabelled_weights / counts.weights.clip(1e-300)
         curvature = np.sum(count_changes**2 / (count_variances * overdispersion))
-        curvature += np.sum((hessians * step**2).T * labelled_fraction)
+        curvature += np.sum(row_curvatures.T * labelled_fraction)  # that of any labels
         self.hessian_scale = float(np.sqrt(self.hessian_scale * curvature / labelled_curvature))
 
 

@@ -91,8 +91,13 @@ class Priors:
 
     def log_hyperprior(self, candidate: Hyperparameters, median: Hyperparameters) -> float:
         """The log-density of the hyperprior that has this median, up to a constant."""
-        log_ratios = np.log(np.divide(candidate[:3], median[:3]))
-        t = log_ratios / [self.log_penalty_scale, self.log_power_scale, self.log_penalty_scale]
+        ratios = [
+            candidate.penalty / median.penalty,
+            candidate.power / median.power,
+            candidate.code_variance / median.code_variance,
+        ]
+        scales = [self.log_penalty_scale, self.log_power_scale, self.log_penalty_scale]
+        t = np.log(ratios) / scales
         df = self.degrees_of_freedom
         log_density = -((df + 1) / 2 * np.log1p(t**2 / df)).sum()
         return log_density - self.log_odds_against_effects if candidate.bag_effects else log_density

@@ -59,7 +59,7 @@ class Settings(Protocol):
     cv: Any
 
 
-class _Regression(NamedTuple):
+class _Estimate(NamedTuple):
     """The result of steps 3 and 4."""
 
     coefs: np.ndarray
@@ -85,10 +85,10 @@ class CountFit:
         if self.settings.learner == "boost":
             return self._trees_alone(model, components)
         if self.settings.penalty == "auto" and self._splits:
-            regression = self._average_over_hyperparameters(model, median, components)
+            estimate = self._average_over_hyperparameters(model, median, components)
         else:
-            regression = _Regression(self._follow_path(model, start, median, components), median)
-        return self._result_of(model, regression, components)
+            estimate = _Estimate(self._follow_path(model, start, median, components), median)
+        return self._result_of(model, estimate, components)
 
     def _design(self) -> Design:
         settings, weights = self.settings, self.counts.bags.row_weights
@@ -135,7 +135,7 @@ class CountFit:
 
     def _average_over_hyperparameters(
         self, model: MixedModel, median: Hyperparameters, components: VarianceComponents
-    ) -> _Regression:
+    ) -> _Estimate:
         held_out = HeldOut(self.counts, self._splits, components, self.priors)
         grid, is_tau_fixed = self._grid(model, components), not self._estimates_tau
         average = ModelAveraging(model, held_out, grid, median, is_tau_fixed=is_tau_fixed).run()
@@ -154,20 +154,26 @@ class CountFit:
             folds=fold_numbers(self._splits, len(self.rows.dense)),
             fold_functions=model.design.function(average.fold_coefs),
         )
-        regression = _Regression(average.coefs, best, cross_validation)
-        if not self._may_add_trees(held_out):
-            return regression
+        trees = None
+        if self._may_add_trees(held_out):
+            scores = model.design.scores(average.coefs)
+            if added := self._added_trees(scores, by_fold, held_out, best):
+                trees, held_out_scores = added
+                cross_validation = replace(cross_validation, scores=held_out_scores)
+        return _Estimate(average.coefs, best, cross_validation, trees)
 
-        boosting = self._boosting(components_under(best, components), quick=self._is_wide)
+    def _added_trees(
+        self, scores: np.ndarray, by_fold: np.ndarray, held_out: HeldOut, best: Hyperparameters
+    ) -> tuple[Trees, np.ndarray] | None:
+        """Trees on top of the kernel's scores, with held-out scores; None if they gain little."""
+        components = components_under(best, held_out.components)
+        boosting = self._boosting(components, quick=self._is_wide)
         offsets = list(by_fold.swapaxes(1, 2))
         stopping = boosting.cross_validate(offsets, held_out, ADDED_TREES, ADDED_PATIENCE)
         required = stopping.log_likelihoods[0] + self.priors.least_gain_for_trees
         if stopping.log_likelihoods[stopping.n_trees] < required:
-            return regression
-        return regression._replace(
-            trees=boosting.fit(model.design.scores(average.coefs).T, stopping.n_trees),
-            cross_validation=replace(cross_validation, scores=stopping.held_out_scores),
-        )
+            return None
+        return boosting.fit(scores.T, stopping.n_trees), stopping.held_out_scores
 
     def _grid(self, model: MixedModel, components: VarianceComponents) -> Grid:
         priors, has_codes = self.priors, self.rows.codes.shape[1] > 0
@@ -195,10 +201,14 @@ class CountFit:
         )
 
     def _result_of(
-        self, model: MixedModel, regression: _Regression, components: VarianceComponents
+        self, model: MixedModel, estimate: _Estimate, components: VarianceComponents
     ) -> CountResult:
-        """Calibrate the intercept and approximate the posterior."""
-        coefs, best, cross_validation, trees = regression
+        """Calibrate the intercept and approximate the posterior.
+
+        The calibration corrects for the random intercepts only if the best fit has them. The
+        posterior always uses the estimated τ, so that the intervals allow for overdispersion.
+        """
+        coefs, best, cross_validation, trees = estimate
         design, prior = model.design, model.prior_variances(best)
         function, scores = design.function(coefs), design.scores(coefs).T
         weights, code_coef = as_logits(function.weights.T).T, as_logits(function.codes.T).T
