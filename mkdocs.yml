@@ -68,6 +68,7 @@ nav:
       - Beyond Table S1: results/beyond-table-s1.md
       - Benchmarks: results/benchmarks.md
       - Ecological inference: results/ecological-inference.md
+      - Ablation of the count likelihood: results/ablation.md
       - Images: results/images.md
       - Multiple-instance benchmarks: results/multiple-instance.md
       - Checks of the theory: results/theory.md

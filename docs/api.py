@@ -16,7 +16,7 @@ docstrings. [The library's guide](../guides/python-library.md) shows how the par
 """
 SECTION_HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 # In these sections of a NumPy-style docstring, each unindented line names an item.
-LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises"}
+LISTS = {"Parameters", "Attributes", "Returns", "Yields", "Raises", "See Also"}
 
 
 def page() -> str:

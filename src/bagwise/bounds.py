@@ -29,7 +29,7 @@ def deviation_bound(
     With probability at least 1 − δ, the bound holds for every function in the class at once. It is
     Theorem 5 of Scott and Zhang (2020). Let a pair of bags have the weight w, the difference Δ
     between its shares, and the harmonic mean size n̄, and let L be the Lipschitz constant of the
-    loss. The bound is then::
+    loss. The bound is then
 
         independent rows:  (√2 B L + (1 + A L) √log(2/δ)) √Σ w² / (n̄ Δ²)
         independent bags:  (2 B L + (1 + A L) √(2 log(2/δ))) √Σ w² / Δ²
@@ -84,7 +84,7 @@ def merging_bound(
 
     This is Theorem 10 of Scott and Zhang (2020). There are M blocks, each of K pairs of bags of n
     rows, and each block is merged into one pair whose shares differ by Δ. For the merging scheme
-    "BP" (blockwise-pairwise), or a scheme that dominates it, the bound is::
+    "BP" (blockwise-pairwise), or a scheme that dominates it, the bound is
 
         (2 B L + (1 + A L) √log(2/δ)) / √(n Σ (Δ − ε)²)
 

@@ -106,7 +106,8 @@ def estimate_rates(
 
     See Also
     --------
-    TableModel : Estimates the rates if there is only a row of counts for each unit.
+    TableModel
+        Estimates the rates if there is only a row of counts for each unit.
     """
     model = _checked_model(model, context)
     scores = as_contrasts(model.decision_function(X))

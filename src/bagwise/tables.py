@@ -65,7 +65,8 @@ def estimate_table(
 
     See Also
     --------
-    TableModel : The model itself, which also gives its posterior draws.
+    TableModel
+        The model itself, which also gives its posterior draws.
     """
     LEVEL.check("level", level)
     suppressed = {"groups_upper": groups_upper, "outcomes_upper": outcomes_upper, "totals": totals}

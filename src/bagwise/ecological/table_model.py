@@ -61,8 +61,10 @@ class TableModel:
 
     See Also
     --------
-    estimate_table : Fits this model and returns its rates, in one call.
-    estimate_rates : Estimates subgroup rates from data with a row for each person.
+    estimate_table
+        Fits this model and returns its rates, in one call.
+    estimate_rates
+        Estimates subgroup rates from data with a row for each person.
     """
 
     priors = PRIORS  # the study `demographic` replaces them for cross-validation and ablation

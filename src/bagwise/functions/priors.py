@@ -31,7 +31,7 @@ class Priors:
     """The values were chosen on the development data that docs/results/beyond-table-s1.md lists.
 
     Each comment gives the evidence for a value. A name in quotation marks is a variant in the
-    ablation of docs/methods/count-likelihood.md, which measures what the value contributes.
+    ablation (docs/results/ablation.md), which measures what the value contributes.
     """
 
     # The kernel.

@@ -29,13 +29,13 @@ class SVRSVM(MultipleInstanceMachine):
     Parameters
     ----------
     cost : float, default=1.0
-        C, the cost of missing a row's target.
+        C, the weight of the regression's loss.
     bag_cost : float, default=1.0
-        The cost of a bag's hinge loss in the linear SVM, where the two classes weigh the same.
+        The weight of the hinge loss in the linear SVM. The two classes have equal total weight.
     epsilon : float, default=0.1
-        ε, the miss that costs nothing.
+        ε, the error in a row's target below which there is no loss.
     gamma : float or "scale", default="scale"
-        γ. "scale" is 1 / (columns × variance of the scaled X).
+        γ in the kernel. "scale" is 1 / (the number of columns × the variance of the scaled X).
     gamma_factor : float, default=1.0
         Multiplies γ, so that one grid around "scale" suits any number of columns.
     beta, delta : float, default=2.0 and 0.05
@@ -43,7 +43,7 @@ class SVRSVM(MultipleInstanceMachine):
     scaling : "standard", "rank" or None, default="standard"
         Standardise each column on the training rows, or map it to normal scores by rank.
     tol : float, default=1e-3
-        Stop when the duality gap shows the objective to be this near its minimum, relatively.
+        The solver stops when the duality gap, relative to the objective, is below this.
     random_state : int, RandomState or None, default=None
         Has no effect: the fit is not random.
 
@@ -54,14 +54,14 @@ class SVRSVM(MultipleInstanceMachine):
     threshold_ : float
         The ratio above which a row is positive. A row's ratio f is its score plus this.
     bag_coef_, bag_intercept_
-        A bag's score is bag_coef_ · its ratios + bag_intercept_. The ratios go largest first, and
-        are cut, or padded with zeros, to the size of the largest training bag.
+        A bag's score is bag_coef_ · its ratios + bag_intercept_. The ratios are in decreasing
+        order, and are cut or padded with zeros to the size of the largest training bag.
     witness_rate_ : float
         The share of the rows in positive training bags that are classified positive.
     targets_ : array of shape (n_rows,)
         The targets y of the training rows.
     objective_ : float
-        The value reached.
+        The final value of the objective.
     """
 
     default_grid: ClassVar = {

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import math
 from collections.abc import Iterable
 from itertools import cycle
 from pathlib import Path
@@ -22,7 +23,7 @@ def panels(
     count: int, x_label: str, y_label: str, *, columns: int = 4, share_y: bool = True
 ) -> tuple[Figure, list[Any]]:
     columns = min(count, columns)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(3.1 * columns, 7), 3.1 * rows + 0.9), layout="constrained")
     axes = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
     for place, axis in enumerate(axes[:count]):
@@ -42,7 +43,8 @@ def save(figure: Figure, path: Path, title: str) -> None:
         for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = min(len(entries), int(figure.get_figwidth() / 2.2))
+        rows = math.ceil(len(entries) / int(figure.get_figwidth() / 2.2))
+        columns = math.ceil(len(entries) / rows)
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
         )
