@@ -48,7 +48,7 @@ def draw_subgroups(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each subgroup's estimated counts, and draws of them as draws × subgroups × outcomes.
 
-    The fitted rates are already averages over the random effects, so averaging over drawn effects
+    The fitted rates are already averages over the cell effects, so averaging over drawn effects
     would attenuate them a second time. The estimates therefore use only the effects' posterior
     means given the labelled people, and the draws are shifted to have the estimates as their mean.
     """
