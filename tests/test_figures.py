@@ -22,6 +22,7 @@ from docs.figures import (
     suite,
     survey,
     table_s1,
+    table_s1_long,
     theory,
 )
 from docs.figures._markers import PAGES, MarkerError, refreshed
@@ -107,6 +108,20 @@ def test_table_s1_agrees_with_the_paper():
     assert provenance("table_s1")["peak_megabytes"] < 1000
     outlying = table_s1.cells.query("abs(z) > 3")[["method", "dataset", "range", "bag_size"]]
     assert outlying.to_numpy().tolist() == [["lmmcm", "magic", "high", 128]]
+
+
+def test_the_claims_about_thirty_seeds():
+    assert where(~table_s1_long.is_inside) == [("adult", "high", 32, "alter_svm")]
+    assert set(table_s1_long.cells["mean"].unstack().idxmax(axis=1)) == {"lmmcm"}
+    keys = ["dataset", "range", "bag_size", "winner", "other"]
+    verdicts = table_s1_long.conclusions.set_index(keys)["verdict"]
+    assert where(verdicts == "reversed") == [("adult", "high", 32, "alter_svm", "lmmcm")]
+    assert where(verdicts == "undecided") == [
+        ("adult", "high", 32, "alter_svm", "invcal"),
+        ("magic", "low", 8, "invcal", "lmmcm"),
+        ("magic", "high", 8, "lmmcm", "invcal"),
+        ("magic", "high", 32, "lmmcm", "invcal"),
+    ]
 
 
 def test_the_claims_about_beyond():
