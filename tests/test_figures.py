@@ -132,6 +132,11 @@ def test_the_claims_about_beyond():
         ("magic", "low", 8),
     ]
     assert where(beyond.cells.eval("lmmcm > count")) == [("magic", "low", 8)]
+    assert beyond.auc["proportion_matching"] == pytest.approx(beyond.auc["soft_label"], abs=0.002)
+    assert where(beyond.cells.eval("proportion_matching > count")) == [
+        ("adult", "low", 128),
+        ("magic", "high", 8),
+    ]
 
 
 def test_the_claims_about_fixed_total():
