@@ -4,6 +4,8 @@
 makes it, in README.md or docs/results/, and then this test.
 """
 
+import re
+
 import pandas as pd
 import pytest
 from workspace import ROOT
@@ -26,7 +28,7 @@ from docs.figures import (
     theory,
 )
 from docs.figures._markers import PAGES, MarkerError, refreshed
-from docs.figures._reference import STUDIES, provenance, read
+from docs.figures._reference import REFERENCE, STUDIES, provenance, read
 
 STORED = """\
 ## Accuracy
@@ -160,10 +162,13 @@ def test_the_claims_about_natural():
 
 def test_the_claims_about_suite():
     assert best_two(suite.auc) == ["count", "proportion_matching"]
-    assert where(suite.dataset_gap > 0) == ["ionosphere", "ring", "twonorm"]
-    assert suite.dataset_gap[["ring", "twonorm"]].max() < 0.001
+    assert where(suite.dataset_gap > 0) == ["ionosphere", "penbased", "ring", "twonorm"]
+    assert suite.dataset_gap.drop("ionosphere").max() < 0.001
     assert where(suite.cell_gap > 0.01) == [("heart", "clusters_40"), ("ionosphere", "random_32")]
     assert suite.design_gap.idxmax() == "clusters_40"
+    ranks = (REFERENCE / "suite/ranks.md").read_text(encoding="utf-8")
+    p_values = re.findall(r"^\| (\w.*?) +\| [\d.]+ +\| ([\d.e-]+)", ranks, re.M)
+    assert [name for name, p in p_values if float(p) > 0.05] == ["Proportion matching"]
 
 
 def test_the_claims_about_classes():
