@@ -149,7 +149,8 @@ def test_the_claims_about_fixed_total():
 
 
 def test_the_claims_about_natural():
-    assert best_two(natural.auc) == ["count", "invcal_tuned"]
+    assert best_two(natural.auc) == ["count", "proportion_matching"]
+    assert best_two(natural.auc.drop("count"))[1] == "invcal_tuned"
     means = natural.trials.query("method != 'supervised'").pivot_table(
         ["auc", "log_loss"], "grouping", "method"
     )
