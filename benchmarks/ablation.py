@@ -5,7 +5,6 @@ the mean paired difference. The trials are a slice of the studies `beyond`, `sui
 `real_groups`, with other seeds, and simulations of what that slice lacks. There is no target.
 """
 
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -33,9 +32,8 @@ MEASURES = {
     "log_loss": "Log loss",
     "rate_error": "Error of a rate",
     "interval_score": "Interval score",
-    "seconds": "Seconds",
 }
-SCALES = {"auc": 100, "log_loss": 100, "rate_error": 100, "interval_score": 1, "seconds": 1}
+SCALES = {"auc": 100, "log_loss": 100, "rate_error": 100, "interval_score": 1}
 
 
 @dataclass(frozen=True)
@@ -173,22 +171,15 @@ def ablation() -> Verdicts:
 
 def _differences(trial: Trial) -> Iterator[dict[str, Any]]:
     """The default's measures, and then each variant's less the default's."""
-    default = _timed(trial)
+    default = trial.run()
     keys = {"slice": trial.slice, "case": trial.case, "seed": trial.seed, "cluster": trial.cluster}
     yield {**keys, "variant": "default", **default.measures}
     for variant in VARIANTS:
         if trial.slice in variant.slices and variant.applies(default):
             with variant.change:
-                measures = _timed(trial).measures
+                measures = trial.run().measures
             gaps = {name: value - default.measures[name] for name, value in measures.items()}
             yield {**keys, "variant": variant.name, **gaps}
-
-
-def _timed(trial: Trial) -> Outcome:
-    """The trial's outcome, with its processor time as one more measure."""
-    start = time.process_time()
-    outcome = trial.run()
-    return outcome._replace(measures={**outcome.measures, "seconds": time.process_time() - start})
 
 
 def table(records: pd.DataFrame) -> str:
