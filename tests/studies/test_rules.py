@@ -136,3 +136,12 @@ def test_a_conda_environment_has_what_its_jobs_import(rules, environment):
         package.partition("=")[0] for package in listed
     }
     assert not missing
+
+
+def test_a_digest_needs_no_optional_package():
+    program = (
+        "import sys; sys.modules['torch'] = None; from studies.jobs.code import _file_of; "
+        "print(_file_of('bagwise.torch.count'))"
+    )
+    found = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT / "workflow")
+    assert found.decode().strip().endswith("bagwise/torch/count.py")

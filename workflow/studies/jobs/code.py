@@ -4,6 +4,7 @@ import ast
 import hashlib
 import sys
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -91,4 +92,13 @@ def _top(module: str) -> str:
 
 
 def _file_of(module: str) -> Path:
-    return Path(getattr(find_spec(module), "origin", None) or "")
+    return Path(getattr(_spec_of(module), "origin", None) or "")
+
+
+def _spec_of(module: str) -> ModuleSpec | None:
+    """Like `find_spec`, but it imports no parent package, since one may need PyTorch."""
+    parent, _, name = module.rpartition(".")
+    if not parent or module in sys.modules:
+        return find_spec(module)
+    folders = getattr(_spec_of(parent), "submodule_search_locations", None)
+    return PathFinder.find_spec(name, list(folders or []))
